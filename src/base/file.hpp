@@ -1,0 +1,32 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+#include "base/result.hpp"
+
+/// Blocking file helpers, for any thread.
+namespace pillion {
+
+/// The whole file. One longer than `limit` bytes fails with EFBIG.
+Result<std::string> read_file(const std::string& path, std::size_t limit);
+
+/// Writes everything, waiting if another program made the descriptor non-blocking.
+Result<> write_all(int fd, std::string_view bytes);
+
+/// Puts `bytes` at `path` through a rename, and syncs: a crash leaves the old file or the new one.
+Result<> replace_file(const std::string& path, std::string_view bytes, mode_t mode = 0600);
+
+/// Creates the directory and its missing parents, private to the owner.
+Result<> make_private_directories(const std::string& path);
+
+/// "/a/b" for "/a/b/c"; "." for a bare name.
+std::string parent_directory(std::string_view path);
+
+/// "c" for "/a/b/c".
+std::string_view base_name(std::string_view path);
+
+}  // namespace pillion

@@ -1,0 +1,81 @@
+#pragma once
+
+#if defined(__SSE2__) && !defined(__SANITIZE_ADDRESS__) && !defined(__clang__)
+#define RAPIDJSON_SSE2  // Scans strings 16 bytes at a time; its aligned over-reads upset the sanitizers.
+#endif
+#include <rapidjson/document.h>
+#include <rapidjson/stringbuffer.h>
+#include <rapidjson/writer.h>
+
+#include <concepts>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "base/result.hpp"
+
+/// RapidJSON with accessors that cannot assert. Include it from source files, not from headers.
+namespace pillion::json {
+
+using Value = rapidjson::Value;
+using Document = rapidjson::Document;
+
+/// Does not recurse, so no nesting overflows the stack. Integers keep all 64 bits.
+Result<Document> parse(std::string_view text);
+
+/// Null unless `object` is an object with that member.
+const Value* find(const Value& object, std::string_view key);
+
+// Each gives nothing when the member is missing or of another type.
+std::optional<std::string_view> string_at(const Value& object, std::string_view key);
+std::optional<std::int64_t> integer_at(const Value& object, std::string_view key);
+std::optional<double> number_at(const Value& object, std::string_view key);
+std::optional<bool> bool_at(const Value& object, std::string_view key);
+std::optional<std::span<const Value>> array_at(const Value& object, std::string_view key);
+
+std::optional<std::string_view> as_string(const Value& value);
+
+/// Streams one document. Strings must be valid UTF-8.
+class Writer {
+ public:
+  Writer& begin_object();
+  Writer& end_object();
+  Writer& begin_array();
+  Writer& end_array();
+  Writer& key(std::string_view name);
+  Writer& null();
+  /// A value that is JSON already.
+  Writer& raw(std::string_view json);
+
+  Writer& value(std::string_view text);
+  Writer& value(const char* text) { return value(std::string_view(text)); }
+  Writer& value(bool flag);
+  Writer& value(double number);
+  Writer& value(std::integral auto number) {
+    writer_.Int64(static_cast<std::int64_t>(number));
+    return *this;
+  }
+  template <typename T>
+  Writer& value(const std::optional<T>& maybe) {
+    return maybe ? value(*maybe) : null();
+  }
+
+  Writer& field(std::string_view name, const auto& content) { return key(name).value(content); }
+  Writer& array_field(std::string_view name, const auto& items) {
+    key(name).begin_array();
+    for (const auto& item : items) value(item);
+    return end_array();
+  }
+
+  std::size_t size() const { return buffer_.GetSize(); }
+  /// The text so far. The writer is then ready for another document.
+  std::string take();
+
+ private:
+  rapidjson::StringBuffer buffer_;
+  rapidjson::Writer<rapidjson::StringBuffer> writer_{buffer_};
+};
+
+}  // namespace pillion::json

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "base/format.hpp"
+
+/// Pillion's own diagnostics, never a child's output. Call from the loop's thread only.
+namespace pillion::log {
+
+enum class Level { debug, info, warning, error };
+
+enum class Style {
+  plain,    ///< "pillion: warning: text"
+  journal,  ///< "<4>text", for a stream that systemd reads
+  json,     ///< One object a line
+};
+
+struct Options {
+  Level threshold = Level::info;
+  Style style = Style::plain;
+  /// Takes each finished line, newline included. Without one, lines are written to stderr.
+  std::function<void(Level, std::string_view)> sink{};
+};
+
+void configure(Options options);
+void write(Level level, std::string_view message);
+
+template <typename... Args>
+void debug(fmt::format_string<const Args&...> pattern, const Args&... args) {
+  write(Level::debug, pillion::format<Args...>(pattern, args...));
+}
+
+template <typename... Args>
+void info(fmt::format_string<const Args&...> pattern, const Args&... args) {
+  write(Level::info, pillion::format<Args...>(pattern, args...));
+}
+
+template <typename... Args>
+void warning(fmt::format_string<const Args&...> pattern, const Args&... args) {
+  write(Level::warning, pillion::format<Args...>(pattern, args...));
+}
+
+template <typename... Args>
+void error(fmt::format_string<const Args&...> pattern, const Args&... args) {
+  write(Level::error, pillion::format<Args...>(pattern, args...));
+}
+
+}  // namespace pillion::log

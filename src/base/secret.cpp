@@ -1,0 +1,42 @@
+#include "base/secret.hpp"
+
+#include <algorithm>
+#include <cctype>
+
+#include "base/file.hpp"
+#include "base/text.hpp"
+
+namespace pillion {
+
+Result<std::string> read_secret(const SecretSource& source) {
+  constexpr std::size_t size_limit = 65536;
+  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+
+  const auto raw = source.file.empty() ? source.value : read_file(source.file, size_limit);
+  if (!raw) return raw;
+  std::string_view text = *raw;
+  if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
+  text = trim(text);
+
+  const std::string origin = source.file.empty() ? "the value" : source.file;
+  if (text.empty()) return fail("{} is empty", origin);
+  if (std::ranges::any_of(text, [](unsigned char byte) { return std::iscntrl(byte) != 0; })) {
+    return fail("{} must hold the secret alone, on one line of UTF-8 text", origin);
+  }
+  return std::string(text);
+}
+
+Secret::Secret(SecretSource source, std::function<void(const std::string&)> learn)
+    : source_(std::move(source)), learn_(std::move(learn)) {
+  current();
+}
+
+const std::string& Secret::current() {
+  if (auto value = read_secret(source_); value && *value != last_) {
+    last_ = std::move(*value);
+    if (learn_) learn_(last_);
+  }
+  return last_;
+}
+
+}  // namespace pillion

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <charconv>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace pillion {
+
+/// Without leading and trailing ASCII white space.
+std::string_view trim(std::string_view text);
+
+/// The non-empty pieces between separators.
+std::vector<std::string_view> split(std::string_view text, char separator);
+
+std::string join(const std::vector<std::string>& parts, std::string_view separator);
+
+std::string lower_case(std::string_view text);
+
+bool equal_ignoring_case(std::string_view left, std::string_view right);
+
+/// Valid UTF-8 on one line, with control characters as \xNN: safe to show whoever wrote it.
+std::string printable(std::string_view text);
+
+/// `printable`, cut to about `limit` bytes: for quoting a server's reply in a message.
+std::string excerpt(std::string_view text, std::size_t limit = 200);
+
+/// Every byte but letters, digits and "-._~" as %XX: safe as a URL segment.
+std::string percent_encode(std::string_view text);
+
+/// Undoes %XX. Nothing if an escape is malformed.
+std::optional<std::string> percent_decode(std::string_view text);
+
+/// "1 line", "2 lines".
+std::string counted(std::uint64_t count, std::string_view noun);
+
+/// The whole text as a number, or nothing.
+template <typename Integer>
+std::optional<Integer> parse_integer(std::string_view text, int base = 10) {
+  Integer value{};
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), value, base);
+  if (error != std::errc{} || end != text.end()) return std::nullopt;
+  return value;
+}
+
+}  // namespace pillion

@@ -1,0 +1,153 @@
+#pragma once
+
+#include <csignal>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "base/secret.hpp"
+#include "base/time.hpp"
+#include "base/url.hpp"
+
+/// The resolved settings: validated, with defaults applied and paths absolute.
+/// The settings reference says what each one means.
+namespace pillion::config {
+
+using Environment = std::map<std::string, std::string, std::less<>>;
+
+enum class Mode { run, up, sidecar, shim };
+enum class Console { raw, prefix, json, off };
+enum class ProcessType { endless, progressive };
+enum class Start { now, on_command };
+enum class Restart { never, on_failure, always };
+enum class Capture { both, stdout_only, stderr_only, none };
+enum class Instances { shared, stateless, per_id };
+enum class Takeover { wind_down, deny };
+
+struct Command {
+  std::vector<std::string> argv{};  ///< For a string: /bin/sh, -c and the string.
+  bool through_shell = false;
+
+  bool operator==(const Command&) const = default;
+};
+
+/// Succeeds on a 2xx or 3xx. "$PORT" in the URL stands for the process's port.
+struct HttpAction {
+  std::string method = "GET";
+  std::string url{};
+
+  bool operator==(const HttpAction&) const = default;
+};
+
+/// Succeeds when a connection is accepted. "$PORT" in the address stands for the process's port.
+struct TcpAction {
+  std::string address{};
+
+  bool operator==(const TcpAction&) const = default;
+};
+
+/// A probe's check or a hook. A command runs with the process's user, directory and environment.
+using Action = std::variant<HttpAction, TcpAction, Command>;
+
+struct Probe {
+  std::optional<Action> action{};  ///< None for `notify`: the child itself says READY=1.
+  Duration interval = 5s;          ///< Between checks, once one has passed. Until then they come faster.
+  Duration timeout = 2s;
+  unsigned failures = 3;  ///< In a row, before the probe counts as failed.
+
+  bool operator==(const Probe&) const = default;
+};
+
+/// A reload restarts a process exactly when this changed.
+struct Process {
+  std::string name{};  ///< 1 to 128 printable characters, with no "/".
+  Command command{};
+  ProcessType type = ProcessType::endless;
+  Start start = Start::now;
+  Restart restart = Restart::never;
+  std::optional<unsigned> max_restarts{};
+  int stop_signal = SIGTERM;
+  Duration stop_timeout = 90s;
+  std::optional<Action> stop{};  ///< `stop_command`, or a POST to `stop_url`.
+  std::vector<std::string> after{};
+  std::optional<Probe> ready{};
+  std::optional<Probe> live{};
+  bool essential = false;
+  Capture capture = Capture::both;
+  std::vector<std::string> mask{};  ///< Names of variables.
+  std::optional<Duration> timeout{};
+  std::vector<int> ok_codes{0};
+  std::string dir{};   ///< Empty for Pillion's own.
+  std::string user{};  ///< A name or uid, with an optional ":group". Empty for Pillion's own.
+  Environment env{};   ///< Added to Pillion's environment: `env_file`, then `env`.
+  bool pty = false;
+  std::vector<std::string> namespaces{};  ///< Each begins with "/".
+  std::optional<std::uint16_t> port{};
+  Instances instances = Instances::shared;
+  std::optional<Action> evict{};  ///< `evict_command`, or a DELETE to `evict_url`, before the id is added.
+  Duration idle_timeout = 5min;
+  bool strip_prefix = false;
+
+  bool operator==(const Process&) const = default;
+};
+
+struct Core {
+  Url url{};
+  SecretSource token{};
+  std::string worker_name{};
+  std::string host{};
+  Duration heartbeat_interval = 5s;
+  Duration connect_timeout = 2s;
+  Duration request_timeout = 5s;
+  bool fail_fast = false;
+  bool capture_console = true;
+  std::string operator_user{};  ///< Empty for no operator login.
+  SecretSource operator_password{};
+
+  bool operator==(const Core&) const = default;
+};
+
+struct Pinboard {
+  Url url{};
+  SecretSource token{};
+  HostPort listen{.port = 7070};  ///< An empty host is the address that routes to Pinboard.
+  std::optional<Url> advertise_url{};
+  std::string hostname{};
+  std::string env{};
+  std::map<std::string, std::string> envs{};
+  std::optional<Takeover> takeover{};
+  std::optional<std::int64_t> epoch{};
+  std::string client_id{};             ///< Empty for a random one.
+  std::optional<unsigned> capacity{};  ///< Unset: 1000, or 100 for `per-id`.
+  Duration drain_timeout = 15s;
+  bool require_secret = true;
+
+  bool operator==(const Pinboard&) const = default;
+};
+
+struct Config {
+  Mode mode = Mode::run;
+  std::string file{};          ///< The file that `up` read.
+  std::optional<Core> core{};  ///< Set when Core has a URL and is enabled.
+  std::optional<Pinboard> pinboard{};
+  std::optional<Duration> shutdown_timeout{};
+  std::string state_dir{};            ///< Empty for none.
+  bool state_dir_is_default = false;  ///< Nobody asked for it, so Pillion may go on without it.
+  std::string socket{};               ///< Empty for none.
+  std::optional<HostPort> admin_listen{};
+  Console console = Console::raw;
+  std::string ca_file{};  ///< Empty for the system's.
+  std::string link{};     ///< The directory that a sidecar and its shims share.
+  bool verbose = false;
+  std::vector<Process> processes{};  ///< In the file's order, free of cycles.
+
+  /// What children inherit: Pillion's own environment, less its secrets and what systemd meant for it.
+  Environment child_environment{};
+  /// The values of Pillion's secret variables, used or not, to be hidden in logs.
+  std::vector<std::string> secrets{};
+};
+
+}  // namespace pillion::config

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "base/url.hpp"
+#include "http/transport.hpp"
+#include "os/loop.hpp"
+
+namespace pillion::http {
+
+struct Destination {
+  Url url{};  ///< Only its scheme, host and port count.
+  Duration connect_timeout = 2s;
+  std::string ca_file{};  ///< Empty for the system's. TLS is always verified.
+  /// Obey HTTP_PROXY, HTTPS_PROXY and NO_PROXY: for Core and Pinboard, never for a child.
+  bool use_proxy = false;
+};
+
+/// A transport on a thread of its own, which starts with the first request. It keeps its connection
+/// alive, and resolves the name again whenever it reconnects.
+std::unique_ptr<Transport> make_client(os::Loop& loop, Destination destination);
+
+}  // namespace pillion::http

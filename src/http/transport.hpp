@@ -1,0 +1,60 @@
+#pragma once
+
+#include <expected>
+#include <functional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "base/time.hpp"
+
+namespace pillion::http {
+
+using Headers = std::vector<std::pair<std::string, std::string>>;
+
+struct Request {
+  std::string method = "GET";
+  std::string target = "/";  ///< Path and query, sent as they are.
+  Headers headers{};
+  std::string body{};     ///< JSON, if there is one.
+  Duration timeout = 5s;  ///< For the whole exchange, DNS included.
+  std::size_t response_limit = std::size_t{16} << 20U;
+};
+
+struct Response {
+  int status = 0;
+  Headers headers{};  ///< Names in lower case.
+  std::string body{};
+
+  bool ok() const { return status >= 200 && status < 300; }
+};
+
+/// No response came.
+struct Failure {
+  enum class Stage {
+    dns,
+    connect,
+    tls,
+    timeout,   ///< The server may have acted.
+    exchange,  ///< The connection broke or the reply was no HTTP, or too large. The server may have acted.
+  };
+  Stage stage;
+  std::string message;  ///< Such as "connection refused".
+};
+
+using Outcome = std::expected<Response, Failure>;
+
+/// One server, one request at a time. Redirects are not followed. Call from the loop's thread.
+class Transport {
+ public:
+  virtual ~Transport() = default;
+
+  /// `done` is called once, later, within the request's timeout. It may send again or destroy the
+  /// transport. Sending while a request is in flight cancels that one.
+  virtual void send(Request request, std::function<void(Outcome)> done) = 0;
+
+  /// Hangs up on the request in flight, whose `done` is then never called. So does destruction.
+  virtual void cancel() = 0;
+};
+
+}  // namespace pillion::http

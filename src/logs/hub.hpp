@@ -1,0 +1,54 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/log.hpp"
+#include "base/result.hpp"
+#include "config/config.hpp"
+#include "logs/output.hpp"
+#include "os/loop.hpp"
+#include "os/worker.hpp"
+
+namespace pillion::logs {
+
+/// All the output that passes through Pillion: the console, the store of lines and what to hide there.
+/// Call from the loop's thread.
+class Hub {
+ public:
+  struct Options {
+    config::Console console = config::Console::raw;
+    std::string journal_dir{};  ///< Empty keeps the lines in memory.
+    bool shipped = false;       ///< Core or a sidecar reads the lines: keep them until they are released.
+    bool browsed = false;       ///< `pillion logs` can ask: keep the newest even when released.
+  };
+
+  /// Writes to the journal are jobs on `disk`, so they stay in order with the caller's own.
+  /// Fails only if the journal's directory cannot be used at all.
+  static Result<std::unique_ptr<Hub>> open(os::Loop& loop, os::Worker& disk, Options options);
+  virtual ~Hub() = default;
+
+  /// The output of the process with this name, which lasts as long as the Hub. It is made by the first
+  /// call, and numbers on from the lines in the journal. A later call changes `capture`.
+  virtual Output& output(const std::string& name, config::Capture capture) = 0;
+
+  /// Stores records that another Pillion made, the first of them as line `first`. Those below the
+  /// present end are known already and are passed over. False, and nothing stored, if one is malformed.
+  virtual bool import(const std::string& name, LineNumber first, std::string_view records) = 0;
+
+  /// Hides this text in all lines stored from now on.
+  virtual void hide(std::string_view secret) = 0;
+
+  /// Writes one of Pillion's own diagnostics to stderr, never blocking and never splitting a child's line.
+  virtual void diagnose(log::Level level, std::string_view line) = 0;
+
+  /// Calls `done` once the console has taken everything so far, or is closed.
+  virtual void flush_console(std::function<void()> done) = 0;
+
+  /// Calls `done` once every line so far is in the journal, or cannot be.
+  virtual void flush_journal(std::function<void()> done) = 0;
+};
+
+}  // namespace pillion::logs

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "base/fd.hpp"
+#include "logs/lines.hpp"
+
+namespace pillion::logs {
+
+/// Reads one pipe or terminal of a child. Destroying it reads what the descriptor holds at that moment,
+/// without waiting for its writers, and ends an unfinished last line.
+class Tap {
+ public:
+  virtual ~Tap() = default;
+};
+
+/// Where the output of one process goes: the console and its Lines. Call from the loop's thread.
+class Output {
+ public:
+  virtual ~Output() = default;
+
+  /// False when the stream need not pass through Pillion: the child then writes to Pillion's own.
+  virtual bool wants(Source source) const = 0;
+
+  /// Begins to read a non-blocking descriptor. A non-empty `label` goes before each line as "[label] ".
+  virtual std::unique_ptr<Tap> tap(Fd from, Source source, std::string_view label) = 0;
+
+  /// Adds a line of Pillion's own to the Lines, and to every console but the raw one.
+  virtual void note(Source source, std::string_view text) = 0;
+
+  virtual Lines& lines() = 0;
+};
+
+}  // namespace pillion::logs

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "base/fd.hpp"
+#include "base/scheduler.hpp"
+
+namespace pillion::os {
+
+/// The event loop, and the only file that knows it is Asio. It sleeps until something happens.
+class Loop final : public Scheduler {
+ public:
+  Loop();
+  ~Loop() override;
+
+  /// Returns after `stop`. May be run again.
+  void run();
+  void stop();
+
+  /// Runs `task` on the loop. The one call that another thread may make.
+  void post(std::function<void()> task);
+
+  Instant now() const override { return BootClock::now(); }
+  WallTime wall_time() const override { return std::chrono::system_clock::now(); }
+  double chance() override;
+
+ private:
+  friend class Watch;
+  struct State;
+
+  void wake_by(Instant when) override;
+  void on_wake();
+
+  std::unique_ptr<State> state_;
+};
+
+/// Owns a non-blocking descriptor and says when it can be read or written. It holds no buffer.
+/// Interest is level-triggered and lasts until it is withdrawn; an error or hang-up counts as ready,
+/// and a call may be spurious. No action runs after it is withdrawn, and an action may destroy its Watch.
+class Watch {
+ public:
+  Watch(Loop& loop, Fd fd, std::function<void()> on_readable, std::function<void()> on_writable = {});
+  Watch(const Watch&) = delete;
+  Watch& operator=(const Watch&) = delete;
+  ~Watch();
+
+  int fd() const;
+
+  // Both are off at first.
+  void want_read(bool wanted);
+  void want_write(bool wanted);
+
+ private:
+  struct State;
+  std::shared_ptr<State> state_;
+};
+
+}  // namespace pillion::os

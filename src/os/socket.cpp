@@ -1,0 +1,180 @@
+#include "os/socket.hpp"
+
+#include <fcntl.h>
+#include <netdb.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include "base/file.hpp"
+#include "base/text.hpp"
+
+namespace pillion::os {
+namespace {
+
+Result<Fd> open_socket(int family, int type) {
+  Fd socket(::socket(family, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+  if (!socket) return fail_errno("cannot open a socket");
+  return socket;
+}
+
+void set_option(const Fd& socket, int level, int option, int value) {
+  ::setsockopt(socket.get(), level, option, &value, sizeof(value));
+}
+
+Result<Fd> listen_at(const Address& address) {
+  auto socket = open_socket(address.storage.ss_family, SOCK_STREAM);
+  if (!socket) return socket;
+  set_option(*socket, SOL_SOCKET, SO_REUSEADDR, 1);
+  set_option(*socket, IPPROTO_TCP, TCP_NODELAY, 1);  // Accepted sockets inherit it.
+  if (address.storage.ss_family == AF_INET6) set_option(*socket, IPPROTO_IPV6, IPV6_V6ONLY, 0);
+  if (::bind(socket->get(), address.get(), address.size) != 0 || ::listen(socket->get(), SOMAXCONN) != 0) {
+    const int cause = errno;
+    return fail_errno("cannot listen on " + address.numeric().text(), cause);
+  }
+  return socket;
+}
+
+/// Opens a Unix socket and binds or connects it. sun_path is short, so a long path goes through /proc.
+Result<Fd> attach_unix(const std::string& path, int type, decltype(::connect) attach) {
+  sockaddr_un address{.sun_family = AF_UNIX, .sun_path = {}};
+  std::string name = path;
+  Fd directory;
+  if (name.size() >= sizeof(address.sun_path)) {
+    directory.reset(::open(parent_directory(path).c_str(), O_PATH | O_CLOEXEC));
+    if (!directory) return fail_errno(path);
+    name = format("/proc/self/fd/{}/{}", directory.get(), base_name(path));
+  }
+  if (name.size() >= sizeof(address.sun_path)) return fail_errno(path, ENAMETOOLONG);
+  name.copy(address.sun_path, name.size());
+  if (name.starts_with('@')) address.sun_path[0] = '\0';
+
+  auto socket = open_socket(AF_UNIX, type);
+  const auto size = static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + name.size());
+  if (socket && attach(socket->get(), reinterpret_cast<const sockaddr*>(&address), size) != 0) {
+    return fail_errno(path);
+  }
+  return socket;
+}
+
+}  // namespace
+
+HostPort Address::numeric() const {
+  std::array<char, NI_MAXHOST> host{};
+  std::array<char, NI_MAXSERV> port{};
+  ::getnameinfo(get(), size, host.data(), host.size(), port.data(), port.size(),
+                NI_NUMERICHOST | NI_NUMERICSERV);
+  return {host.data(), parse_integer<std::uint16_t>(port.data()).value_or(0)};
+}
+
+Result<std::vector<Address>> resolve(const HostPort& where) {
+  addrinfo hints{};
+  hints.ai_socktype = SOCK_STREAM;
+  hints.ai_flags = AI_PASSIVE | AI_NUMERICSERV;
+  addrinfo* found = nullptr;
+  const int error = ::getaddrinfo(where.host.empty() ? nullptr : where.host.c_str(),
+                                  std::to_string(where.port).c_str(), &hints, &found);
+  if (error != 0) return fail("cannot resolve {}: {}", where.host, ::gai_strerror(error));
+  std::vector<Address> addresses;
+  for (const addrinfo* entry = found; entry != nullptr; entry = entry->ai_next) {
+    Address& address = addresses.emplace_back();
+    address.size = entry->ai_addrlen;
+    std::memcpy(&address.storage, entry->ai_addr, entry->ai_addrlen);
+  }
+  ::freeaddrinfo(found);
+  return addresses;
+}
+
+Result<Fd> listen_tcp(const HostPort& where) {
+  if (where.host.empty()) {
+    // The IPv6 wildcard takes IPv4 too, where the host has IPv6 at all.
+    auto both = listen_tcp({"::", where.port});
+    if (both || both.error().code == EADDRINUSE) return both;
+    return listen_tcp({"0.0.0.0", where.port});
+  }
+  const auto addresses = resolve(where);
+  if (!addresses) return std::unexpected(addresses.error());
+  return listen_at(addresses->front());
+}
+
+Result<Fd> connect_tcp(const Address& address) {
+  auto socket = open_socket(address.storage.ss_family, SOCK_STREAM);
+  if (!socket) return socket;
+  set_option(*socket, IPPROTO_TCP, TCP_NODELAY, 1);
+  if (::connect(socket->get(), address.get(), address.size) != 0 && errno != EINPROGRESS) {
+    return fail_errno("cannot connect");
+  }
+  return socket;
+}
+
+Result<> connect_result(int socket) {
+  int error = 0;
+  socklen_t size = sizeof(error);
+  ::getsockopt(socket, SOL_SOCKET, SO_ERROR, &error, &size);
+  if (error != 0) return fail_errno("cannot connect", error);
+  return {};
+}
+
+Result<Address> local_address(int socket) {
+  Address address;
+  if (::getsockname(socket, address.get(), &address.size) != 0) return fail_errno("getsockname");
+  return address;
+}
+
+Result<Address> address_towards(const Address& peer) {
+  const auto socket = open_socket(peer.storage.ss_family, SOCK_DGRAM);
+  if (!socket) return std::unexpected(socket.error());
+  if (::connect(socket->get(), peer.get(), peer.size) != 0) {
+    const int cause = errno;
+    return fail_errno("no route to " + peer.numeric().host, cause);
+  }
+  return local_address(socket->get());
+}
+
+Result<Fd> bind_unix(const std::string& path, int type, mode_t mode) {
+  if (path.starts_with('@')) return attach_unix(path, type, ::bind);
+  struct stat old{};
+  if (::lstat(path.c_str(), &old) == 0 && S_ISSOCK(old.st_mode)) ::unlink(path.c_str());
+  auto socket = attach_unix(path, type, ::bind);
+  if (socket && ::chmod(path.c_str(), mode) != 0) return fail_errno(path);
+  return socket;
+}
+
+Result<Fd> listen_unix(const std::string& path, mode_t mode) {
+  // Nobody can connect before listen, so the mode is in force from the first connection.
+  auto socket = bind_unix(path, SOCK_STREAM, mode);
+  if (socket && ::listen(socket->get(), SOMAXCONN) != 0) return fail_errno(path);
+  return socket;
+}
+
+Result<Fd> connect_unix(const std::string& path, int type) { return attach_unix(path, type, ::connect); }
+
+Acceptor::Acceptor(Loop& loop, Fd listener, std::function<void(Fd)> on_connection)
+    : on_connection_(std::move(on_connection)),
+      watch_(loop, std::move(listener), [this] { accept_waiting(); }),
+      resume_(loop, [this] { watch_.want_read(true); }) {
+  watch_.want_read(true);
+}
+
+void Acceptor::accept_waiting() {
+  constexpr int per_turn = 64;
+  for (int count = 0; count < per_turn; ++count) {
+    Fd connection(::accept4(watch_.fd(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
+    if (connection) {
+      on_connection_(std::move(connection));
+      continue;
+    }
+    if (errno == EMFILE || errno == ENFILE || errno == ENOBUFS || errno == ENOMEM) {
+      watch_.want_read(false);
+      resume_.after(100ms);
+    }
+    return;
+  }
+}
+
+}  // namespace pillion::os

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <sys/socket.h>
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "base/fd.hpp"
+#include "base/result.hpp"
+#include "base/url.hpp"
+#include "os/loop.hpp"
+
+/// Every socket made here is non-blocking and closed on exec.
+namespace pillion::os {
+
+/// An IPv4 or IPv6 address with a port.
+struct Address {
+  sockaddr_storage storage{};
+  socklen_t size = sizeof(storage);
+
+  const sockaddr* get() const { return reinterpret_cast<const sockaddr*>(&storage); }
+  sockaddr* get() { return reinterpret_cast<sockaddr*>(&storage); }
+  HostPort numeric() const;
+};
+
+/// Never empty. Blocks for as long as DNS does, unless the host is an address.
+/// An empty host stands for every local address.
+Result<std::vector<Address>> resolve(const HostPort& where);
+
+/// Port 0 takes a free one. An empty host listens on every address. Resolves, so it may block.
+Result<Fd> listen_tcp(const HostPort& where);
+
+/// Begins to connect. The socket turns writable when `connect_result` has the outcome.
+Result<Fd> connect_tcp(const Address& address);
+Result<> connect_result(int socket);
+
+Result<Address> local_address(int socket);
+
+/// The local address from which packets to `peer` would leave. Sends nothing.
+Result<Address> address_towards(const Address& peer);
+
+/// A path may be of any length; one that begins with "@" is in the abstract namespace.
+/// A file left at the path is replaced: the caller holds whatever lock makes that safe.
+Result<Fd> bind_unix(const std::string& path, int type, mode_t mode);
+Result<Fd> listen_unix(const std::string& path, mode_t mode);
+Result<Fd> connect_unix(const std::string& path, int type = SOCK_STREAM);
+
+/// Hands over each connection that arrives. When descriptors run out it pauses instead of spinning.
+class Acceptor {
+ public:
+  Acceptor(Loop& loop, Fd listener, std::function<void(Fd)> on_connection);
+
+  int fd() const { return watch_.fd(); }
+
+ private:
+  void accept_waiting();
+
+  std::function<void(Fd)> on_connection_;
+  Watch watch_;
+  Timer resume_;
+};
+
+}  // namespace pillion::os

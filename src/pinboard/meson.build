@@ -1,0 +1,1 @@
+pinboard_dep = declare_dependency(dependencies: [base_dep, os_dep, http_dep])

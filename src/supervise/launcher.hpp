@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "base/result.hpp"
+#include "config/config.hpp"
+#include "logs/output.hpp"
+#include "os/pid.hpp"
+
+namespace pillion::supervise {
+
+/// What makes one child of a process differ from another.
+struct Instance {
+  config::Environment env{};  ///< On top of the process's own.
+  std::string label{};        ///< Goes before each of its lines, if not empty.
+  std::uint16_t port = 0;     ///< Its `$PORT`, or 0.
+};
+
+/// A spawned program and its descendants. Destroying it kills what is left and silences its events.
+class Child {
+ public:
+  /// None is called from inside a call on the Child or the Launcher.
+  struct Events {
+    std::function<void(os::ExitStatus)> exited{};  ///< The program itself ended.
+    std::function<void()> gone{};      ///< Later: the whole tree has, and its output is read. May destroy it.
+    std::function<void()> notified{};  ///< It sent READY=1.
+  };
+
+  virtual ~Child() = default;
+
+  virtual os::Pid pid() const = 0;
+
+  /// To the program alone.
+  virtual void signal(int number) = 0;
+
+  /// Asks the program to end with this signal. Descendants that outlive it get the signal in their turn.
+  virtual void terminate(int number) = 0;
+
+  /// SIGKILL for the whole tree.
+  virtual void kill() = 0;
+};
+
+/// A probe's check or a hook in progress. Destroying it cancels it.
+class Call {
+ public:
+  virtual ~Call() = default;
+};
+
+/// Everything that supervision does to the world outside. Tests have a fake one.
+class Launcher {
+ public:
+  virtual ~Launcher() = default;
+
+  /// An error's code is ENOENT when the program was not found, and 0 when the fault is not the program's.
+  virtual Result<std::unique_ptr<Child>> launch(const config::Process& spec, const Instance& instance,
+                                                logs::Output& output, Child::Events events) = 0;
+
+  /// `done` is called once, later, within the timeout. It may destroy the Call.
+  virtual std::unique_ptr<Call> call(const config::Action& action, const config::Process& spec,
+                                     const Instance& instance, Duration timeout,
+                                     std::function<void(Result<>)> done) = 0;
+
+  /// A loopback port that nothing listens on and that was not handed out lately.
+  virtual Result<std::uint16_t> free_port() = 0;
+};
+
+}  // namespace pillion::supervise

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "base/scheduler.hpp"
+#include "supervise/launcher.hpp"
+#include "supervise/process.hpp"
+
+namespace pillion::supervise {
+
+/// What every process of one Pillion shares. It outlives them.
+struct Context {
+  Scheduler& scheduler;
+  Launcher& launcher;
+  /// The longest that a process with namespaces stays in the `draining` phase. Zero skips the phase.
+  Duration drain_timeout{};
+};
+
+/// A process whose children this Pillion spawns itself, as its owner sees it.
+class Managed : public Process {
+ public:
+  /// While `blocker` is not empty no child is spawned, and a run waits with it as its detail.
+  virtual void wait_for(std::string blocker) = 0;
+
+  /// Takes effect with the next child.
+  virtual void reconfigure(config::Process spec) = 0;
+
+  /// From now on nothing starts or restarts.
+  virtual void freeze() = 0;
+
+  /// SIGKILL for the tree, now. A run that was not stopping goes on with a new child.
+  virtual void kill(std::string_view reason) = 0;
+};
+
+}  // namespace pillion::supervise

@@ -1,0 +1,2 @@
+sources = files()
+deps = [core_dep]

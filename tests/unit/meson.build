@@ -1,0 +1,29 @@
+# One program for each folder of src/. Each folder's meson.build sets `sources` and `deps`.
+foreach folder : [
+  'base',
+  'os',
+  'http',
+  'config',
+  'logs',
+  'supervise',
+  'instances',
+  'core',
+  'proxy',
+  'pinboard',
+  'link',
+  'control',
+  'sandbox',
+]
+  sources = []
+  subdir(folder)
+  if sources.length() > 0
+    program = executable(
+      'test-' + folder,
+      sources,
+      dependencies: [test_dep, deps],
+      override_options: ['optimization=0'],
+      build_by_default: false,
+    )
+    test(folder, program, suite: 'unit', timeout: 120)
+  endif
+endforeach
