@@ -72,8 +72,9 @@ struct Watch::State : std::enable_shared_from_this<State> {
     bool waiting = false;
   };
 
-  State(Executor executor, int fd, std::function<void()> on_readable, std::function<void()> on_writable)
-      : descriptor(std::move(executor), fd),
+  State(const Executor& executor, int fd, std::function<void()> on_readable,
+        std::function<void()> on_writable)
+      : descriptor(executor, fd),
         read{Descriptor::wait_read, std::move(on_readable)},
         write{Descriptor::wait_write, std::move(on_writable)} {}
 
