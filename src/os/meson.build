@@ -5,6 +5,7 @@ os_dep = declare_dependency(
   link_with: static_library(
     'os',
     'random.cpp',
+    'signals.cpp',
     'socket.cpp',
     'worker.cpp',
     dependencies: base_dep,

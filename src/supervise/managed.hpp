@@ -12,12 +12,14 @@ struct Context {
   Launcher& launcher;
   /// The longest that a process with namespaces stays in the `draining` phase. Zero skips the phase.
   Duration drain_timeout{};
+  /// The console does not show notes, so those that tell of trouble are also given as diagnostics.
+  bool diagnose_trouble = false;
 };
 
 /// A process whose children this Pillion spawns itself, as its owner sees it.
 class Managed : public Process {
  public:
-  /// While `blocker` is not empty no child is spawned, and a run waits with it as its detail.
+  /// While `blocker` is not empty a new run waits, with it as its detail. A run under way is not touched.
   virtual void wait_for(std::string blocker) = 0;
 
   /// Takes effect with the next child.

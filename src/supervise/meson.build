@@ -1,1 +1,12 @@
-supervise_dep = declare_dependency(dependencies: [base_dep, os_dep, http_dep])
+supervise_dep = declare_dependency(
+  link_with: static_library(
+    'supervise',
+    'lifecycle.cpp',
+    'prober.cpp',
+    'process.cpp',
+    'service.cpp',
+    'start_order.cpp',
+    dependencies: [os_dep, http_dep],
+  ),
+  dependencies: [os_dep, http_dep],
+)

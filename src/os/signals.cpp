@@ -1,0 +1,75 @@
+#include "os/signals.hpp"
+
+#include <sys/signalfd.h>
+#include <sys/syscall.h>
+
+#include <array>
+#include <csignal>
+#include <cstring>
+#include <span>
+
+#include "base/format.hpp"
+
+namespace pillion::os {
+namespace {
+
+Fd take_over_signals() {
+  sigset_t handled;
+  ::sigfillset(&handled);
+  for (const int crash : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTRAP, SIGSYS}) {
+    ::sigdelset(&handled, crash);
+  }
+  ::sigprocmask(SIG_SETMASK, &handled, nullptr);
+
+  // Only "ignored" survives an exec. The bare system call also reaches the two signals that libc hides.
+  using KernelAction = std::array<std::uintptr_t, 4>;  // The handler comes first.
+  for (int number = 1; number < NSIG; ++number) {
+    KernelAction action{};
+    ::syscall(SYS_rt_sigaction, number, nullptr, action.data(), NSIG / 8);
+    if (number == SIGHUP || action[0] != reinterpret_cast<std::uintptr_t>(SIG_IGN)) continue;
+    action = {};
+    ::syscall(SYS_rt_sigaction, number, action.data(), nullptr, NSIG / 8);
+  }
+  return Fd(::signalfd(-1, &handled, SFD_NONBLOCK | SFD_CLOEXEC));
+}
+
+}  // namespace
+
+std::string signal_name(int number) {
+  const char* name = ::sigabbrev_np(number);
+  return name ? format("SIG{}", name) : format("signal {}", number);
+}
+
+std::string describe(ExitStatus exit) {
+  return exit.signal == 0 ? format("exited with status {}", exit.code)
+                          : "killed by " + signal_name(exit.signal);
+}
+
+SignalWatch::SignalWatch(Loop& loop, std::function<void(ReceivedSignal)> on_signal)
+    : on_signal_(std::move(on_signal)), watch_(loop, take_over_signals(), [this] { read_signals(); }) {
+  watch_.want_read(true);
+}
+
+void SignalWatch::read_signals() {
+  std::array<signalfd_siginfo, 16> received;
+  const ssize_t size = ::read(watch_.fd(), received.data(), sizeof(received));
+  if (size <= 0) return;
+  for (const auto& info : std::span(received).first(static_cast<std::size_t>(size) / sizeof(received[0]))) {
+    const auto number = static_cast<int>(info.ssi_signo);
+    // These two answer a write of Pillion's own, which fails with an error as well.
+    const bool own_write =
+        static_cast<pid_t>(info.ssi_pid) == ::getpid() && (number == SIGPIPE || number == SIGXFSZ);
+    if (!own_write) on_signal_({number, info.ssi_code == SI_KERNEL});
+  }
+}
+
+void suffer_signal(int number) {
+  sigset_t only;
+  ::sigemptyset(&only);
+  ::sigaddset(&only, number);
+  ::raise(number);
+  ::pthread_sigmask(SIG_UNBLOCK, &only, nullptr);
+  ::pthread_sigmask(SIG_BLOCK, &only, nullptr);
+}
+
+}  // namespace pillion::os

@@ -1,0 +1,40 @@
+#include "supervise/prober.hpp"
+
+#include <algorithm>
+
+namespace pillion::supervise {
+
+Prober::Prober(Context& context, config::Probe probe, Purpose purpose, const config::Process& spec,
+               const Instance& instance, std::function<void(const Result<>&)> turned)
+    : context_(context),
+      probe_(std::move(probe)),
+      spec_(spec),
+      instance_(instance),
+      turned_(std::move(turned)),
+      passing_(purpose == Purpose::liveness),
+      failing_since_(context.scheduler.now()),
+      next_(context.scheduler, [this] { check(); }) {
+  next_.after(passing_ ? probe_.interval : 2ms);
+}
+
+void Prober::check() {
+  call_ = context_.launcher.call(*probe_.action, spec_, instance_, probe_.timeout,
+                                 [this](const Result<>& result) { checked(result); });
+}
+
+void Prober::checked(const Result<>& result) {
+  call_.reset();
+  failures_ = result ? 0 : failures_ + 1;
+  const bool was_passing = passing_;
+  passing_ = result || (was_passing && failures_ < probe_.failures);
+
+  const Instant now = context_.scheduler.now();
+  if (was_passing) failing_since_ = now;
+  // Waiting a tenth of the time so far finds a quick starter quickly and leaves a slow one in peace.
+  const Duration eager = std::max<Duration>((now - failing_since_) / 10, 2ms);
+  next_.after(passing_ ? probe_.interval : std::min(eager, probe_.interval));
+
+  if (passing_ != was_passing) std::function{turned_}(result);  // A copy, which outlives this.
+}
+
+}  // namespace pillion::supervise

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "supervise/managed.hpp"
+
+namespace pillion::supervise {
+
+/// Repeats one probe's check on one child, and says when the verdict turns.
+class Prober {
+ public:
+  enum class Purpose {
+    readiness,  ///< Assumed failing at first, and checked often until it passes.
+    liveness,   ///< Assumed passing at first.
+  };
+
+  /// `spec` and `instance` outlive the Prober. `turned` may destroy it.
+  Prober(Context& context, config::Probe probe, Purpose purpose, const config::Process& spec,
+         const Instance& instance, std::function<void(const Result<>&)> turned);
+
+ private:
+  void check();
+  void checked(const Result<>& result);
+
+  Context& context_;
+  config::Probe probe_;
+  const config::Process& spec_;
+  const Instance& instance_;
+  std::function<void(const Result<>&)> turned_;
+  bool passing_;
+  unsigned failures_ = 0;
+  Instant failing_since_;
+  Timer next_;
+  std::unique_ptr<Call> call_;
+};
+
+}  // namespace pillion::supervise

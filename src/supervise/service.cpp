@@ -1,0 +1,220 @@
+#include "supervise/service.hpp"
+
+#include <list>
+#include <utility>
+
+#include "base/log.hpp"
+#include "base/overloaded.hpp"
+#include "supervise/lifecycle.hpp"
+#include "supervise/prober.hpp"
+
+namespace pillion::supervise {
+namespace {
+
+/// Feeds a Lifecycle its events and carries out its effects.
+class Service final : public Managed {
+ public:
+  Service(Context& context, config::Process spec, logs::Output& output, Instance instance)
+      : context_(context),
+        spec_(std::move(spec)),
+        output_(output),
+        given_(std::move(instance)),
+        lifecycle_(spec_, context.scheduler.now()),
+        published_(lifecycle_.status()),
+        timer_(context.scheduler, [this] { handle([this](const Moment& at) { lifecycle_.tick(at); }); }) {}
+
+  const config::Process& spec() const override { return spec_; }
+  const Status& status() const override { return published_; }
+  logs::Lines& lines() override { return output_.lines(); }
+
+  void start(Origin origin, Started started) override {
+    auto result = std::make_shared<Result<>>();
+    handle([=, this](const Moment& at) { *result = lifecycle_.start(at, origin); },
+           [this, result, started = std::move(started)] {
+             if (*result && published_.state == State::failed) *result = fail("{}", published_.detail);
+             if (started) started(*result);
+           });
+  }
+
+  void stop(Origin origin) override {
+    handle([=, this](const Moment& at) { lifecycle_.stop(at, origin, drain()); });
+  }
+
+  void restart(std::string_view reason) override {
+    handle([this, why = std::string(reason)](const Moment& at) { lifecycle_.restart(at, why, drain()); });
+  }
+
+  void kill(std::string_view reason) override {
+    handle([this, why = std::string(reason)](const Moment& at) { lifecycle_.kill(at, why); });
+  }
+
+  void drained() override {
+    handle([this](const Moment& at) { lifecycle_.drained(at); });
+  }
+
+  void wait_for(std::string blocker) override {
+    handle([this, blocker = std::move(blocker)](const Moment& at) { lifecycle_.wait_for(at, blocker); });
+  }
+
+  void freeze() override {
+    handle([this](const Moment&) { lifecycle_.freeze(); });
+  }
+
+  void signal(int number) override {
+    if (child_) child_->signal(number);
+  }
+
+  void reconfigure(config::Process spec) override {
+    next_spec_ = std::move(spec);
+    if (!child_) adopt_next_spec();
+  }
+
+ private:
+  using Moment = Lifecycle::Moment;
+
+  struct Event {
+    std::function<void(const Moment&)> apply;
+    std::function<void()> afterwards;
+  };
+
+  /// One event at a time, each with its effects and its news, however observers call back in.
+  void handle(std::function<void(const Moment&)> apply, std::function<void()> afterwards = {}) {
+    events_.push_back({std::move(apply), std::move(afterwards)});
+    if (events_.size() > 1) return;
+    for (; !events_.empty(); events_.pop_front()) {
+      events_.front().apply(moment());
+      carry_out_effects();
+      timer_.at(lifecycle_.deadline());
+      adjust_probes();
+      if (std::exchange(published_, lifecycle_.status()) != lifecycle_.status()) changed.notify();
+      if (events_.front().afterwards) events_.front().afterwards();
+    }
+  }
+
+  Moment moment() { return {context_.scheduler.now(), context_.scheduler.chance(), lines().end()}; }
+
+  Duration drain() const { return spec_.namespaces.empty() ? Duration::zero() : context_.drain_timeout; }
+
+  void carry_out_effects() {
+    const Overloaded carry_out{
+        [this](Lifecycle::Spawn) { spawn(); },
+        [this](Lifecycle::CallStopHook) { call_stop_hook(); },
+        [this](Lifecycle::Terminate) { child_->terminate(spec_.stop_signal); },
+        [this](Lifecycle::Kill) { child_->kill(); },
+        [this](const Lifecycle::Note& note) { tell(note.tone, note.text); },
+    };
+    for (auto effects = lifecycle_.take_effects(); !effects.empty(); effects = lifecycle_.take_effects()) {
+      for (const auto& effect : effects) std::visit(carry_out, effect);
+    }
+  }
+
+  void tell(Lifecycle::Tone tone, const std::string& text) {
+    const std::string line = given_.label.empty() ? text : format("[{}] {}", given_.label, text);
+    output_.note(tone == Lifecycle::Tone::plain ? logs::Source::out : logs::Source::err, line);
+    if (tone == Lifecycle::Tone::trouble && context_.diagnose_trouble) {
+      log::warning("{}: {}", spec_.name, line);
+    }
+  }
+
+  void adopt_next_spec() {
+    if (next_spec_) spec_ = *std::exchange(next_spec_, std::nullopt);
+  }
+
+  void spawn() {
+    auto child = launch();
+    if (!child) return lifecycle_.spawn_failed(moment(), child.error());
+    child_ = std::move(*child);
+    lifecycle_.spawned(moment(), child_->pid(), instance_.port, !readiness_probe());
+  }
+
+  Result<std::unique_ptr<Child>> launch() {
+    instance_ = given_;
+    if (instance_.port == 0) instance_.port = spec_.port.value_or(0);
+    if (instance_.port == 0 && !spec_.namespaces.empty()) {
+      const auto port = context_.launcher.free_port();
+      if (!port) return fail("{}", port.error().message);
+      instance_.port = *port;
+    }
+    return context_.launcher.launch(
+        spec_, instance_, output_,
+        {.exited =
+             [this](os::ExitStatus exit) {
+               handle([=, this](const Moment& at) { lifecycle_.exited(at, exit); });
+             },
+         .gone = [this] { handle([this](const Moment& at) { forget_child(at); }); },
+         .notified = [this] { handle([this](const Moment&) { lifecycle_.readiness(true); }); }});
+  }
+
+  void forget_child(const Moment& at) {
+    stop_hook_.reset();
+    child_.reset();
+    lifecycle_.gone(at);
+    adopt_next_spec();
+  }
+
+  void call_stop_hook() {
+    // Half of the time is left for the signal that follows a hook that hangs.
+    stop_hook_ = context_.launcher.call(
+        *spec_.stop, spec_, instance_, spec_.stop_timeout / 2, [this](const Result<>& result) {
+          if (result) return;
+          handle([this, why = result.error().message](const Moment&) { lifecycle_.stop_hook_failed(why); });
+        });
+  }
+
+  std::optional<config::Probe> readiness_probe() const {
+    if (spec_.ready || spec_.namespaces.empty()) return spec_.ready;
+    return config::Probe{.action = config::TcpAction{"localhost:$PORT"}};
+  }
+
+  void adjust_probes() {
+    const Status& now = lifecycle_.status();
+    if (now.phase != Phase::alive) {
+      ready_.reset();
+      live_.reset();
+      return;
+    }
+    if (now.ready && !spec_.ready) ready_.reset();  // An open port is looked for once only.
+    if (const auto probe = readiness_probe(); !ready_ && !now.ready && probe && probe->action) {
+      ready_ = std::make_unique<Prober>(context_, *probe, Prober::Purpose::readiness, spec_, instance_,
+                                        [this](const Result<>& result) { readiness_turned(result); });
+    }
+    if (!live_ && now.ready && spec_.live) {
+      live_ = std::make_unique<Prober>(context_, *spec_.live, Prober::Purpose::liveness, spec_, instance_,
+                                       [this](const Result<>& result) { liveness_turned(result); });
+    }
+  }
+
+  void readiness_turned(const Result<>& result) {
+    if (!result) tell(Lifecycle::Tone::trouble, "no longer ready: " + result.error().message);
+    handle([this, ready = result.has_value()](const Moment&) { lifecycle_.readiness(ready); });
+  }
+
+  void liveness_turned(const Result<>& result) {
+    if (result) return;
+    handle([this, why = result.error().message](const Moment& at) { lifecycle_.unhealthy(at, why); });
+  }
+
+  Context& context_;
+  config::Process spec_;
+  std::optional<config::Process> next_spec_;  ///< The child is stopped by the rules it was started with.
+  logs::Output& output_;
+  const Instance given_;
+  Instance instance_;
+  Lifecycle lifecycle_;
+  Status published_;
+  std::list<Event> events_;
+  Timer timer_;
+  std::unique_ptr<Child> child_;
+  std::unique_ptr<Call> stop_hook_;
+  std::unique_ptr<Prober> ready_;
+  std::unique_ptr<Prober> live_;
+};
+
+}  // namespace
+
+std::unique_ptr<Managed> make_service(Context& context, config::Process spec, logs::Output& output,
+                                      Instance instance) {
+  return std::make_unique<Service>(context, std::move(spec), output, std::move(instance));
+}
+
+}  // namespace pillion::supervise

@@ -1,0 +1,117 @@
+#include "supervise/start_order.hpp"
+
+#include <utility>
+
+namespace pillion::supervise {
+namespace {
+
+std::string obstacle_of(const Process* process) {
+  if (!process) return "not started";
+  const Status& status = process->status();
+  const bool is_job = process->spec().type == config::ProcessType::progressive;
+  switch (status.state) {
+    case State::failed: return "failed";
+    case State::stopping: return "stopping";
+    case State::running:
+      if (is_job) return "not finished";
+      return status.ready && status.phase == Phase::alive ? "" : "not ready";
+    case State::idle:
+      if (status.run == 0) return "not started";
+      return is_job && !status.stopped_by ? "" : "stopped";
+  }
+  std::unreachable();
+}
+
+}  // namespace
+
+StartOrder::StartOrder(Scheduler& scheduler) : settle_(scheduler, [this] { settle(); }) {}
+
+void StartOrder::set(Managed& process, std::vector<std::string> after) {
+  const std::string name = process.spec().name;
+  Node& node = nodes_[name];
+  unlink(name, node);
+  node.process = &process;
+  node.after = std::move(after);
+  for (const std::string& earlier : node.after) nodes_[earlier].dependents.insert(name);
+  node.subscription = process.changed.subscribe([this, name] { touch(name); });
+  update_blocker(node);
+  touch(name);
+}
+
+void StartOrder::remove(const std::string& name) {
+  Node& node = nodes_.at(name);
+  node.process = nullptr;
+  node.subscription.reset();
+  if (!stopped_) unlink(name, node);
+  touch(name);
+}
+
+void StartOrder::unlink(const std::string& name, Node& node) {
+  for (const std::string& earlier : std::exchange(node.after, {})) nodes_[earlier].dependents.erase(name);
+}
+
+void StartOrder::stop_all(std::function<void()> done) {
+  stopped_ = std::move(done);
+  unfinished_ = nodes_.size();
+  for (auto& [name, node] : nodes_) {
+    node.dependents_left = node.dependents.size();
+    touched_.push_back(name);
+  }
+  settle();
+}
+
+void StartOrder::touch(const std::string& name) {
+  // At once, so that a start in this same turn is held back; letting one go can wait for `settle`.
+  Node& node = nodes_.at(name);
+  if (node.obstacle.empty()) update_dependents(node);
+  if (node.dependents.empty() && !stopped_) {
+    node.obstacle = obstacle_of(node.process);
+    return;
+  }
+  touched_.push_back(name);
+  settle_.soon();
+}
+
+void StartOrder::settle() {
+  while (!touched_.empty()) {
+    for (const std::string& name : std::exchange(touched_, {})) {
+      Node& node = nodes_.at(name);
+      if (stopped_) {
+        continue_stop(node);
+      } else {
+        update_dependents(node);
+      }
+    }
+  }
+  if (stopped_ && unfinished_ == 0) std::exchange(stopped_, nullptr)();
+}
+
+void StartOrder::update_dependents(Node& node) {
+  std::string obstacle = obstacle_of(node.process);
+  if (obstacle == node.obstacle) return;
+  node.obstacle = std::move(obstacle);
+  for (const std::string& name : node.dependents) update_blocker(nodes_.at(name));
+}
+
+void StartOrder::update_blocker(const Node& node) {
+  if (!node.process) return;
+  for (const std::string& name : node.after) {
+    const std::string& obstacle = nodes_.at(name).obstacle;
+    if (!obstacle.empty()) return node.process->wait_for(format("waiting for {} ({})", name, obstacle));
+  }
+  node.process->wait_for("");
+}
+
+void StartOrder::continue_stop(Node& node) {
+  if (node.finished || node.dependents_left > 0) return;
+  if (node.process && node.process->status().state == State::running) node.process->stop(Origin::pillion);
+  if (node.process && !is_over(node.process->status().state)) return;
+  node.finished = true;
+  --unfinished_;
+  for (const std::string& name : std::set(node.after.begin(), node.after.end())) {
+    --nodes_.at(name).dependents_left;
+    touched_.push_back(name);
+  }
+}
+
+}  // namespace pillion::supervise

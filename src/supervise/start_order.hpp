@@ -1,0 +1,51 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "supervise/managed.hpp"
+
+namespace pillion::supervise {
+
+/// Enforces `after`: holds a start back until what it names is ready or has succeeded, and stops
+/// everything in the reverse order.
+class StartOrder {
+ public:
+  explicit StartOrder(Scheduler& scheduler);
+
+  /// Adds a process, or gives one a new list. A name that is not added yet counts as not ready.
+  void set(Managed& process, std::vector<std::string> after);
+  void remove(const std::string& name);
+
+  /// Stops each process once all that come after it are over, then calls `done`.
+  void stop_all(std::function<void()> done);
+
+ private:
+  struct Node {
+    Managed* process = nullptr;
+    Subscription subscription;
+    std::vector<std::string> after;
+    std::set<std::string> dependents;
+    std::string obstacle = "not started";  ///< Why its dependents must wait; empty if they need not.
+    std::size_t dependents_left = 0;       ///< During `stop_all`: those not finished yet.
+    bool finished = false;
+  };
+
+  void touch(const std::string& name);
+  void settle();
+  void update_dependents(Node& node);
+  void update_blocker(const Node& node);
+  void continue_stop(Node& node);
+  void unlink(const std::string& name, Node& node);
+
+  std::map<std::string, Node> nodes_;
+  std::vector<std::string> touched_;
+  Timer settle_;  ///< Works through `touched_`, so that a long chain needs no deep stack.
+  std::function<void()> stopped_;
+  std::size_t unfinished_ = 0;
+};
+
+}  // namespace pillion::supervise
