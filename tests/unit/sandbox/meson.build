@@ -1,2 +1,2 @@
-sources = files()
-deps = [sandbox_dep]
+sources = files('core_replay_test.cpp')
+deps = [sandbox_model_dep]

@@ -1,0 +1,185 @@
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "sandbox/model/core_json.hpp"
+#include "sandbox/model/fields.hpp"
+
+namespace pillion::sandbox {
+namespace {
+
+constexpr auto login_lifetime = 12h;
+constexpr std::int64_t default_log_page = 1000;
+
+std::optional<Beat::Process> read_process(const Fields& fields) {
+  const std::string_view name = fields.text("name").value_or("");
+  const std::string_view type = fields.text("type").value_or("");
+  const auto state = state_named(fields.text("currentState").value_or(""));
+  const std::int64_t ack_token = fields.integer("ackToken").value_or(0);
+  fields.integer("runId");  // Core checks its type and ignores its value.
+  if (trim(name).empty() || (type != "endless" && type != "progressive") || !state) return std::nullopt;
+  return Beat::Process{std::string(name), std::string(type), *state, ack_token};
+}
+
+Beat::Log read_log(const Fields& fields) {
+  const auto text = [&](std::string_view key) { return std::string(fields.text(key).value_or("")); };
+  return {.process_name = text("processName"),
+          .run_id = fields.integer("runId").value_or(0),
+          .line = {.sequence = fields.integer("sequence").value_or(0),
+                   .timestamp = text("timestamp"),
+                   .source = text("source"),
+                   .level = text("level"),
+                   .message = text("message")}};
+}
+
+void write_command_fields(json::Writer& out, const CoreProcess& process) {
+  out.field("name", process.name).field("type", process.type);
+  out.field("currentState", word_for(process.latest().state));
+  out.field("desiredState", word_for(process.latest().desired));
+  out.field("desiredToken", process.desired_token).field("ackToken", process.ack_token);
+  if (process.run_id) out.field("runId", *process.run_id);
+}
+
+Response list_processes(const CoreModel::Database& database) {
+  json::Writer out;
+  out.begin_object().key("processes").begin_array();
+  for (const auto& [worker_name, worker] : database.workers) {
+    for (const auto& [name, process] : worker.processes) {
+      write_process_fields(out.begin_object(), process);
+      out.end_object();
+    }
+  }
+  return json_response(out.end_array().end_object().take());
+}
+
+Response console_page() {
+  return {200,
+          {{"Content-Type", "text/html; charset=utf-8"}},
+          "<!doctype html><title>Core</title><p>Like Core, the sandbox answers every path outside /api/ with HTML."};
+}
+
+}  // namespace
+
+std::expected<Beat, Response> parse_beat(std::string_view body) {
+  const auto refuse = [](int status, std::string_view why) { return std::unexpected(text_response(status, why)); };
+  const auto document = json::parse(body);
+  if (!document) return refuse(400, document.error().message);
+
+  bool valid = true;
+  const Fields fields(*document, valid);
+  Beat beat{.worker_name = std::string(fields.text("workerName").value_or("")),
+            .host = std::string(fields.text("host").value_or("")),
+            .interval_seconds = fields.integer("heartbeatInterval").value_or(0)};
+  fields.text("framework");
+  for (const json::Value& item : fields.array("processes")) {
+    if (auto process = read_process(Fields(item, valid))) beat.processes.push_back(std::move(*process));
+  }
+  beat.logs.reserve(fields.array("logs").size());
+  for (const json::Value& item : fields.array("logs")) beat.logs.push_back(read_log(Fields(item, valid)));
+
+  if (!valid) return refuse(400, "a field has the wrong type");
+  if (beat.interval_seconds <= 0) return refuse(400, "heartbeatInterval must be positive");
+  if (beat.processes.empty() && !fields.array("processes").empty()) return refuse(400, "no readable process");
+  if (trim(beat.worker_name).empty()) return refuse(500, "workerName is empty");
+  if (std::ranges::any_of(beat.processes, [](const auto& process) { return process.ack_token < 0; })) {
+    return refuse(500, "ackToken is negative");
+  }
+  return beat;
+}
+
+void write_process_fields(json::Writer& out, const CoreProcess& process) {
+  out.field("id", process.id).field("workerName", process.worker_name);
+  write_command_fields(out, process);
+}
+
+Response logs_response(const Execution& execution, std::int64_t after, std::int64_t limit) {
+  json::Writer out;
+  out.begin_object().field("executionId", execution.id).key("logs").begin_array();
+  for (const LogLine& line : execution.logs.read(after, std::max<std::int64_t>(limit, 0))) {
+    out.begin_object().field("sequence", line.sequence).field("timestamp", line.timestamp);
+    out.field("source", line.source).field("level", line.level).field("message", line.message).end_object();
+  }
+  return json_response(out.end_array().end_object().take());
+}
+
+Response CoreModel::handle(const Request& request, WallTime now) {
+  if (request.target.starts_with("//")) {
+    const std::size_t first = std::min(request.target.find_first_not_of('/'), request.target.size());
+    return {301, {{"Location", request.target.substr(first - 1)}}};
+  }
+  if (!request.path().starts_with("/api/")) return console_page();
+  if (request.match("GET", "/api/health")) return json_response(R"({"status":"ok"})");
+  if (request.match("POST", "/api/v1/workers/heartbeat")) return handle_beat(request, now);
+  if (request.match("POST", "/api/auth/login")) return handle_login(request, now);
+  return handle_operator(request, now);
+}
+
+Response CoreModel::handle_beat(const Request& request, WallTime now) {
+  if (request.bearer_token() != options.token) return text_response(401, "unauthorized");
+  const auto parsed = parse_beat(request.body);
+  if (!parsed) return parsed.error();
+
+  json::Writer out;
+  out.begin_object().key("processes").begin_array();
+  for (const auto& [name, process] : beat(*parsed, now).processes) {
+    write_command_fields(out.begin_object(), process);
+    out.end_object();
+  }
+  return json_response(out.end_array().end_object().take());
+}
+
+Response CoreModel::handle_login(const Request& request, WallTime now) {
+  const auto body = json::parse(request.body);
+  if (!body) return text_response(400, body.error().message);
+  if (json::string_at(*body, "username") != options.operator_user ||
+      json::string_at(*body, "password") != options.operator_password) {
+    return text_response(401, "invalid credentials");
+  }
+  std::erase_if(database.logins, [&](const auto& login) { return login.second.expires <= now; });
+  const auto& [session, login] =
+      *database.logins.emplace(tokens_.next(), Login{tokens_.next(), now + login_lifetime}).first;
+
+  Response response =
+      json_response(json::Writer().begin_object().field("username", options.operator_user).end_object().take());
+  const std::string attributes = format("Path=/; Max-Age={}; SameSite=Strict", login_lifetime / 1s);
+  response.headers.emplace_back("Set-Cookie", format("synapsys_session={}; {}; HttpOnly", session, attributes));
+  response.headers.emplace_back("Set-Cookie", format("synapsys_csrf={}; {}", login.csrf, attributes));
+  return response;
+}
+
+Response CoreModel::handle_operator(const Request& request, WallTime now) {
+  const auto login = database.logins.find(request.cookie("synapsys_session"));
+  if (login == database.logins.end() || login->second.expires <= now) return text_response(401, "unauthorized");
+
+  if (request.match("GET", "/api/processes")) return list_processes(database);
+  if (const auto id = request.match("PUT", "/api/processes/*/desired-state")) {
+    const std::string& csrf = login->second.csrf;
+    if (request.cookie("synapsys_csrf") != csrf || header(request.headers, "X-CSRF-Token") != csrf) {
+      return text_response(403, "the CSRF token is missing or wrong");
+    }
+    return handle_command(request, *id, now);
+  }
+  if (const auto id = request.match("GET", "/api/executions/*/logs")) {
+    if (const Execution* execution = execution_with_id(parse_integer<std::int64_t>(*id).value_or(0))) {
+      return logs_response(*execution, request.query_integer("after", 0),
+                           request.query_integer("limit", default_log_page));
+    }
+  }
+  return text_response(404, "not found");
+}
+
+Response CoreModel::handle_command(const Request& request, std::string_view process_id, WallTime now) {
+  const CoreProcess* process = process_with_id(parse_integer<std::int64_t>(process_id).value_or(0));
+  if (!process) return text_response(404, "no such process");
+  const auto body = json::parse(request.body);
+  const auto desired = body ? json::string_at(*body, "desiredState") : std::nullopt;
+  if (desired == "running") {
+    start(process->worker_name, process->name, now);
+  } else if (desired == "stopping") {
+    stop(process->worker_name, process->name);
+  } else {
+    return text_response(400, "desiredState must be running or stopping");
+  }
+  return {204};
+}
+
+}  // namespace pillion::sandbox
