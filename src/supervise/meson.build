@@ -1,11 +1,14 @@
 supervise_dep = declare_dependency(
   link_with: static_library(
     'supervise',
+    'calls.cpp',
     'lifecycle.cpp',
     'prober.cpp',
     'process.cpp',
     'service.cpp',
     'start_order.cpp',
+    'system_child.cpp',
+    'system_launcher.cpp',
     dependencies: [os_dep, http_dep],
   ),
   dependencies: [os_dep, http_dep],

@@ -1,0 +1,102 @@
+#include "os/proc.hpp"
+
+#include <dirent.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <memory>
+#include <utility>
+
+#include "base/file.hpp"
+#include "base/text.hpp"
+
+namespace pillion::os {
+namespace {
+
+constexpr std::size_t proc_file_limit = std::size_t{16} << 20U;
+
+/// The numbers in another namespace's /proc would name the wrong processes.
+bool proc_is_ours() {
+  static const bool ours = [] {
+    std::array<char, 32> self{};
+    return ::readlink("/proc/self", self.data(), self.size() - 1) > 0 &&
+           parse_integer<pid_t>(self.data()) == ::getpid();
+  }();
+  return ours;
+}
+
+std::string proc_path(Pid pid, std::string_view name) {
+  return proc_is_ours() ? format("/proc/{}/{}", std::to_underlying(pid), name) : "";
+}
+
+struct CloseDirectory {
+  void operator()(DIR* directory) const { ::closedir(directory); }
+};
+using Directory = std::unique_ptr<DIR, CloseDirectory>;
+
+std::vector<int> numbered_entries(const Directory& directory) {
+  std::vector<int> numbers;
+  while (const dirent* entry = directory ? ::readdir(directory.get()) : nullptr) {
+    if (const auto number = parse_integer<int>(entry->d_name)) numbers.push_back(*number);
+  }
+  return numbers;
+}
+
+}  // namespace
+
+std::vector<Pid> read_pids(const std::string& path) {
+  std::string text = read_file(path, proc_file_limit).value_or("");
+  std::ranges::replace(text, '\n', ' ');
+  std::vector<Pid> pids;
+  for (const std::string_view word : split(text, ' ')) {
+    if (const pid_t pid = parse_integer<pid_t>(word).value_or(0); pid > 0) pids.push_back(Pid{pid});
+  }
+  return pids;
+}
+
+std::vector<Pid> children_of(Pid parent) {
+  const std::string tasks = proc_path(parent, "task");
+  std::vector<Pid> children;
+  for (const int thread : numbered_entries(Directory(::opendir(tasks.c_str())))) {
+    std::ranges::copy(read_pids(format("{}/{}/children", tasks, thread)), std::back_inserter(children));
+  }
+  return children;
+}
+
+std::vector<Pid> with_descendants(std::vector<Pid> roots) {
+  for (std::size_t next = 0; next < roots.size(); ++next) {
+    std::ranges::copy(children_of(roots[next]), std::back_inserter(roots));
+  }
+  return roots;
+}
+
+std::optional<std::string> variable_of(Pid pid, std::string_view name) {
+  const std::string environment = read_file(proc_path(pid, "environ"), proc_file_limit).value_or("");
+  const std::string prefix = format("{}=", name);
+  for (const std::string_view entry : split(environment, '\0')) {
+    if (entry.starts_with(prefix)) return std::string(entry.substr(prefix.size()));
+  }
+  return std::nullopt;
+}
+
+std::uint64_t tree_memory(Pid root) {
+  std::uint64_t pages = 0;
+  for (const Pid pid : with_descendants({root})) {
+    const std::string sizes = read_file(proc_path(pid, "statm"), proc_file_limit).value_or("");
+    if (const auto fields = split(sizes, ' '); fields.size() > 1) {
+      pages += parse_integer<std::uint64_t>(fields[1]).value_or(0);
+    }
+  }
+  return pages * static_cast<std::uint64_t>(::getpagesize());
+}
+
+std::optional<int> highest_descriptor() {
+  const Directory directory(::opendir("/proc/self/fd"));
+  std::vector<int> open = numbered_entries(directory);
+  if (directory) std::erase(open, ::dirfd(directory.get()));
+  if (open.empty()) return std::nullopt;
+  return std::ranges::max(open);
+}
+
+}  // namespace pillion::os

@@ -1,0 +1,93 @@
+#include "os/reaper.hpp"
+
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <utility>
+
+#include "base/format.hpp"
+#include "os/proc.hpp"
+#include "os/tree.hpp"
+
+namespace pillion::os {
+namespace {
+
+std::vector<Pid> own_children() {
+  siginfo_t info{};
+  if (::waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) != 0) return {};  // Cheaper than /proc.
+  return children_of(Pid{::getpid()});
+}
+
+}  // namespace
+
+Reaper::Reaper(Scheduler& scheduler) : again_(scheduler, [this] { reap(); }) {
+  ::prctl(PR_SET_CHILD_SUBREAPER, 1);
+  for (const Pid pid : own_children()) foreign_.insert(pid);
+  if (!foreign_.empty()) again_.soon();  // One may be dead already, its SIGCHLD spent.
+}
+
+void Reaper::reap() {
+  collect();
+  orphans_.reset();
+  // A Tree's events may destroy any Tree.
+  for (Tree* tree : std::vector(ending_.begin(), ending_.end())) {
+    if (ending_.contains(tree)) tree->sweep();
+  }
+  orphans_.reset();
+}
+
+void Reaper::collect() {
+  int status = 0;
+  for (pid_t id = 0; (id = ::waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0;) {
+    const Pid pid{id};
+    const auto leader = leaders_.find(pid);
+    Tree* tree = leader == leaders_.end() ? nullptr : leader->second;
+    if (WIFSTOPPED(status)) {
+      if (tree) tree->leader_stopped(WSTOPSIG(status));
+      continue;
+    }
+    leaders_.erase(pid);
+    foreign_.erase(pid);
+    markers_.erase(pid);
+    if (!tree) continue;
+    ending_.insert(tree);
+    tree->leader_exited(WIFSIGNALED(status) ? ExitStatus::killed_by(WTERMSIG(status))
+                                            : ExitStatus{WEXITSTATUS(status)});
+  }
+}
+
+const std::vector<Pid>& Reaper::orphans() {
+  if (!orphans_) {
+    orphans_ = own_children();
+    std::erase_if(*orphans_, [this](Pid pid) { return leaders_.contains(pid) || foreign_.contains(pid); });
+  }
+  return *orphans_;
+}
+
+const std::string& Reaper::marker_of(Pid orphan) {
+  // An empty answer is asked for again: the environment is unreadable for a moment during an exec.
+  std::string& marker = markers_[orphan];
+  if (marker.empty()) marker = variable_of(orphan, marker_variable).value_or("");
+  return marker;
+}
+
+std::string Reaper::next_marker() { return format("{}.{}", ::getpid(), ++trees_made_); }
+
+void Reaper::kill_remaining() {
+  sigset_t child_ended;
+  ::sigemptyset(&child_ended);
+  ::sigaddset(&child_ended, SIGCHLD);
+  const timespec patience{.tv_sec = 0, .tv_nsec = 200'000'000};
+  const Instant deadline = BootClock::now() + 1s;
+  do {
+    while (::waitpid(-1, nullptr, WNOHANG) > 0) {
+    }
+    std::vector<Pid> remaining = own_children();
+    std::erase_if(remaining, [this](Pid pid) { return foreign_.contains(pid); });
+    if (remaining.empty()) return;
+    for (const Pid pid : with_descendants(remaining)) ::kill(std::to_underlying(pid), SIGKILL);
+  } while (::sigtimedwait(&child_ended, nullptr, &patience) > 0 && BootClock::now() < deadline);
+}
+
+}  // namespace pillion::os

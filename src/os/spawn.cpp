@@ -1,0 +1,158 @@
+#include "os/spawn.hpp"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <sys/ioctl.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <cstddef>
+
+#include "base/text.hpp"
+
+// libc's clone, under the name that the sanitizers do not mistake for a fork.
+extern "C" decltype(::clone) plain_clone asm("__clone");
+
+namespace pillion::os {
+namespace {
+
+/// All that the child needs, made beforehand: it shares our memory until its exec, so it may not allocate,
+/// lock or call libc beyond `syscall`. It leaves the cause of a failure here.
+struct Launch {
+  const SpawnPlan& plan;
+  pid_t parent = ::getpid();
+  std::vector<char*> candidates{};
+  std::vector<char*> argv{};  ///< Begins with a spare slot, for /bin/sh.
+  std::vector<char*> envp{};
+
+  enum class Stage { setup, user, dir, exec } stage = Stage::setup;
+  int error = 0;
+};
+
+std::vector<std::string> paths_to_try(const SpawnPlan& plan) {
+  const std::string& program = plan.argv.front();
+  if (program.contains('/') || program.empty()) return {program};
+  std::string_view path = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+  for (const std::string_view entry : plan.environment) {
+    if (entry.starts_with("PATH=")) path = entry.substr(entry.find('=') + 1);
+  }
+  std::vector<std::string> paths;
+  for (const std::string_view directory : split(path, ':')) paths.push_back(format("{}/{}", directory, program));
+  if (format(":{}:", path).contains("::")) paths.push_back("./" + program);
+  return paths;
+}
+
+std::vector<char*> pointers_to(const std::vector<std::string>& strings) {
+  std::vector<char*> pointers;
+  pointers.reserve(strings.size() + 2);
+  for (const std::string& text : strings) pointers.push_back(const_cast<char*>(text.c_str()));
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+bool take_place(const SpawnPlan& plan) {
+  if (plan.cgroup_procs >= 0) ::syscall(SYS_write, plan.cgroup_procs, "0", 1);
+  if (plan.grouping == Grouping::group && ::syscall(SYS_setpgid, 0, 0) != 0) return false;
+  if (plan.grouping == Grouping::session && ::syscall(SYS_setsid) < 0) return false;
+  for (int target = 0; target < 3; ++target) {
+    if (plan.stdio[target] >= 0 && ::syscall(SYS_dup3, plan.stdio[target], target, 0) < 0) return false;
+  }
+  if (plan.grouping == Grouping::session) ::syscall(SYS_ioctl, 0, TIOCSCTTY, 0);
+  if (plan.close_from) ::syscall(SYS_close_range, *plan.close_from, ~0U, 0);
+  return !plan.descriptor_limit ||
+         ::syscall(SYS_prlimit64, 0, RLIMIT_NOFILE, &*plan.descriptor_limit, nullptr) == 0;
+}
+
+bool become(const User& user) {
+  // Only root may set groups, and a user who names themselves needs no change.
+  if (::syscall(SYS_geteuid) != 0 && ::syscall(SYS_geteuid) == user.uid && ::syscall(SYS_getegid) == user.gid) {
+    return true;
+  }
+  return ::syscall(SYS_setgroups, user.groups.size(), user.groups.data()) == 0 &&
+         ::syscall(SYS_setresgid, user.gid, user.gid, user.gid) == 0 &&
+         ::syscall(SYS_setresuid, user.uid, user.uid, user.uid) == 0;
+}
+
+/// Returns only on failure, with errno set as execvp sets it.
+[[gnu::no_sanitize_address]] void execute(Launch& launch) {
+  int cause = ENOENT;
+  for (char* const* path = launch.candidates.data(); *path != nullptr; ++path) {
+    ::syscall(SYS_execve, *path, &launch.argv[1], launch.envp.data());
+    if (errno == ENOEXEC) {  // A script with no #! line.
+      launch.argv[1] = *path;
+      ::syscall(SYS_execve, launch.argv[0], launch.argv.data(), launch.envp.data());
+      cause = ENOEXEC;
+      break;
+    }
+    if (errno != ENOENT && errno != ENOTDIR) cause = errno;
+  }
+  errno = cause;
+}
+
+[[gnu::no_sanitize_address]] void prepare_and_execute(Launch& launch) {
+  const SpawnPlan& plan = launch.plan;
+  if (!take_place(plan)) return;
+  launch.stage = Launch::Stage::user;
+  if (plan.user && !become(*plan.user)) return;
+  launch.stage = Launch::Stage::dir;
+  if (!plan.dir.empty() && ::syscall(SYS_chdir, plan.dir.c_str()) != 0) return;
+
+  // After the change of user, which clears it. Pillion may have died just before.
+  ::syscall(SYS_prctl, PR_SET_PDEATHSIG, SIGKILL);
+  if (::syscall(SYS_getppid) != launch.parent) return;
+  const std::uint64_t no_signals = 0;
+  ::syscall(SYS_rt_sigprocmask, SIG_SETMASK, &no_signals, nullptr, sizeof(no_signals));
+  launch.stage = Launch::Stage::exec;
+  execute(launch);
+}
+
+int child_main(void* argument) {
+  auto& launch = *static_cast<Launch*>(argument);
+  prepare_and_execute(launch);
+  launch.error = errno;
+  return 1;
+}
+
+Error explain(const Launch& launch) {
+  const SpawnPlan& plan = launch.plan;
+  const std::string& program = plan.argv.front();
+  const auto because = [&](const std::string& step) { return fail_errno(step, launch.error).error().message; };
+  switch (launch.stage) {
+    case Launch::Stage::setup: return {because("cannot start " + program)};
+    case Launch::Stage::user: return {because(format("cannot run {} as uid {}", program, plan.user->uid))};
+    case Launch::Stage::dir: return {because(format("cannot run {} in {}", program, plan.dir))};
+    case Launch::Stage::exec: break;
+  }
+  if (launch.error != ENOENT) return {because("cannot run " + program), launch.error};
+  const bool exists = std::ranges::any_of(paths_to_try(plan), [&](const std::string& path) {
+    return ::access((path.starts_with('/') || plan.dir.empty() ? path : plan.dir + '/' + path).c_str(), F_OK) == 0;
+  });
+  return {format("cannot run {}: {}", program,
+                 exists ? "its interpreter was not found; check its #! line, which must not end in CRLF"
+                        : "command not found"),
+          ENOENT};
+}
+
+}  // namespace
+
+Result<Pid> spawn(const SpawnPlan& plan) {
+  const std::vector<std::string> paths = paths_to_try(plan);
+  Launch launch{.plan = plan,
+                .candidates = pointers_to(paths),
+                .argv = pointers_to(plan.argv),
+                .envp = pointers_to(plan.environment)};
+  launch.argv.insert(launch.argv.begin(), const_cast<char*>("/bin/sh"));
+
+  alignas(16) std::array<std::byte, 32768> stack;
+  const pid_t pid = plain_clone(child_main, stack.end(), CLONE_VM | CLONE_VFORK | SIGCHLD, &launch);
+  if (pid < 0) launch.error = errno;
+  if (launch.error == 0) return Pid{pid};
+  if (pid > 0) ::waitpid(pid, nullptr, 0);
+  return std::unexpected(explain(launch));
+}
+
+}  // namespace pillion::os

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <sys/resource.h>
+
+#include <array>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/result.hpp"
+#include "os/pid.hpp"
+#include "os/user.hpp"
+
+namespace pillion::os {
+
+enum class Grouping {
+  ours,     ///< Pillion's process group, so that a terminal treats the two as one job.
+  group,    ///< A process group of its own.
+  session,  ///< A session of its own. If stdin is a terminal, it becomes the controlling one.
+};
+
+struct SpawnPlan {
+  std::vector<std::string> argv{};
+  std::vector<std::string> environment{};  ///< Each "NAME=value". The program is looked for in its PATH.
+  std::string dir{};                       ///< Empty for ours.
+  std::optional<User> user{};
+  std::array<int, 3> stdio{-1, -1, -1};  ///< -1 for ours.
+  std::optional<int> close_from{};       ///< Descriptors from this one up are closed.
+  std::optional<rlimit> descriptor_limit{};
+  Grouping grouping = Grouping::group;
+  int cgroup_procs = -1;  ///< The cgroup.procs file of a cgroup to join.
+};
+
+/// Starts a program, which has no signal blocked and is killed if the calling thread ends. It returns
+/// once the exec has worked or failed. An error has a code only if the program itself is at fault.
+Result<Pid> spawn(const SpawnPlan& plan);
+
+}  // namespace pillion::os

@@ -1,0 +1,45 @@
+#include "os/user.hpp"
+
+#include <grp.h>
+#include <pwd.h>
+
+#include "base/text.hpp"
+
+namespace pillion::os {
+namespace {
+
+std::vector<gid_t> groups_of(const User& user) {
+  std::vector<gid_t> groups{user.gid};
+  int count = 1;
+  while (::getgrouplist(user.name.c_str(), user.gid, groups.data(), &count) < 0) groups.resize(count);
+  groups.resize(count);
+  return groups;
+}
+
+}  // namespace
+
+Result<User> find_user(std::string_view text) {
+  const std::size_t colon = text.find(':');
+  const std::string name(text.substr(0, colon));
+  const auto number = parse_integer<uid_t>(name);
+  if (number == static_cast<uid_t>(-1)) return fail("there is no user {}", name);  // To the kernel: no change.
+
+  User user{.uid = number.value_or(0), .gid = number.value_or(0)};
+  if (const passwd* account = number ? ::getpwuid(*number) : ::getpwnam(name.c_str())) {
+    user = {.uid = account->pw_uid, .gid = account->pw_gid, .name = account->pw_name, .home = account->pw_dir};
+  } else if (!number) {
+    return fail("there is no user \"{}\"", name);
+  }
+
+  if (colon != std::string_view::npos) {
+    const std::string group_name(text.substr(colon + 1));
+    const group* entry = ::getgrnam(group_name.c_str());
+    const auto gid = entry ? entry->gr_gid : parse_integer<gid_t>(group_name);
+    if (!gid || gid == static_cast<gid_t>(-1)) return fail("there is no group \"{}\"", group_name);
+    user.gid = *gid;
+  }
+  user.groups = user.name.empty() ? std::vector{user.gid} : groups_of(user);
+  return user;
+}
+
+}  // namespace pillion::os

@@ -1,0 +1,124 @@
+#include "supervise/system_launcher.hpp"
+
+#include <fcntl.h>
+
+#include <algorithm>
+
+#include "base/overloaded.hpp"
+#include "os/channel.hpp"
+#include "os/socket.hpp"
+#include "supervise/calls.hpp"
+#include "supervise/system_child.hpp"
+
+namespace pillion::supervise {
+namespace {
+
+/// Replaces "$PORT" and "${PORT}" with the instance's port, or else with the process's own variable.
+std::string with_port(std::string text, const config::Process& spec, const Instance& instance,
+                      const config::Environment& inherited) {
+  std::string port = std::to_string(instance.port);
+  for (const config::Environment* environment : {&inherited, &spec.env}) {
+    if (instance.port == 0 && environment->contains("PORT")) port = environment->at("PORT");
+  }
+  for (const std::string_view spelling : {"${PORT}", "$PORT"}) {
+    for (auto at = text.find(spelling); at != std::string::npos; at = text.find(spelling, at + port.size())) {
+      text.replace(at, spelling.size(), port);
+    }
+  }
+  return text;
+}
+
+}  // namespace
+
+SystemLauncher::SystemLauncher(os::Loop& loop, os::Reaper& reaper, Options options)
+    : loop_(loop),
+      reaper_(reaper),
+      options_(std::move(options)),
+      shares_terminal_(options_.transparent && os::has_controlling_terminal()),
+      cgroup_(options_.transparent ? "" : os::delegated_cgroup().value_or("")) {}
+
+Result<os::SpawnPlan> SystemLauncher::plan_for(const config::Command& command, const config::Process& spec,
+                                               const Instance& instance) {
+  os::SpawnPlan plan{.argv = command.argv,
+                     .dir = spec.dir,
+                     .close_from = 3,
+                     .descriptor_limit = options_.inherited.descriptor_limit};
+  config::Environment own = instance.env;
+  if (instance.port != 0) own["PORT"] = std::to_string(instance.port);
+  own.insert(spec.env.begin(), spec.env.end());
+  if (spec.dir.starts_with('/')) own.emplace("PWD", spec.dir);
+  if (!spec.user.empty()) {
+    auto user = os::find_user(spec.user);
+    if (!user) return std::unexpected(user.error());
+    const std::string name = user->name.empty() ? std::to_string(user->uid) : user->name;
+    own.insert({{"HOME", user->home}, {"USER", name}, {"LOGNAME", name}});
+    plan.user = std::move(*user);
+  }
+  for (const auto& [name, value] : options_.environment) {
+    if (!own.contains(name)) plan.environment.push_back(format("{}={}", name, value));
+  }
+  for (const auto& [name, value] : own) plan.environment.push_back(format("{}={}", name, value));
+  return plan;
+}
+
+int SystemLauncher::null_device() {
+  if (!null_) null_.reset(::open("/dev/null", O_RDWR | O_CLOEXEC));
+  return null_.get();
+}
+
+Result<std::unique_ptr<Child>> SystemLauncher::launch(const config::Process& spec, const Instance& instance,
+                                                      logs::Output& output, Child::Events events) {
+  auto plan = plan_for(spec.command, spec, instance);
+  if (!plan) return std::unexpected(plan.error());
+  if (options_.transparent) {
+    plan->close_from = options_.inherited.first_own_descriptor;
+    plan->grouping = shares_terminal_ ? os::Grouping::ours : os::Grouping::group;
+  } else {
+    // With no terminal of its own, it neither gets our Ctrl-C nor is stopped for touching ours.
+    plan->grouping = os::Grouping::session;
+    plan->stdio[STDIN_FILENO] = null_device();
+  }
+  return spawn_child({loop_, reaper_, spec, instance.label, output}, std::move(*plan),
+                     {.owns_all_orphans = options_.transparent, .cgroup_parent = cgroup_}, std::move(events));
+}
+
+std::unique_ptr<Call> SystemLauncher::call(const config::Action& action, const config::Process& spec,
+                                           const Instance& instance, Duration timeout,
+                                           std::function<void(Result<>)> done) {
+  const auto resolved = [&](const std::string& text) {
+    return with_port(text, spec, instance, options_.environment);
+  };
+  const Overloaded begin{
+      [&](const config::HttpAction& http) {
+        return call_http({loop_, timeout, std::move(done)}, http.method, resolved(http.url), options_.ca_file);
+      },
+      [&](const config::TcpAction& tcp) {
+        return call_tcp({loop_, timeout, std::move(done)}, resolved(tcp.address));
+      },
+      [&](const config::Command& command) {
+        auto plan = plan_for(command, spec, instance);
+        if (plan) plan->stdio.fill(null_device());
+        return call_command({loop_, timeout, std::move(done)}, reaper_, std::move(plan));
+      },
+  };
+  return std::visit(begin, action);
+}
+
+Result<std::uint16_t> SystemLauncher::free_port() {
+  // The kernel may offer a port again before the child that was given it has bound it.
+  constexpr std::size_t ports_remembered = 2048;
+  constexpr int attempts = 64;
+  for (int attempt = 0; attempt < attempts; ++attempt) {
+    const auto listener = os::listen_tcp({});
+    const auto address = listener ? os::local_address(listener->get()) : std::unexpected(listener.error());
+    if (!address) return std::unexpected(address.error());
+    const std::uint16_t port = address->numeric().port;
+    if (std::ranges::count(recent_ports_, port) > 0) continue;
+    if (recent_ports_.size() == ports_remembered) recent_ports_.pop_front();
+    return recent_ports_.emplace_back(port);
+  }
+  recent_ports_.clear();
+  return fail("no free port was found");
+}
+
+}  // namespace pillion::supervise
