@@ -26,8 +26,9 @@ class Client final : public Transport {
     timeout_ = request.timeout;
     deadline_.after(timeout_);
     request.timeout += 1s;  // The loop keeps the deadline; this is only a backstop for the thread.
-    worker_->ask([connection = connection_, request = std::move(request)] { return connection->exchange(request); },
-                 [this](Outcome outcome) { finish(std::move(outcome)); });
+    worker_->ask(
+        [connection = connection_, request = std::move(request)] { return connection->exchange(request); },
+        [this](Outcome outcome) { finish(std::move(outcome)); });
   }
 
   void cancel() override {
@@ -48,7 +49,8 @@ class Client final : public Transport {
     std::string activity = "waiting for the reply";
     if (stage == Failure::Stage::dns) activity = "resolving " + server.host;
     if (stage == Failure::Stage::connect) activity = "connecting to " + server.text();
-    finish(std::unexpected(Failure{stage, format("timed out after {} {}", format_duration(timeout_), activity)}));
+    finish(std::unexpected(
+        Failure{stage, format("timed out after {} {}", format_duration(timeout_), activity)}));
   }
 
   void finish(Outcome outcome) {

@@ -77,7 +77,8 @@ class Connection::State {
     // A server may refuse a large body and hang up before all of it is written.
     if (!complete && (error != httplib::Error::Write || incoming.status < 400)) {
       client_.reset();  // A CA file that could not be read is tried again.
-      if (too_large) return failure(Stage::exchange, format("a reply of over {} bytes", request.response_limit));
+      if (too_large)
+        return failure(Stage::exchange, format("a reply of over {} bytes", request.response_limit));
       return explain(error);
     }
     response.status = incoming.status;
@@ -98,7 +99,8 @@ class Connection::State {
   }
 
   Result<> make_client() {
-    const auto proxy = destination_.use_proxy ? forward_proxy_for(destination_.url, std::getenv) : std::nullopt;
+    const auto proxy =
+        destination_.use_proxy ? forward_proxy_for(destination_.url, std::getenv) : std::nullopt;
     if (!proxy) return std::unexpected(proxy.error());
     proxy_ = *proxy;
 
@@ -181,20 +183,23 @@ class Connection::State {
     if (error == Error::Connection && stage_ == Stage::dns) {
       return failure(Stage::dns, "cannot resolve the name " + peer.host);
     }
-    if (error == Error::Connection) return failure(Stage::connect, "connection refused or no route to " + where);
+    if (error == Error::Connection)
+      return failure(Stage::connect, "connection refused or no route to " + where);
     if (error == Error::ConnectionTimeout) return failure(Stage::connect, "timed out connecting to " + where);
     if (error == Error::ProxyConnection) return failure(Stage::connect, where + " refused the tunnel");
     if (error == Error::SSLLoadingCerts) {
       return failure(Stage::tls, "cannot load any certificate from " + destination_.ca_file);
     }
     if (error == Error::SSLServerVerification) {
-      return failure(Stage::tls, format("the server's certificate is not trusted ({}); for a private CA, set --ca-file",
-                                        ::X509_verify_cert_error_string(verify_result_)));
+      return failure(Stage::tls,
+                     format("the server's certificate is not trusted ({}); for a private CA, set --ca-file",
+                            ::X509_verify_cert_error_string(verify_result_)));
     }
     if (error == Error::SSLServerHostnameVerification) {
       return failure(Stage::tls, "the server's certificate is not for " + destination_.url.server.host);
     }
-    if (error == Error::SSLConnection) return failure(Stage::tls, "the TLS handshake failed; is it an https server?");
+    if (error == Error::SSLConnection)
+      return failure(Stage::tls, "the TLS handshake failed; is it an https server?");
     return failure(Stage::exchange, "the connection ended without a complete HTTP reply");
   }
 

@@ -21,7 +21,8 @@ bool in_range(const std::string& host, std::string_view range) {
   const std::size_t slash = range.find('/');
   const int family = host.contains(':') ? AF_INET6 : AF_INET;
   const unsigned width = family == AF_INET6 ? 128 : 32;
-  const auto bits = slash == std::string_view::npos ? width : parse_integer<unsigned>(range.substr(slash + 1));
+  const auto bits =
+      slash == std::string_view::npos ? width : parse_integer<unsigned>(range.substr(slash + 1));
   std::array<unsigned char, 16> ours{};
   std::array<unsigned char, 16> theirs{};
   if (!bits || *bits > width || ::inet_pton(family, host.c_str(), ours.data()) != 1 ||

@@ -40,6 +40,8 @@ void fit_terminal(int terminal) {
   ::ioctl(terminal, TIOCSWINSZ, &size);
 }
 
-bool has_controlling_terminal() { return static_cast<bool>(Fd(::open("/dev/tty", O_RDONLY | O_NONBLOCK | O_CLOEXEC))); }
+bool has_controlling_terminal() {
+  return static_cast<bool>(Fd(::open("/dev/tty", O_RDONLY | O_NONBLOCK | O_CLOEXEC)));
+}
 
 }  // namespace pillion::os

@@ -16,7 +16,8 @@ Inheritance become_supervisor() {
   if (const auto highest = highest_descriptor()) inherited.first_own_descriptor = std::max(*highest + 1, 3);
   ::prctl(PR_SET_DUMPABLE, 0);
 
-  // Else a socket could become "stdout". Closed on exec, so that a child finds it closed as the caller left it.
+  // Else a socket could become "stdout". Closed on exec, so that a child finds it closed as the caller left
+  // it.
   for (const int standard : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
     if (::fcntl(standard, F_GETFD) < 0) ::open("/dev/null", O_RDWR | O_CLOEXEC);
   }

@@ -17,7 +17,8 @@ Result<> send_notification(const std::string& address, std::string_view message)
 /// A NOTIFY_SOCKET for one child.
 class NotifyListener {
  public:
-  static Result<std::unique_ptr<NotifyListener>> open(Loop& loop, uid_t child_uid, std::function<void()> on_ready);
+  static Result<std::unique_ptr<NotifyListener>> open(Loop& loop, uid_t child_uid,
+                                                      std::function<void()> on_ready);
   NotifyListener(Loop& loop, Fd socket, std::string address, uid_t child_uid, std::function<void()> on_ready);
 
   const std::string& address() const { return address_; }

@@ -37,9 +37,9 @@ class Reaper {
   std::string next_marker();
   void collect();
 
-  std::map<Pid, Tree*> leaders_;  ///< Null once the Tree is destroyed.
-  std::set<Tree*> ending_;        ///< Those whose leader is dead.
-  std::set<Pid> foreign_;         ///< Left by the program that Pillion replaced with an exec.
+  std::map<Pid, Tree*> leaders_;             ///< Null once the Tree is destroyed.
+  std::set<Tree*> ending_;                   ///< Those whose leader is dead.
+  std::set<Pid> foreign_;                    ///< Left by the program that Pillion replaced with an exec.
   std::optional<std::vector<Pid>> orphans_;  ///< For the length of one `reap`.
   std::map<Pid, std::string> markers_;
   std::uint64_t trees_made_ = 0;

@@ -41,7 +41,8 @@ std::vector<std::string> paths_to_try(const SpawnPlan& plan) {
     if (entry.starts_with("PATH=")) path = entry.substr(entry.find('=') + 1);
   }
   std::vector<std::string> paths;
-  for (const std::string_view directory : split(path, ':')) paths.push_back(format("{}/{}", directory, program));
+  for (const std::string_view directory : split(path, ':'))
+    paths.push_back(format("{}/{}", directory, program));
   if (format(":{}:", path).contains("::")) paths.push_back("./" + program);
   return paths;
 }
@@ -69,7 +70,8 @@ bool take_place(const SpawnPlan& plan) {
 
 bool become(const User& user) {
   // Only root may set groups, and a user who names themselves needs no change.
-  if (::syscall(SYS_geteuid) != 0 && ::syscall(SYS_geteuid) == user.uid && ::syscall(SYS_getegid) == user.gid) {
+  if (::syscall(SYS_geteuid) != 0 && ::syscall(SYS_geteuid) == user.uid &&
+      ::syscall(SYS_getegid) == user.gid) {
     return true;
   }
   return ::syscall(SYS_setgroups, user.groups.size(), user.groups.data()) == 0 &&
@@ -120,7 +122,9 @@ int child_main(void* argument) {
 Error explain(const Launch& launch) {
   const SpawnPlan& plan = launch.plan;
   const std::string& program = plan.argv.front();
-  const auto because = [&](const std::string& step) { return fail_errno(step, launch.error).error().message; };
+  const auto because = [&](const std::string& step) {
+    return fail_errno(step, launch.error).error().message;
+  };
   switch (launch.stage) {
     case Launch::Stage::setup: return {because("cannot start " + program)};
     case Launch::Stage::user: return {because(format("cannot run {} as uid {}", program, plan.user->uid))};
@@ -129,7 +133,8 @@ Error explain(const Launch& launch) {
   }
   if (launch.error != ENOENT) return {because("cannot run " + program), launch.error};
   const bool exists = std::ranges::any_of(paths_to_try(plan), [&](const std::string& path) {
-    return ::access((path.starts_with('/') || plan.dir.empty() ? path : plan.dir + '/' + path).c_str(), F_OK) == 0;
+    return ::access((path.starts_with('/') || plan.dir.empty() ? path : plan.dir + '/' + path).c_str(),
+                    F_OK) == 0;
   });
   return {format("cannot run {}: {}", program,
                  exists ? "its interpreter was not found; check its #! line, which must not end in CRLF"

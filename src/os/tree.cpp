@@ -120,7 +120,8 @@ bool Tree::group_lives() const {
 }
 
 void Tree::signal_group(int number) const {
-  if (std::to_underlying(leader_) > 1 && group_lives()) send_and_continue(-std::to_underlying(leader_), number);
+  if (std::to_underlying(leader_) > 1 && group_lives())
+    send_and_continue(-std::to_underlying(leader_), number);
 }
 
 void Tree::signal_leftovers(const std::vector<Pid>& orphans) {

@@ -22,11 +22,13 @@ Result<User> find_user(std::string_view text) {
   const std::size_t colon = text.find(':');
   const std::string name(text.substr(0, colon));
   const auto number = parse_integer<uid_t>(name);
-  if (number == static_cast<uid_t>(-1)) return fail("there is no user {}", name);  // To the kernel: no change.
+  if (number == static_cast<uid_t>(-1))
+    return fail("there is no user {}", name);  // To the kernel: no change.
 
   User user{.uid = number.value_or(0), .gid = number.value_or(0)};
   if (const passwd* account = number ? ::getpwuid(*number) : ::getpwnam(name.c_str())) {
-    user = {.uid = account->pw_uid, .gid = account->pw_gid, .name = account->pw_name, .home = account->pw_dir};
+    user = {
+        .uid = account->pw_uid, .gid = account->pw_gid, .name = account->pw_name, .home = account->pw_dir};
   } else if (!number) {
     return fail("there is no user \"{}\"", name);
   }

@@ -15,9 +15,9 @@ namespace {
 class TimedCall : public Call {
  public:
   explicit TimedCall(const CallTerms& terms)
-      : loop_(terms.loop),
-        timer_(terms.loop, [this, terms] {
-          const Result<> result = outcome_.value_or(fail("timed out after {}", format_duration(terms.timeout)));
+      : loop_(terms.loop), timer_(terms.loop, [this, terms] {
+          const Result<> result =
+              outcome_.value_or(fail("timed out after {}", format_duration(terms.timeout)));
           outcome_ = result;
           release();
           terms.done(result);
@@ -45,18 +45,20 @@ class TimedCall : public Call {
 
 class HttpCall final : public TimedCall {
  public:
-  HttpCall(const CallTerms& terms, const std::string& method, const Result<Url>& url, const std::string& ca_file)
+  HttpCall(const CallTerms& terms, const std::string& method, const Result<Url>& url,
+           const std::string& ca_file)
       : TimedCall(terms) {
     if (!url) {
       conclude(std::unexpected(url.error()));
       return;
     }
     client_ = http::make_client(loop(), {.url = *url, .connect_timeout = terms.timeout, .ca_file = ca_file});
-    client_->send({.method = method, .target = url->target.empty() ? "/" : url->target, .timeout = terms.timeout},
-                  [this](const http::Outcome& outcome) {
-                    if (!outcome) return conclude(fail("{}", outcome.error().message));
-                    conclude(outcome->status < 400 ? Result<>() : fail("HTTP status {}", outcome->status));
-                  });
+    client_->send(
+        {.method = method, .target = url->target.empty() ? "/" : url->target, .timeout = terms.timeout},
+        [this](const http::Outcome& outcome) {
+          if (!outcome) return conclude(fail("{}", outcome.error().message));
+          conclude(outcome->status < 400 ? Result<>() : fail("HTTP status {}", outcome->status));
+        });
   }
 
  private:
@@ -94,7 +96,8 @@ class TcpCall final : public TimedCall {
         continue;
       }
       const int fd = socket->get();
-      attempts_.emplace_back(loop(), std::move(*socket), nullptr, [this, fd] { connected(fd); }).want_write(true);
+      attempts_.emplace_back(loop(), std::move(*socket), nullptr, [this, fd] { connected(fd); })
+          .want_write(true);
     }
   }
 

@@ -73,7 +73,8 @@ class SystemChild final : public Child {
     if (plan.user) std::ignore = ::fchown(theirs, plan.user->uid, plan.user->gid) == 0;
     if (!terminal) return channel;
 
-    if (source == logs::Source::out && plan.grouping == os::Grouping::session) plan.stdio[STDIN_FILENO] = theirs;
+    if (source == logs::Source::out && plan.grouping == os::Grouping::session)
+      plan.stdio[STDIN_FILENO] = theirs;
     terminals_.emplace_back(::fcntl(theirs, F_DUPFD_CLOEXEC, 0));
     return channel;
   }

@@ -90,7 +90,8 @@ std::unique_ptr<Call> SystemLauncher::call(const config::Action& action, const c
   };
   const Overloaded begin{
       [&](const config::HttpAction& http) {
-        return call_http({loop_, timeout, std::move(done)}, http.method, resolved(http.url), options_.ca_file);
+        return call_http({loop_, timeout, std::move(done)}, http.method, resolved(http.url),
+                         options_.ca_file);
       },
       [&](const config::TcpAction& tcp) {
         return call_tcp({loop_, timeout, std::move(done)}, resolved(tcp.address));

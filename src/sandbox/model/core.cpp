@@ -71,7 +71,8 @@ void CoreModel::store(CoreWorker& worker, const Beat::Log& log) {
   const auto process = worker.processes.find(log.process_name);
   if (process != worker.processes.end() && is_storable(log.line)) {
     auto& executions = process->second.executions;
-    const auto run = std::ranges::lower_bound(executions, std::optional(log.run_id), std::less(), &Execution::run_id);
+    const auto run =
+        std::ranges::lower_bound(executions, std::optional(log.run_id), std::less(), &Execution::run_id);
     if (run != executions.end() && run->run_id == log.run_id) {
       switch (run->logs.add(log.line)) {
         case LogStore::Outcome::stored: ++log_counts.stored; return;
@@ -83,7 +84,8 @@ void CoreModel::store(CoreWorker& worker, const Beat::Log& log) {
   ++log_counts.skipped;
 }
 
-std::optional<std::int64_t> CoreModel::start(std::string_view worker, std::string_view process, WallTime now) {
+std::optional<std::int64_t> CoreModel::start(std::string_view worker, std::string_view process,
+                                             WallTime now) {
   CoreProcess* found = edit(worker, process);
   if (!found) return std::nullopt;
   // Odd, so that a client which passes it through a double is sure to get it wrong.

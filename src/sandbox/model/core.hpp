@@ -67,7 +67,9 @@ struct CoreWorker {
   WallTime last_beat{};
   std::map<std::string, CoreProcess, std::less<>> processes{};
 
-  bool active(WallTime now) const { return to_seconds(now - last_beat) <= static_cast<double>(interval_seconds); }
+  bool active(WallTime now) const {
+    return to_seconds(now - last_beat) <= static_cast<double>(interval_seconds);
+  }
 };
 
 /// A model of Synapsys Core. It does no I/O and reads no clock; a copy is an independent server.
@@ -109,7 +111,8 @@ class CoreModel {
   /// Applies a beat. The reply to it is each of the worker's processes.
   const CoreWorker& beat(const Beat& beat, WallTime now);
 
-  /// An operator's start, which gives the new run id, and stop. Both fail for a process that no beat has named.
+  /// An operator's start, which gives the new run id, and stop. Both fail for a process that no beat has
+  /// named.
   std::optional<std::int64_t> start(std::string_view worker, std::string_view process, WallTime now);
   bool stop(std::string_view worker, std::string_view process);
 

@@ -54,13 +54,16 @@ Response list_processes(const CoreModel::Database& database) {
 Response console_page() {
   return {200,
           {{"Content-Type", "text/html; charset=utf-8"}},
-          "<!doctype html><title>Core</title><p>Like Core, the sandbox answers every path outside /api/ with HTML."};
+          "<!doctype html><title>Core</title><p>Like Core, the sandbox answers every path outside /api/ with "
+          "HTML."};
 }
 
 }  // namespace
 
 std::expected<Beat, Response> parse_beat(std::string_view body) {
-  const auto refuse = [](int status, std::string_view why) { return std::unexpected(text_response(status, why)); };
+  const auto refuse = [](int status, std::string_view why) {
+    return std::unexpected(text_response(status, why));
+  };
   const auto document = json::parse(body);
   if (!document) return refuse(400, document.error().message);
 
@@ -138,17 +141,19 @@ Response CoreModel::handle_login(const Request& request, WallTime now) {
   const auto& [session, login] =
       *database.logins.emplace(tokens_.next(), Login{tokens_.next(), now + login_lifetime}).first;
 
-  Response response =
-      json_response(json::Writer().begin_object().field("username", options.operator_user).end_object().take());
+  Response response = json_response(
+      json::Writer().begin_object().field("username", options.operator_user).end_object().take());
   const std::string attributes = format("Path=/; Max-Age={}; SameSite=Strict", login_lifetime / 1s);
-  response.headers.emplace_back("Set-Cookie", format("synapsys_session={}; {}; HttpOnly", session, attributes));
+  response.headers.emplace_back("Set-Cookie",
+                                format("synapsys_session={}; {}; HttpOnly", session, attributes));
   response.headers.emplace_back("Set-Cookie", format("synapsys_csrf={}; {}", login.csrf, attributes));
   return response;
 }
 
 Response CoreModel::handle_operator(const Request& request, WallTime now) {
   const auto login = database.logins.find(request.cookie("synapsys_session"));
-  if (login == database.logins.end() || login->second.expires <= now) return text_response(401, "unauthorized");
+  if (login == database.logins.end() || login->second.expires <= now)
+    return text_response(401, "unauthorized");
 
   if (request.match("GET", "/api/processes")) return list_processes(database);
   if (const auto id = request.match("PUT", "/api/processes/*/desired-state")) {

@@ -34,7 +34,9 @@ bool has_shape(std::string_view text, std::string_view shape) {
 bool is_rfc3339(std::string_view text) {
   constexpr std::string_view shape = "0000-00-00T00:00:00";
   if (text.size() > 64 || !has_shape(text.substr(0, shape.size()), shape)) return false;
-  const auto number = [&](std::size_t at, std::size_t size) { return *parse_integer<int>(text.substr(at, size)); };
+  const auto number = [&](std::size_t at, std::size_t size) {
+    return *parse_integer<int>(text.substr(at, size));
+  };
   const auto date = std::chrono::year(number(0, 4)) / number(5, 2) / number(8, 2);
   if (!date.ok() || number(11, 2) > 23 || number(14, 2) > 59 || number(17, 2) > 59) return false;
 
@@ -49,7 +51,8 @@ bool is_rfc3339(std::string_view text) {
 
 bool is_storable(const LogLine& line) {
   return line.sequence >= 1 && !is_blank(line.message) && is_rfc3339(line.timestamp) &&
-         (line.source == "stdout" || line.source == "stderr") && (line.level == "info" || line.level == "error");
+         (line.source == "stdout" || line.source == "stderr") &&
+         (line.level == "info" || line.level == "error");
 }
 
 LogStore::Outcome LogStore::add(const LogLine& line) {

@@ -11,7 +11,8 @@ namespace {
 std::optional<std::string_view> value_in(std::string_view pairs, char separator, std::string_view name) {
   for (std::string_view pair : split(pairs, separator)) {
     pair = trim(pair);
-    if (pair.starts_with(name) && pair.substr(name.size()).starts_with('=')) return pair.substr(name.size() + 1);
+    if (pair.starts_with(name) && pair.substr(name.size()).starts_with('='))
+      return pair.substr(name.size() + 1);
   }
   return std::nullopt;
 }
@@ -68,7 +69,8 @@ Response text_response(int status, std::string_view text) {
 }
 
 Response error_response(int status, std::string_view text) {
-  return json_response(json::Writer().begin_object().field("error", printable(text)).end_object().take(), status);
+  return json_response(json::Writer().begin_object().field("error", printable(text)).end_object().take(),
+                       status);
 }
 
 std::string TokenSource::next() {

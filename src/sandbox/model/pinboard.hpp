@@ -35,7 +35,8 @@ class PinboardModel {
   static constexpr std::string_view default_token = "sandbox-pinboard-token";
 
   struct Options {
-    std::map<std::string, Principal, std::less<>> principals{{std::string(default_token), {}}};  ///< By token.
+    std::map<std::string, Principal, std::less<>> principals{
+        {std::string(default_token), {}}};  ///< By token.
     Duration lease = 15s;
     bool hostname_aware = false;
     bool serving = true;
@@ -61,7 +62,9 @@ class PinboardModel {
                                                 std::string_view hostname = {});
 
   /// An operator's drain. At its deadline, if it has one, the client's ids are released.
-  void drain(const std::string& client_id, std::optional<Instant> deadline = {}) { drains_[client_id] = deadline; }
+  void drain(const std::string& client_id, std::optional<Instant> deadline = {}) {
+    drains_[client_id] = deadline;
+  }
   void undrain(const std::string& client_id) { drains_.erase(client_id); }
   /// Ends a lease at once. False if there is no such session.
   bool expire(std::string_view session_id, Instant now);
@@ -91,7 +94,8 @@ class PinboardModel {
   std::optional<std::string> find_conflict(const Registration& call) const;
   void bind(const Registration& call, Instant now);
   std::vector<InstanceKey> reclaim(const Session& session, Instant now);
-  Response lease_response(const Session& session, const std::vector<InstanceKey>& duplicates, Instant now) const;
+  Response lease_response(const Session& session, const std::vector<InstanceKey>& duplicates,
+                          Instant now) const;
   Session* edit_session(std::string_view id);
   Session* roomiest(const InstanceKey& key, std::string_view hostname, Instant now);
   bool is_released(const Session& session, Instant now) const;

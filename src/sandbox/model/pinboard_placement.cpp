@@ -15,8 +15,8 @@ std::unexpected<Response> come_back_later(std::string_view why) {
 
 }  // namespace
 
-std::expected<const Session*, Response> PinboardModel::place(std::string_view ns, std::string_view id, Instant now,
-                                                             std::string_view hostname) {
+std::expected<const Session*, Response> PinboardModel::place(std::string_view ns, std::string_view id,
+                                                             Instant now, std::string_view hostname) {
   const std::string host = options.hostname_aware ? lower_case(hostname) : "";
   const auto binding = env_bindings_.find({host, std::string(ns)});
   if (binding == env_bindings_.end()) return come_back_later("no worker has registered this namespace");
@@ -30,7 +30,8 @@ std::expected<const Session*, Response> PinboardModel::place(std::string_view ns
     // How a wind-down reaches a worker is not documented, so the id waits for its holder to leave.
     return come_back_later("the id is held on another hostname");
   }
-  if (now < binding->second.closed_until) return come_back_later("the hostname was displaced less than a lease ago");
+  if (now < binding->second.closed_until)
+    return come_back_later("the hostname was displaced less than a lease ago");
   Session* chosen = roomiest(key, host, now);
   if (!chosen) return come_back_later("no worker takes new ids");
   chosen->worker.headroom -= 1;  // Until its next renewal says otherwise.
@@ -85,7 +86,8 @@ bool PinboardModel::is_superseded(const Session& session) const {
   const Registration& worker = session.worker;
   return std::ranges::any_of(worker.envs, [&](const auto& entry) {
     const auto& [ns, env] = entry;
-    return env_bindings_.at({worker.hostname, ns}).value != env || takeover_bindings_.at(env).value != worker.takeover;
+    return env_bindings_.at({worker.hostname, ns}).value != env ||
+           takeover_bindings_.at(env).value != worker.takeover;
   });
 }
 

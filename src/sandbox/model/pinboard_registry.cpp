@@ -43,7 +43,8 @@ std::expected<Registration, Response> PinboardModel::begin_registration(const Re
 
 Response PinboardModel::finish_registration(Registration call, const std::optional<Response>& probe_answer,
                                             Instant now) {
-  if (!probe_answer || !call.is_proved_by(*probe_answer)) return error_response(400, "registration probe failed");
+  if (!probe_answer || !call.is_proved_by(*probe_answer))
+    return error_response(400, "registration probe failed");
   if (const auto conflict = find_conflict(call)) return error_response(409, *conflict);
   bind(call, now);
 
@@ -52,7 +53,8 @@ Response PinboardModel::finish_registration(Registration call, const std::option
   const std::vector<InstanceKey> duplicates = reclaim(session, now);
   session.worker.instances.clear();
 
-  if (sessions_.size() >= sessions_remembered && !sessions_.front().alive(now)) sessions_.erase(sessions_.begin());
+  if (sessions_.size() >= sessions_remembered && !sessions_.front().alive(now))
+    sessions_.erase(sessions_.begin());
   return lease_response(sessions_.emplace_back(std::move(session)), duplicates, now);
 }
 
@@ -62,7 +64,8 @@ std::optional<std::string> PinboardModel::find_conflict(const Registration& call
 
   const auto blocker = [&](const auto& bindings, const auto& key, const std::string& value) -> const Bound* {
     const auto found = bindings.find(key);
-    const bool blocks = found != bindings.end() && found->second.value != value && found->second.epoch >= call.epoch;
+    const bool blocks =
+        found != bindings.end() && found->second.value != value && found->second.epoch >= call.epoch;
     return blocks ? &found->second : nullptr;
   };
   constexpr std::string_view cure = "— register with a higher epoch to displace";
@@ -97,7 +100,8 @@ void PinboardModel::bind(const Registration& call, Instant now) {
 std::vector<InstanceKey> PinboardModel::reclaim(const Session& session, Instant now) {
   const Registration& call = session.worker;
   const Session* previous = find_session(call.previous_session);
-  const bool may_reclaim = previous && previous->worker.account == call.account && !is_released(*previous, now);
+  const bool may_reclaim =
+      previous && previous->worker.account == call.account && !is_released(*previous, now);
   std::vector<InstanceKey> duplicates;
   for (const auto& [ns, ids] : call.instances) {
     for (const std::string& id : ids) {
@@ -146,7 +150,8 @@ Response PinboardModel::lease_response(const Session& session, const std::vector
   if (is_superseded(session)) out.field("superseded", true);
   if (!duplicates.empty()) {
     out.key("duplicates").begin_array();
-    for (const InstanceKey& key : duplicates) out.begin_object().field("ns", key.ns).field("id", key.id).end_object();
+    for (const InstanceKey& key : duplicates)
+      out.begin_object().field("ns", key.ns).field("id", key.id).end_object();
     out.end_array();
   }
   return json_response(out.end_object().take());

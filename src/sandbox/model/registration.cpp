@@ -118,14 +118,17 @@ Complaint check_values(const Registration& call, const Binding& binding, bool ho
   if (auto complaint = hostname_aware ? check_labels(binding) : std::nullopt) return complaint;
   if (auto complaint = check_keys("envs", binding.envs, call)) return complaint;
   if (auto complaint = check_keys("instances", call.instances, call)) return complaint;
-  const bool binds = binding.hostname || binding.env || !binding.envs.empty() || binding.takeover || call.epoch != 0;
-  if (binds && !hostname_aware) return "hostname, env, envs, takeover, and nonzero epoch require hostname-aware mode";
+  const bool binds =
+      binding.hostname || binding.env || !binding.envs.empty() || binding.takeover || call.epoch != 0;
+  if (binds && !hostname_aware)
+    return "hostname, env, envs, takeover, and nonzero epoch require hostname-aware mode";
   return std::nullopt;
 }
 
 std::string expected_shape(bool hostname_aware) {
   return format(
-      "expected {{ clientId, secret, namespaces, advertiseUrl, headroom, draining, challenge, challengeValue, "
+      "expected {{ clientId, secret, namespaces, advertiseUrl, headroom, draining, challenge, "
+      "challengeValue, "
       "instances?, prevSessionId?{} }}",
       hostname_aware ? ", hostname, env?, envs?, takeover?, epoch?" : "");
 }
@@ -145,7 +148,9 @@ bool Registration::is_proved_by(const Response& answer) const {
 
 std::expected<Registration, Response> parse_registration(std::string_view body, const Principal& principal,
                                                          bool hostname_aware) {
-  const auto refuse = [](int status, std::string_view why) { return std::unexpected(error_response(status, why)); };
+  const auto refuse = [](int status, std::string_view why) {
+    return std::unexpected(error_response(status, why));
+  };
   const auto document = json::parse(body);
   if (!document) return refuse(400, "invalid json");
 

@@ -27,7 +27,8 @@ class Replay {
       CHECK(execution.active == json::bool_at(runs[index], "active"));
       std::string stored;
       std::string recorded;
-      for (const LogLine& line : execution.logs.read()) stored += format("{}:{};", line.sequence, line.message);
+      for (const LogLine& line : execution.logs.read())
+        stored += format("{}:{};", line.sequence, line.message);
       for (const auto& line : runs[index]["logs"].GetArray()) {
         recorded += format("{}:{};", line[0].GetInt(), line[1].GetString());
       }
@@ -49,7 +50,8 @@ class Replay {
       out.end_object();
     }
     const Headers headers{{"Authorization", "Bearer " + core_.options.token}};
-    return core_.handle({"POST", "/api/v1/workers/heartbeat", headers, out.end_array().end_object().take()}, {});
+    return core_.handle({"POST", "/api/v1/workers/heartbeat", headers, out.end_array().end_object().take()},
+                        {});
   }
 
   void check_reply(const Response& response, const json::Value& recorded) const {
@@ -68,7 +70,8 @@ class Replay {
 };
 
 TEST_CASE("the Core model answers every recorded walk as the real Core did") {
-  const std::string text = read_file(PILLION_TESTS_DIR "/unit/sandbox/core-recordings.jsonl", 1U << 20U).value();
+  const std::string text =
+      read_file(PILLION_TESTS_DIR "/unit/sandbox/core-recordings.jsonl", 1U << 20U).value();
   const auto walks = split(text, '\n');
   REQUIRE(walks.size() == 25);
   for (std::size_t number = 0; number < walks.size(); ++number) {
