@@ -51,9 +51,18 @@ class Watch {
   void want_read(bool wanted);
   void want_write(bool wanted);
 
+  enum class Ending {
+    hang_up,  ///< The peer has stopped sending, or worse.
+    failure,  ///< The connection is broken, or closed in both directions.
+  };
+
+  /// Until the next `want_read`, `on_readable` is called for this and never for data or spuriously.
+  void want_only(Ending ending);
+
  private:
+  friend class Loop;
   struct State;
-  std::shared_ptr<State> state_;
+  std::unique_ptr<State> state_;
 };
 
 }  // namespace pillion::os

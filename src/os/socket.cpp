@@ -154,8 +154,10 @@ Result<Fd> listen_unix(const std::string& path, mode_t mode) {
 
 Result<Fd> connect_unix(const std::string& path, int type) { return attach_unix(path, type, ::connect); }
 
-Acceptor::Acceptor(Loop& loop, Fd listener, std::function<void(Fd)> on_connection)
+Acceptor::Acceptor(Loop& loop, Fd listener, std::function<void(Fd)> on_connection,
+                   std::function<bool()> free_one)
     : on_connection_(std::move(on_connection)),
+      free_one_(std::move(free_one)),
       watch_(loop, std::move(listener), [this] { accept_waiting(); }),
       resume_(loop, [this] { watch_.want_read(true); }) {
   watch_.want_read(true);
@@ -170,6 +172,7 @@ void Acceptor::accept_waiting() {
       continue;
     }
     if (errno == EMFILE || errno == ENFILE || errno == ENOBUFS || errno == ENOMEM) {
+      if (free_one_ && free_one_()) return;
       watch_.want_read(false);
       resume_.after(100ms);
     }

@@ -46,10 +46,12 @@ Result<Fd> bind_unix(const std::string& path, int type, mode_t mode);
 Result<Fd> listen_unix(const std::string& path, mode_t mode);
 Result<Fd> connect_unix(const std::string& path, int type = SOCK_STREAM);
 
-/// Hands over each connection that arrives. When descriptors run out it pauses instead of spinning.
+/// Hands over each connection that arrives. When descriptors run out it pauses instead of spinning,
+/// unless `free_one` can close one and says so.
 class Acceptor {
  public:
-  Acceptor(Loop& loop, Fd listener, std::function<void(Fd)> on_connection);
+  Acceptor(Loop& loop, Fd listener, std::function<void(Fd)> on_connection,
+           std::function<bool()> free_one = {});
 
   int fd() const { return watch_.fd(); }
 
@@ -57,6 +59,7 @@ class Acceptor {
   void accept_waiting();
 
   std::function<void(Fd)> on_connection_;
+  std::function<bool()> free_one_;
   Watch watch_;
   Timer resume_;
 };

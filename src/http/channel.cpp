@@ -1,0 +1,106 @@
+#include "http/channel.hpp"
+
+#include <poll.h>
+#include <sys/socket.h>
+
+#include <array>
+#include <cerrno>
+#include <charconv>
+
+namespace pillion::http {
+namespace {
+
+/// `clear` would keep the memory.
+void release(std::string& text) { std::string().swap(text); }
+
+}  // namespace
+
+Channel::Channel(os::Loop& loop, Fd socket, Owner& owner)
+    : watch_(loop, std::move(socket), [this] { owner_->on_readable(); }, [this] { flush(); }),
+      owner_(&owner) {}
+
+Channel::Input Channel::receive(Bytes buffer, Bytes& bytes) {
+  const ssize_t count = ::recv(fd(), buffer.data(), buffer.size(), 0);
+  // A failed write takes the socket's error away, and the read then looks like a proper end.
+  if (count == 0) return error_ == 0 || error_ == EPIPE ? Input::ended : Input::failed;
+  if (count < 0) {
+    if (errno == EAGAIN || errno == EINTR) return Input::none_yet;
+    if (error_ == 0) error_ = errno;
+    return Input::failed;
+  }
+  bytes = buffer.first(count);
+  if (!kept_.empty()) bytes = kept_.append(as_text(bytes));
+  return Input::some;
+}
+
+void Channel::keep(Bytes rest) {
+  if (kept_.empty()) {
+    if (!rest.empty()) kept_ = as_text(rest);
+  } else if (rest.empty()) {
+    release(kept_);
+  } else {
+    kept_.erase(0, kept_.size() - rest.size());
+  }
+}
+
+bool Channel::hung_up() const {
+  pollfd probe{.fd = fd(), .events = POLLRDHUP, .revents = 0};
+  return ::poll(&probe, 1, 0) > 0;
+}
+
+void Channel::send(std::string_view first, std::string_view second, std::string_view third) {
+  if (error_ != 0 || first.size() + second.size() + third.size() == 0) return;
+  const std::array pieces{first, second, third};
+  std::size_t written = congested() ? 0 : write(pieces);
+  if (error_ != 0) return;
+  for (const std::string_view piece : pieces) {
+    if (written < piece.size()) unsent_ += piece.substr(written);
+    written -= std::min(written, piece.size());
+  }
+  if (congested()) await_room();
+}
+
+std::size_t Channel::write(std::span<const std::string_view> pieces) {
+  std::array<iovec, 3> vectors{};
+  msghdr message{};
+  message.msg_iov = vectors.data();
+  for (const std::string_view piece : pieces) {
+    if (!piece.empty()) vectors[message.msg_iovlen++] = {const_cast<char*>(piece.data()), piece.size()};
+  }
+  const ssize_t count = message.msg_iovlen == 1
+                            ? ::send(fd(), vectors[0].iov_base, vectors[0].iov_len, MSG_NOSIGNAL)
+                            : ::sendmsg(fd(), &message, MSG_NOSIGNAL);
+  if (count < 0) {
+    if (errno != EAGAIN && errno != EINTR) error_ = errno;
+    return 0;
+  }
+  bytes_sent_ += count;
+  return count;
+}
+
+void Channel::flush() {
+  if (congested() && error_ == 0) unsent_.erase(0, write(std::array{std::string_view(unsent_)}));
+  if (congested() && error_ == 0) return;
+  release(unsent_);
+  watch_.want_write(false);
+  if (output_ended_ && error_ == 0) ::shutdown(fd(), SHUT_WR);
+  owner_->on_drained();
+}
+
+void Channel::end_output() {
+  if (!std::exchange(output_ended_, true) && !congested()) ::shutdown(fd(), SHUT_WR);
+}
+
+void Channel::abort() {
+  const linger at_once{.l_onoff = 1, .l_linger = 0};
+  ::setsockopt(fd(), SOL_SOCKET, SO_LINGER, &at_once, sizeof(at_once));
+  release(unsent_);
+  error_ = ECONNABORTED;
+}
+
+void append_chunk_size(std::string& out, std::size_t size) {
+  std::array<char, 16> digits{};
+  out.append(digits.data(), std::to_chars(digits.begin(), digits.end(), size, 16).ptr).append("\r\n");
+}
+
+}  // namespace pillion::http

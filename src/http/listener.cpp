@@ -1,0 +1,81 @@
+#include "http/listener.hpp"
+
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sys/resource.h>
+
+#include <algorithm>
+
+namespace pillion::http {
+namespace {
+
+/// Each may hold a head's worth of memory.
+constexpr std::size_t unfinished_limit = 256;
+
+/// While descriptors are merely scarce, the newest few of each kind get their chance.
+constexpr std::size_t newest_spared = 8;
+
+int three_quarters_of_descriptors() {
+  rlimit limit{};
+  ::getrlimit(RLIMIT_NOFILE, &limit);
+  return static_cast<int>(std::min<rlim_t>(limit.rlim_cur, 1U << 20U) / 4 * 3);
+}
+
+/// A stream has no idle limit, so only the kernel can find that its client's host is gone.
+/// Accepted sockets inherit these.
+void detect_dead_peers(int listener) {
+  const auto set = [&](int level, int option, int value) {
+    ::setsockopt(listener, level, option, &value, sizeof(value));
+  };
+  set(SOL_SOCKET, SO_KEEPALIVE, 1);
+  set(IPPROTO_TCP, TCP_KEEPIDLE, 60);
+  set(IPPROTO_TCP, TCP_KEEPINTVL, 10);
+}
+
+}  // namespace
+
+Listener::Listener(os::Loop& loop, Fd socket, Patience patience, Factory factory)
+    : loop_(loop),
+      factory_(std::move(factory)),
+      scarce_from_(three_quarters_of_descriptors()),
+      woken_(loop, Duration::zero()),
+      silent_(loop, patience.head),
+      unfinished_(loop, patience.head),
+      idle_(loop, patience.idle),
+      closing_(loop, patience.closing),
+      acceptor_(
+          loop, std::move(socket), [this](Fd client) { admit(std::move(client)); }, [this] { return shed(); }) {
+  detect_dead_peers(acceptor_.fd());
+}
+
+void Listener::admit(Fd socket) {
+  // The kernel gives out the lowest free number. A real request needs a second descriptor.
+  if (socket.get() >= scarce_from_ && shed_beyond(newest_spared)) shed_beyond(newest_spared);
+  auto made = factory_(*this, std::move(socket));
+  if (!made) return;
+  ++counts_.accepted;
+  Peer& peer = *made;
+  peers_.emplace(&peer, std::move(made));
+  // A request that is here already must not be shed with the silent ones behind it.
+  peer.on_readable();
+}
+
+void Listener::enlist(Peer& peer, Waitlist& list) {
+  list.add(peer);
+  if (unfinished_.size() > unfinished_limit) shed_oldest(unfinished_);
+}
+
+bool Listener::shed_beyond(std::size_t spared) {
+  const std::array lists{&silent_, &unfinished_, &closing_, &idle_};
+  const auto* const found = std::ranges::find_if(lists, [&](Waitlist* list) { return list->size() > spared; });
+  if (found != lists.end()) shed_oldest(**found);
+  return found != lists.end();
+}
+
+void Listener::shed_oldest(Waitlist& list) {
+  auto& peer = static_cast<Peer&>(*list.oldest());
+  if (&list == &silent_ || &list == &unfinished_) peer.refuse(408, "too many clients are silent\n");
+  remove(peer);
+}
+
+}  // namespace pillion::http

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <array>
+#include <functional>
+#include <memory>
+#include <unordered_map>
+
+#include "http/peer.hpp"
+#include "http/patience.hpp"
+#include "os/socket.hpp"
+
+namespace pillion::http {
+
+/// Accepts and owns the connections of one port, and keeps those that do nothing from using up
+/// descriptors or memory. Everything here happens on the loop's thread.
+class Listener {
+ public:
+  /// May return nothing, to turn the client away.
+  using Factory = std::function<std::unique_ptr<Peer>(Listener&, Fd)>;
+
+  struct Counts {
+    std::uint64_t accepted = 0;
+    std::uint64_t requests = 0;
+    std::uint64_t refused = 0;
+  };
+
+  Listener(os::Loop& loop, Fd socket, Patience patience, Factory factory);
+
+  os::Loop& loop() const { return loop_; }
+  const Counts& counts() const { return counts_; }
+  std::size_t open() const { return peers_.size(); }
+
+  // Shared by all connections, so nothing in them lasts beyond one event.
+  Bytes buffer() { return *buffer_; }
+  Head& head() { return head_; }
+
+  /// Closes the connection that is least likely to be missed. False if all are being served.
+  bool shed() { return shed_beyond(0); }
+
+ private:
+  friend class Peer;
+  using Buffer = std::array<char, std::size_t{128} << 10U>;
+
+  /// Small, since what follows a head may have to be kept.
+  Bytes head_buffer() { return buffer().first(std::size_t{16} << 10U); }
+
+  void admit(Fd socket);
+  void enlist(Peer& peer, Waitlist& list);
+  void remove(Peer& peer) { peers_.erase(&peer); }
+  bool shed_beyond(std::size_t spared);
+  void shed_oldest(Waitlist& list);
+
+  os::Loop& loop_;
+  Factory factory_;
+  int scarce_from_;  ///< A descriptor with this number shows that few are left.
+  Counts counts_;
+  std::unique_ptr<Buffer> buffer_ = std::make_unique_for_overwrite<Buffer>();
+  Head head_;
+  Waitlist woken_;
+  Waitlist silent_;
+  Waitlist unfinished_;
+  Waitlist idle_;
+  Waitlist closing_;
+  std::unordered_map<Peer*, std::unique_ptr<Peer>> peers_;
+  os::Acceptor acceptor_;
+};
+
+}  // namespace pillion::http

@@ -1,0 +1,106 @@
+#pragma once
+
+#include <string_view>
+
+#include "http/channel.hpp"
+#include "http/head.hpp"
+#include "http/waitlist.hpp"
+
+namespace pillion::http {
+
+class Listener;
+
+/// A whole response of Pillion's own.
+struct Answer {
+  int status = 0;
+  std::string_view body{};
+  std::string_view content_type = "text/plain; charset=utf-8";
+  bool retry_later = false;
+};
+
+/// What a request says about the form of its response.
+struct Asked {
+  bool http11 = true;
+  bool keep_alive = false;
+  bool head_only = false;
+
+  /// The Connection field, if one is needed, for a response after which the connection is kept or not.
+  std::string_view connection_field(bool keep) const;
+};
+
+/// A client's connection between requests: it reads heads, refuses bad ones, and closes so that the last
+/// response arrives. A subclass serves each request, from `on_request` until it calls `finish`.
+/// It is destroyed by its Listener, and never inside a call to `finish` or `answer`.
+class Peer : public Waitlist::Member, private Channel::Owner {
+ public:
+  enum class Then {
+    next_request,
+    close,   ///< The client has sent all that it will.
+    linger,  ///< It may be sending still, and closing on unread bytes would destroy the response.
+    abort,
+  };
+
+  Peer(Listener& listener, Fd socket);
+
+  Channel& channel() { return channel_; }
+  const Asked& asked() const { return asked_; }
+
+  /// Ends the request being served.
+  void finish(Then then);
+  /// Sends a response and finishes.
+  void answer(const Answer& answer, bool request_read);
+  /// Answers a request that could not be understood, and finishes.
+  void refuse(int status, std::string_view why);
+
+  /// For `on_client_readable` when no more of this request is due: keeps what the client sends ahead,
+  /// within a bound. False if it has left.
+  bool read_ahead();
+
+ protected:
+  /// `rest` came after the head. Returns the tail of it that belongs to a later request.
+  virtual Bytes on_request(const Head& head, Bytes rest) = 0;
+
+  // While a request is served.
+  virtual void on_client_readable() = 0;
+  virtual void on_client_drained() = 0;
+
+ private:
+  friend class Listener;
+  friend class Turn;
+
+  enum class State { fresh, serving, between, closing, lingering, closed };
+
+  void on_readable() override;
+  void on_drained() override;
+  void on_expired() override;
+
+  void read();
+  void take_request(Bytes bytes);
+  void settle();
+  void await_client();
+  /// One byte may be half of a blank line, which must not earn more time.
+  bool head_begun() const { return head_seen_ > 1; }
+
+  Listener& listener_;
+  Channel channel_;
+  std::size_t head_seen_ = 0;  ///< How many of the kept bytes are known to be no whole head.
+  State state_ = State::fresh;
+  Asked asked_;
+  bool in_turn_ = false;
+  bool woken_ = false;
+};
+
+/// Spans the handling of an event for a Peer. At its end the connection goes on to its next request
+/// or is destroyed; after a `finish` outside any Turn, that waits for the loop.
+class Turn {
+ public:
+  explicit Turn(Peer& peer) : peer_(peer) { peer_.in_turn_ = true; }
+  Turn(const Turn&) = delete;
+  Turn& operator=(const Turn&) = delete;
+  ~Turn() { peer_.settle(); }
+
+ private:
+  Peer& peer_;
+};
+
+}  // namespace pillion::http
