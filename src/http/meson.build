@@ -1,4 +1,18 @@
-http_dep = declare_dependency(dependencies: os_dep)
+# Apart from the rest, so that a change there does not compile Beast again.
+http_head = static_library('http-head', 'head.cpp', dependencies: [base_dep, boost_dep])
+
+http_server = static_library(
+  'http-server',
+  'channel.cpp',
+  'listener.cpp',
+  'peer.cpp',
+  'server.cpp',
+  'waitlist.cpp',
+  dependencies: os_dep,
+  link_with: http_head,
+)
+
+http_dep = declare_dependency(link_with: http_server, dependencies: os_dep)
 
 # Apart from the rest: cpp-httplib is slow to compile, and the sandbox must not link this copy of it.
 http_connection = static_library(

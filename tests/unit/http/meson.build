@@ -1,2 +1,2 @@
-sources = files()
+sources = files('server_test.cpp')
 deps = [http_dep]
