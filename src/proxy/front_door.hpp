@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "base/fd.hpp"
+#include "http/patience.hpp"
 #include "os/loop.hpp"
 
 /// The advertised port: it reads each request's head, asks a Router, and relays the rest as bytes.
@@ -75,6 +76,15 @@ class FrontDoor {
   virtual void forget(std::uint16_t port) = 0;
 };
 
-std::unique_ptr<FrontDoor> open_front_door(os::Loop& loop, Fd listener, Router& router);
+struct Timeouts {
+  http::Patience client{};
+  Duration connect = 30s;  ///< For room in a child's listen backlog.
+  /// For an idle connection to a child. Shorter than any common server's own limit, so that the two
+  /// seldom race, and because a child that serves one connection at a time waits this long for the next.
+  Duration pooled = 900ms;
+};
+
+std::unique_ptr<FrontDoor> open_front_door(os::Loop& loop, Fd listener, Router& router,
+                                           const Timeouts& timeouts = {});
 
 }  // namespace pillion::proxy

@@ -1,1 +1,13 @@
-proxy_dep = declare_dependency(dependencies: [base_dep, os_dep, http_dep])
+proxy_dep = declare_dependency(
+  link_with: static_library(
+    'proxy',
+    'body.cpp',
+    'front_door.cpp',
+    'pool.cpp',
+    'relay.cpp',
+    'rewrite.cpp',
+    'upstream.cpp',
+    dependencies: http_dep,
+  ),
+  dependencies: http_dep,
+)

@@ -1,2 +1,2 @@
-sources = files()
+sources = files('children_test.cpp', 'messages_test.cpp')
 deps = [proxy_dep]

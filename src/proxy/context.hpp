@@ -1,0 +1,48 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "http/listener.hpp"
+#include "proxy/front_door.hpp"
+#include "proxy/pool.hpp"
+
+namespace pillion::proxy {
+
+/// Strings that keep their memory from one request to the next, and belong to no connection in between.
+class Spares {
+ public:
+  std::string take() {
+    if (spares_.empty()) return {};
+    std::string text = std::move(spares_.back());
+    spares_.pop_back();
+    return text;
+  }
+
+  /// Leaves `text` empty and without memory.
+  void put_back(std::string& text) {
+    std::string spare;
+    spare.swap(text);
+    spare.clear();
+    const bool worth_keeping = spare.capacity() > text.capacity() && spare.capacity() <= size_limit;
+    if (worth_keeping && spares_.size() < count_limit) spares_.push_back(std::move(spare));
+  }
+
+ private:
+  static constexpr std::size_t size_limit = 8192;
+  static constexpr std::size_t count_limit = 128;
+
+  std::vector<std::string> spares_;
+};
+
+/// What the exchanges of one front door share.
+struct Context {
+  Router& router;
+  Timeouts timeouts;
+  Pool pool;
+  Spares spares{};
+  std::string output{};  ///< For one write.
+  http::Listener listener;
+};
+
+}  // namespace pillion::proxy

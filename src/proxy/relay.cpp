@@ -1,0 +1,274 @@
+#include "proxy/relay.hpp"
+
+#include "proxy/rewrite.hpp"
+
+namespace pillion::proxy {
+namespace {
+
+using Input = http::Channel::Input;
+
+constexpr http::Answer unavailable{.status = 503, .body = "the service is not available\n", .retry_later = true};
+constexpr http::Answer bad_gateway{.status = 502, .body = "the service gave no valid response\n"};
+constexpr std::string_view bad_chunks = "the request's chunks are malformed\n";
+
+bool is_idempotent(std::string_view method) {
+  return method == "GET" || method == "HEAD" || method == "PUT" || method == "DELETE" || method == "OPTIONS" ||
+         method == "TRACE";
+}
+
+}  // namespace
+
+Relay::Relay(Context& context, http::Peer& client)
+    : context_(context),
+      client_(client),
+      upstream_(context, *this, [this] { on_overdue(); }),
+      secret_(context.spares.take()) {}
+
+Relay::~Relay() {
+  if (stage_ == Stage::responding && ends_by_close_) client_.channel().abort();
+}
+
+http::Bytes Relay::on_request(const http::Head& head, http::Bytes rest) {
+  method_size_ = head.method.size();
+  target_size_ = head.target.size();
+  secret_ = find_secret(head);
+  may_upgrade_ = asks_to_upgrade(head);
+  upload_ =
+      head.chunked ? Body::in_chunks(Body::Output::chunked) : Body::of_length(head.content_length.value_or(0));
+
+  std::string& request = upstream_.request();
+  append_request_head(request, head);
+  const auto piece = upload_.convert(rest, request);
+  if (!piece) {
+    stage_ = Stage::over;
+    client_.refuse(400, bad_chunks);
+    return {};
+  }
+  request.append(piece->data).append(piece->after);
+  context_.router.begin(*this);
+  if (stage_ == Stage::routing) advance();
+  return rest;
+}
+
+std::string_view Relay::method() const { return std::string_view(upstream_.request()).substr(0, method_size_); }
+
+std::string_view Relay::target() const {
+  const std::string_view request = upstream_.request();
+  return request.substr(std::min(request.size(), method_size_ + 1), target_size_);
+}
+
+void Relay::reply(Reply reply) {
+  if (stage_ == Stage::routing) fail({reply.status, reply.body, reply.content_type, reply.retry_later});
+}
+
+void Relay::forward(std::uint16_t port, std::size_t strip) {
+  if (stage_ != Stage::routing) return;
+  stage_ = Stage::awaiting_response;
+  context_.spares.put_back(secret_);
+  if (strip > 0) {
+    strip = std::min(strip, target_size_);
+    upstream_.request().replace(method_size_ + 1, strip, target().substr(strip).starts_with('/') ? "" : "/");
+  }
+  check(upstream_.open(port, is_idempotent(method())));
+  advance();
+}
+
+void Relay::cut() {
+  if (stage_ == Stage::over) return;
+  if (upstream_.channel()) upstream_.channel()->abort();
+  if (response_begun()) return finish(Then::abort);
+  fail(unavailable);
+}
+
+void Relay::on_client_readable() {
+  if (takes_upload()) {
+    read_upload();
+  } else if (stage_ == Stage::tunnel || !upload_.done() || !client_.read_ahead()) {
+    finish(Then::abort);
+  }
+  advance();
+}
+
+bool Relay::takes_upload() const {
+  return !upload_.done() && upstream_.connected() && !upstream_.channel()->congested();
+}
+
+void Relay::read_upload() {
+  http::Bytes bytes;
+  switch (client_.channel().receive(context_.listener.buffer(), bytes)) {
+    case Input::some: return pass_up(bytes);
+    case Input::none_yet: return;
+    case Input::ended:
+      if (upload_.close()) return upstream_.channel()->end_output();
+      // A client that is refused early may stop sending, and still wants the response.
+      return finish(response_begun() && download_.done() ? Then::close : Then::abort);
+    case Input::failed: return finish(Then::abort);
+  }
+}
+
+void Relay::pass_up(http::Bytes bytes) {
+  context_.output.clear();
+  if (const auto piece = upload_.convert(bytes, context_.output)) {
+    upstream_.send(context_.output, piece->data, piece->after);
+    return client_.channel().keep(bytes);
+  }
+  if (response_begun()) return finish(Then::abort);
+  client_.refuse(400, bad_chunks);
+  end();
+}
+
+void Relay::advance() {
+  if (stage_ != Stage::over && client_.channel().error() != 0) finish(Then::abort);
+  if (response_begun() && download_.done()) finish_if_complete();
+  if (stage_ != Stage::over) choose_events();
+}
+
+void Relay::finish_if_complete() {
+  // A child may answer first and read afterwards.
+  http::Channel* child = upstream_.channel();
+  const bool child_listens = child != nullptr && child->error() == 0 && !upload_refused_;
+  if (child_listens && (!upload_.done() || child->congested())) return;
+  upstream_.close(keep_child_ && upload_.done());
+  if (!upload_.done()) return finish(Then::linger);
+  if (client_.channel().congested()) return;
+  if (keep_client_) return finish(Then::next_request);
+  finish(client_.asked().keep_alive && stage_ != Stage::tunnel ? Then::linger : Then::close);
+}
+
+void Relay::choose_events() {
+  using Ending = os::Watch::Ending;
+  http::Channel& client = client_.channel();
+  const bool tunnel = stage_ == Stage::tunnel;
+  if (takes_upload() || (!tunnel && upload_.done() && client.kept().empty())) {
+    client.watch().want_read(true);
+  } else if (client.output_ended()) {
+    client.watch().want_read(false);
+  } else {
+    client.watch().want_only(tunnel ? Ending::failure : Ending::hang_up);
+  }
+  if (http::Channel* child = upstream_.channel()) {
+    child->watch().want_read(!client.congested() && !(tunnel && download_.done()));
+  }
+}
+
+/// With `answer`, unless it is too late for one.
+void Relay::fail(const http::Answer& answer) {
+  if (response_begun()) return finish(ends_by_close_ ? Then::abort : Then::linger);
+  client_.answer(answer, upload_.done());
+  end();
+}
+
+void Relay::finish(Then then) {
+  client_.finish(then);
+  end();
+}
+
+void Relay::end() {
+  stage_ = Stage::over;
+  upload_ = download_ = {};
+  upstream_.close(false);
+  context_.spares.put_back(secret_);
+  context_.router.end(*this);
+}
+
+void Relay::on_readable() {
+  const http::Turn turn(client_);
+  http::Bytes bytes;
+  const Input input = upstream_.channel()->receive(context_.listener.buffer(), bytes);
+  context_.output.clear();
+  if (input == Input::ended || input == Input::failed) on_child_closed(input == Input::ended);
+  if (input == Input::some) response_begun() ? pass_down(bytes) : take_heads(bytes);
+  advance();
+}
+
+void Relay::on_drained() {
+  const http::Turn turn(client_);
+  if (!upstream_.connected()) check(upstream_.recover());
+  advance();
+}
+
+void Relay::on_overdue() {
+  const http::Turn turn(client_);
+  check(upstream_.keep_trying());
+  advance();
+}
+
+void Relay::check(Upstream::Outcome outcome) {
+  switch (outcome) {
+    case Upstream::Outcome::under_way: return;
+    case Upstream::Outcome::unreachable: return fail(unavailable);
+    case Upstream::Outcome::lost: return fail(bad_gateway);
+  }
+}
+
+void Relay::on_child_closed(bool cleanly) {
+  if (!response_begun()) return check(upstream_.recover());
+  if (!download_.done()) {
+    const auto last = cleanly ? download_.close() : std::nullopt;
+    if (!last) return fail(bad_gateway);
+    client_.channel().send(*last);
+  }
+  if (stage_ == Stage::tunnel) return client_.channel().end_output();
+  upstream_.close(false);
+}
+
+void Relay::take_heads(http::Bytes bytes) {
+  http::Head& head = context_.listener.head();
+  for (;;) {
+    const http::Parsed parsed = http::parse_response(http::as_text(bytes), std::exchange(head_seen_, 0), head);
+    // Some servers say this as they close an idle connection.
+    if (parsed == http::Parsed::complete && head.status == 408 && upstream_.may_repeat()) {
+      return check(upstream_.recover());
+    }
+    upstream_.commit();
+    if (parsed == http::Parsed::incomplete) break;
+    if (parsed != http::Parsed::complete || head.status < 100) return fail(bad_gateway);
+    bytes = bytes.subspan(head.size);
+    if (head.status >= 200) return begin_response(head, bytes);
+    if (head.status == 101) return may_upgrade_ ? begin_tunnel(head, bytes) : fail(bad_gateway);
+    if (client_.asked().http11) append_response_head(context_.output, head, false, {});
+  }
+  head_seen_ = bytes.size();
+  upstream_.channel()->keep(bytes);
+  client_.channel().send(context_.output);
+}
+
+void Relay::begin_response(const http::Head& head, http::Bytes rest) {
+  const http::Asked& asked = client_.asked();
+  const bool bodiless = asked.head_only || head.status == 204 || head.status == 304;
+  const bool unmeasured = !bodiless && !head.content_length;
+  const auto output = asked.http11 ? Body::Output::chunked : Body::Output::plain;
+  if (unmeasured) {
+    download_ = head.chunked ? Body::in_chunks(output) : Body::until_close(output);
+  } else if (!bodiless) {
+    download_ = Body::of_length(*head.content_length);
+  }
+  event_stream_ = unmeasured && is_event_stream(head);
+  ends_by_close_ = unmeasured && !asked.http11;
+  upload_refused_ = !upload_.done() && head.status >= 300;
+  keep_client_ = asked.keep_alive && !ends_by_close_ && !upload_refused_ && (upload_.done() || head.keep_alive);
+  // A careless child sends the body that it announces all the same, and the next request would get it.
+  keep_child_ = head.keep_alive && !upload_refused_ && !(bodiless && head.announces_body());
+  append_response_head(context_.output, head, asked.http11 && (unmeasured || head.chunked),
+                       asked.connection_field(keep_client_));
+  pass_down(rest);
+}
+
+void Relay::begin_tunnel(const http::Head& head, http::Bytes rest) {
+  stage_ = Stage::tunnel;
+  upload_ = download_ = Body::until_close(Body::Output::plain);
+  append_response_head(context_.output, head, false, {});
+  pass_down(rest);
+  pass_up(client_.channel().kept());
+}
+
+void Relay::pass_down(http::Bytes bytes) {
+  const auto piece = download_.convert(bytes, context_.output);
+  if (!piece) return fail(bad_gateway);
+  if (!response_begun()) stage_ = Stage::responding;
+  client_.channel().send(context_.output, piece->data, piece->after);
+  if (!bytes.empty()) keep_child_ = false;
+  upstream_.channel()->keep({});
+}
+
+}  // namespace pillion::proxy

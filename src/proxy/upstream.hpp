@@ -1,0 +1,62 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "proxy/context.hpp"
+
+namespace pillion::proxy {
+
+/// Gets one request to a child: over a pooled connection or a new one, to either loopback address, past a
+/// full listen backlog, and again when a pooled connection proves closed and that is safe.
+class Upstream {
+ public:
+  /// `on_overdue` must call `keep_trying`.
+  Upstream(Context& context, http::Channel::Owner& user, std::function<void()> on_overdue);
+
+  /// What is known of the request before `open`.
+  std::string& request() { return request_; }
+  const std::string& request() const { return request_; }
+
+  enum class Outcome { under_way, unreachable, lost };
+
+  Outcome open(std::uint16_t port, bool idempotent);
+  Outcome keep_trying();
+
+  /// For when the child has closed the connection with no response.
+  Outcome recover();
+
+  /// More of the request.
+  void send(std::string_view before, std::string_view data, std::string_view after);
+
+  /// The request cannot be sent again.
+  void commit();
+
+  /// True if `recover` would send the request again.
+  bool may_repeat() const;
+
+  /// Null unless a request is under way.
+  http::Channel* channel() const { return link_ ? &link_->channel() : nullptr; }
+  bool connected() const { return link_ && link_->bytes_sent() > 0; }
+
+  void close(bool reusable);
+
+ private:
+  Outcome connect();
+  Outcome send_request();
+  Outcome try_other_address();
+
+  Context& context_;
+  http::Channel::Owner& user_;
+  std::unique_ptr<Link> link_;
+  std::string request_;  ///< All that was sent, for as long as it may have to be sent again.
+  Timer overdue_;
+  Duration waited_{};
+  std::uint16_t port_ = 0;
+  Loopback address_ = Loopback::ipv4;
+  bool tried_other_address_ = false;
+  bool idempotent_ = false;
+};
+
+}  // namespace pillion::proxy
