@@ -66,3 +66,11 @@ spdlog_dep = dependency('spdlog', version: '>=1.17', include_type: 'system')
 
 subdir('src')
 subdir('tests')
+
+executable(
+  'pillion-sandbox',
+  'src/sandbox/main.cpp',
+  dependencies: [sandbox_dep, os_dep, cli11_dep],
+  link_args: program_link_args,
+  install: true,
+)

@@ -14,3 +14,35 @@ sandbox_model_dep = declare_dependency(
   ),
   dependencies: base_dep,
 )
+
+fs = import('fs')
+configure_file(
+  input: 'page_files.hpp.in',
+  output: 'page_files.hpp',
+  configuration: {'html': fs.read('page/index.html'), 'css': fs.read('page/page.css'), 'js': fs.read('page/page.js')},
+)
+
+sandbox_control = static_library(
+  'sandbox-control',
+  'call_log.cpp',
+  'control.cpp',
+  'control_body.cpp',
+  'faults.cpp',
+  'state_json.cpp',
+  dependencies: sandbox_model_dep,
+)
+
+# Apart from the rest, so that a change there does not compile Asio and Beast again.
+sandbox_net = static_library(
+  'sandbox-net',
+  'net/calls.cpp',
+  'net/connection.cpp',
+  'net/forward.cpp',
+  'net/listener.cpp',
+  'net/server.cpp',
+  'net/wire.cpp',
+  dependencies: [sandbox_model_dep, boost_dep, openssl_dep],
+  link_with: sandbox_control,
+)
+
+sandbox_dep = declare_dependency(link_with: [sandbox_net, sandbox_control], dependencies: sandbox_model_dep)

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 from support.pillion import Workspace
+from support.sandbox import Sandbox
 
 
 @pytest.fixture
@@ -10,3 +11,9 @@ def work(tmp_path: Path) -> Iterator[Workspace]:
     workspace = Workspace(tmp_path)
     yield workspace
     workspace.close()
+
+
+@pytest.fixture
+def sandbox() -> Iterator[Sandbox]:
+    with Sandbox() as running:
+        yield running
