@@ -16,7 +16,8 @@ void release(std::string& text) { std::string().swap(text); }
 }  // namespace
 
 Channel::Channel(os::Loop& loop, Fd socket, Owner& owner)
-    : watch_(loop, std::move(socket), [this] { owner_->on_readable(); }, [this] { flush(); }),
+    : watch_(
+          loop, std::move(socket), [this] { owner_->on_readable(); }, [this] { flush(); }),
       owner_(&owner) {}
 
 Channel::Input Channel::receive(Bytes buffer, Bytes& bytes) {
@@ -50,6 +51,7 @@ bool Channel::hung_up() const {
 
 void Channel::send(std::string_view first, std::string_view second, std::string_view third) {
   if (error_ != 0 || first.size() + second.size() + third.size() == 0) return;
+  if (std::exchange(sent_ahead_, false)) first.remove_prefix(1);
   const std::array pieces{first, second, third};
   std::size_t written = congested() ? 0 : write(pieces);
   if (error_ != 0) return;
@@ -58,6 +60,11 @@ void Channel::send(std::string_view first, std::string_view second, std::string_
     written -= std::min(written, piece.size());
   }
   if (congested()) await_room();
+}
+
+void Channel::send_ahead(char byte) {
+  send({&byte, 1});
+  sent_ahead_ = true;
 }
 
 std::size_t Channel::write(std::span<const std::string_view> pieces) {

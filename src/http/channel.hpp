@@ -45,6 +45,8 @@ class Channel {
   /// One write. What the socket does not take is queued: the caller stops producing while `congested`.
   /// After a failure, bytes go nowhere.
   void send(std::string_view first, std::string_view second = {}, std::string_view third = {});
+  /// Sends now the byte with which the next `send` will begin. A peer that has closed answers with a reset.
+  void send_ahead(char byte);
   bool congested() const { return !unsent_.empty(); }
   std::uint64_t bytes_sent() const { return bytes_sent_; }
 
@@ -72,6 +74,7 @@ class Channel {
   std::uint64_t bytes_sent_ = 0;
   int error_ = 0;
   bool output_ended_ = false;
+  bool sent_ahead_ = false;
 };
 
 /// Adds the line that begins a chunk.

@@ -41,6 +41,7 @@ class HeadParser final : public beast::http::basic_parser<IsRequest> {
     if (error && error != beast::http::error::need_more) return Parsed::malformed;
     head_.size = replaced + this->put(boost::asio::buffer(bytes_.substr(replaced)), error);
     if (error == beast::http::error::need_more) {
+      if (bytes_.ends_with("\n\n")) return Parsed::malformed;
       return bytes_.size() == head_limit ? Parsed::too_large : Parsed::incomplete;
     }
     if (error || (this->chunked() && !head_.http11)) return Parsed::malformed;

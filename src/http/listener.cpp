@@ -44,7 +44,8 @@ Listener::Listener(os::Loop& loop, Fd socket, Patience patience, Factory factory
       idle_(loop, patience.idle),
       closing_(loop, patience.closing),
       acceptor_(
-          loop, std::move(socket), [this](Fd client) { admit(std::move(client)); }, [this] { return shed(); }) {
+          loop, std::move(socket), [this](Fd client) { admit(std::move(client)); },
+          [this] { return shed(); }) {
   detect_dead_peers(acceptor_.fd());
 }
 
@@ -67,7 +68,8 @@ void Listener::enlist(Peer& peer, Waitlist& list) {
 
 bool Listener::shed_beyond(std::size_t spared) {
   const std::array lists{&silent_, &unfinished_, &closing_, &idle_};
-  const auto* const found = std::ranges::find_if(lists, [&](Waitlist* list) { return list->size() > spared; });
+  const auto* const found =
+      std::ranges::find_if(lists, [&](Waitlist* list) { return list->size() > spared; });
   if (found != lists.end()) shed_oldest(**found);
   return found != lists.end();
 }

@@ -5,8 +5,8 @@
 #include <memory>
 #include <unordered_map>
 
-#include "http/peer.hpp"
 #include "http/patience.hpp"
+#include "http/peer.hpp"
 #include "os/socket.hpp"
 
 namespace pillion::http {

@@ -142,7 +142,8 @@ void Peer::await_client() {
   }
   // A client that does not take its responses gets no more of them.
   channel_.watch().want_read(state_ == State::lingering || !channel_.congested());
-  if (state_ == State::lingering || state_ == State::closing) return listener_.enlist(*this, listener_.closing_);
+  if (state_ == State::lingering || state_ == State::closing)
+    return listener_.enlist(*this, listener_.closing_);
   if (head_begun()) return listener_.enlist(*this, listener_.unfinished_);
   listener_.enlist(*this, state_ == State::fresh ? listener_.silent_ : listener_.idle_);
 }

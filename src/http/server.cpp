@@ -11,10 +11,7 @@ namespace {
 class ServerCall final : public Call {
  public:
   ServerCall(Peer& peer, const Head& head)
-      : peer_(&peer),
-        method_(head.method),
-        target_(head.target),
-        request_read_(!head.announces_body()) {}
+      : peer_(&peer), method_(head.method), target_(head.target), request_read_(!head.announces_body()) {}
 
   const std::string& method() const override { return method_; }
   const std::string& target() const override { return target_; }
@@ -28,7 +25,7 @@ class ServerCall final : public Call {
   void stream(std::string_view content_type, Source source) override {
     if (!peer_ || std::exchange(answered_, true)) return;
     peer_->channel().send(format("HTTP/1.1 200 OK\r\nContent-Type: {}\r\n{}Connection: close\r\n\r\n",
-                                       content_type, chunked() ? "Transfer-Encoding: chunked\r\n" : ""));
+                                 content_type, chunked() ? "Transfer-Encoding: chunked\r\n" : ""));
     if (peer_->asked().head_only) return peer_->finish(Peer::Then::linger);
     source_ = std::move(source);
     resume();

@@ -19,7 +19,6 @@ class Waitlist {
     virtual ~Member() { leave(); }
 
     void leave();
-    Instant joined() const { return joined_; }
 
     /// Its time is up, and it has left the list. May destroy it.
     virtual void on_expired() = 0;
@@ -40,7 +39,6 @@ class Waitlist {
 
   std::size_t size() const { return size_; }
   Member* oldest() const { return oldest_; }
-  Member* newest() const { return newest_; }
 
  private:
   void expire();

@@ -98,7 +98,8 @@ void Loop::State::update(Watch::State& watch) const {
   int operation = watch.registered == 0 ? EPOLL_CTL_ADD : EPOLL_CTL_MOD;
   if (event.events == 0) operation = EPOLL_CTL_DEL;
   while (::epoll_ctl(watches.get(), operation, watch.polled(), &event) != 0) {
-    if (errno != EPERM || watch.stand_in) throw std::system_error(errno, std::generic_category(), "epoll_ctl");
+    if (errno != EPERM || watch.stand_in)
+      throw std::system_error(errno, std::generic_category(), "epoll_ctl");
     watch.stand_in.reset(::eventfd(1, EFD_CLOEXEC));
   }
   watch.registered = event.events;

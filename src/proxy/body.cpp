@@ -13,7 +13,9 @@ constexpr std::uint32_t chunk_line_limit = 4096;
 constexpr std::uint64_t chunk_size_limit = std::uint64_t{1} << 56U;
 constexpr std::string_view last_chunk = "0\r\n\r\n";
 
-bool is_control(char byte) { return (static_cast<unsigned char>(byte) < ' ' && byte != '\t') || byte == '\x7f'; }
+bool is_control(char byte) {
+  return (static_cast<unsigned char>(byte) < ' ' && byte != '\t') || byte == '\x7f';
+}
 
 }  // namespace
 

@@ -63,7 +63,8 @@ void Pool::put_back(std::unique_ptr<Link> link) {
   child->second.idle.push_back(std::move(link));
 }
 
-Result<std::unique_ptr<Link>> Pool::connect(std::uint16_t port, Loopback address, http::Channel::Owner& user) {
+Result<std::unique_ptr<Link>> Pool::connect(std::uint16_t port, Loopback address,
+                                            http::Channel::Owner& user) {
   Child& child = child_at(port);
   child.address = address;
   auto socket = os::connect_tcp(loopback_address(address, port));

@@ -7,13 +7,14 @@ namespace {
 
 using Input = http::Channel::Input;
 
-constexpr http::Answer unavailable{.status = 503, .body = "the service is not available\n", .retry_later = true};
+constexpr http::Answer unavailable{
+    .status = 503, .body = "the service is not available\n", .retry_later = true};
 constexpr http::Answer bad_gateway{.status = 502, .body = "the service gave no valid response\n"};
 constexpr std::string_view bad_chunks = "the request's chunks are malformed\n";
 
 bool is_idempotent(std::string_view method) {
-  return method == "GET" || method == "HEAD" || method == "PUT" || method == "DELETE" || method == "OPTIONS" ||
-         method == "TRACE";
+  return method == "GET" || method == "HEAD" || method == "PUT" || method == "DELETE" ||
+         method == "OPTIONS" || method == "TRACE";
 }
 
 }  // namespace
@@ -33,8 +34,8 @@ http::Bytes Relay::on_request(const http::Head& head, http::Bytes rest) {
   target_size_ = head.target.size();
   secret_ = find_secret(head);
   may_upgrade_ = asks_to_upgrade(head);
-  upload_ =
-      head.chunked ? Body::in_chunks(Body::Output::chunked) : Body::of_length(head.content_length.value_or(0));
+  upload_ = head.chunked ? Body::in_chunks(Body::Output::chunked)
+                         : Body::of_length(head.content_length.value_or(0));
 
   std::string& request = upstream_.request();
   append_request_head(request, head);
@@ -50,7 +51,9 @@ http::Bytes Relay::on_request(const http::Head& head, http::Bytes rest) {
   return rest;
 }
 
-std::string_view Relay::method() const { return std::string_view(upstream_.request()).substr(0, method_size_); }
+std::string_view Relay::method() const {
+  return std::string_view(upstream_.request()).substr(0, method_size_);
+}
 
 std::string_view Relay::target() const {
   const std::string_view request = upstream_.request();
@@ -83,10 +86,19 @@ void Relay::cut() {
 void Relay::on_client_readable() {
   if (takes_upload()) {
     read_upload();
-  } else if (stage_ == Stage::tunnel || !upload_.done() || !client_.read_ahead()) {
+  } else if (stage_ == Stage::tunnel || client_hung_up_) {
     finish(Then::abort);
+  } else if (!upload_.done() || !client_.read_ahead()) {
+    on_client_hung_up();
   }
   advance();
+}
+
+/// It has left, or it only says that its request is complete. Nothing but a write tells which.
+void Relay::on_client_hung_up() {
+  if (response_begun() && !download_.done()) return finish(Then::abort);
+  client_hung_up_ = true;
+  if (!response_begun()) client_.channel().send_ahead('H');
 }
 
 bool Relay::takes_upload() const {
@@ -139,12 +151,13 @@ void Relay::choose_events() {
   using Ending = os::Watch::Ending;
   http::Channel& client = client_.channel();
   const bool tunnel = stage_ == Stage::tunnel;
-  if (takes_upload() || (!tunnel && upload_.done() && client.kept().empty())) {
+  const bool may_be_half_closed = tunnel || client_hung_up_;
+  if (takes_upload() || (!may_be_half_closed && upload_.done() && client.kept().empty())) {
     client.watch().want_read(true);
   } else if (client.output_ended()) {
     client.watch().want_read(false);
   } else {
-    client.watch().want_only(tunnel ? Ending::failure : Ending::hang_up);
+    client.watch().want_only(may_be_half_closed ? Ending::failure : Ending::hang_up);
   }
   if (http::Channel* child = upstream_.channel()) {
     child->watch().want_read(!client.congested() && !(tunnel && download_.done()));
@@ -165,7 +178,9 @@ void Relay::finish(Then then) {
 
 void Relay::end() {
   stage_ = Stage::over;
-  upload_ = download_ = {};
+  // Assignment alone would keep their memory.
+  std::exchange(upload_, {});
+  std::exchange(download_, {});
   upstream_.close(false);
   context_.spares.put_back(secret_);
   context_.router.end(*this);
@@ -215,7 +230,8 @@ void Relay::on_child_closed(bool cleanly) {
 void Relay::take_heads(http::Bytes bytes) {
   http::Head& head = context_.listener.head();
   for (;;) {
-    const http::Parsed parsed = http::parse_response(http::as_text(bytes), std::exchange(head_seen_, 0), head);
+    const http::Parsed parsed =
+        http::parse_response(http::as_text(bytes), std::exchange(head_seen_, 0), head);
     // Some servers say this as they close an idle connection.
     if (parsed == http::Parsed::complete && head.status == 408 && upstream_.may_repeat()) {
       return check(upstream_.recover());
@@ -246,7 +262,8 @@ void Relay::begin_response(const http::Head& head, http::Bytes rest) {
   event_stream_ = unmeasured && is_event_stream(head);
   ends_by_close_ = unmeasured && !asked.http11;
   upload_refused_ = !upload_.done() && head.status >= 300;
-  keep_client_ = asked.keep_alive && !ends_by_close_ && !upload_refused_ && (upload_.done() || head.keep_alive);
+  keep_client_ =
+      asked.keep_alive && !ends_by_close_ && !upload_refused_ && (upload_.done() || head.keep_alive);
   // A careless child sends the body that it announces all the same, and the next request would get it.
   keep_child_ = head.keep_alive && !upload_refused_ && !(bodiless && head.announces_body());
   append_response_head(context_.output, head, asked.http11 && (unmeasured || head.chunked),

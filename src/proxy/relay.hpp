@@ -45,6 +45,7 @@ class Relay final : public Exchange, private http::Channel::Owner {
   void pass_down(http::Bytes bytes);
 
   // The client's side.
+  void on_client_hung_up();
   void read_upload();
   void pass_up(http::Bytes bytes);
   bool takes_upload() const;
@@ -71,6 +72,7 @@ class Relay final : public Exchange, private http::Channel::Owner {
   Stage stage_ = Stage::routing;
   bool may_upgrade_ = false;
   bool event_stream_ = false;
+  bool client_hung_up_ = false;
   bool keep_client_ = false;
   bool keep_child_ = false;
   bool upload_refused_ = false;  ///< The response is of a kind after which a client stops sending.

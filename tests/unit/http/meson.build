@@ -1,2 +1,2 @@
-sources = files('server_test.cpp')
+sources = files('head_test.cpp', 'server_test.cpp', 'waitlist_test.cpp')
 deps = [http_dep]

@@ -48,7 +48,8 @@ TEST_CASE_FIXTURE(ServerRig, "the server answers requests in order on one connec
   CHECK(client.take_rest() ==
         "HTTP/1.1 404 Not Found\r\nContent-Type: application/json\r\nContent-Length: 2\r\n\r\n{}"
         "HTTP/1.1 200 OK\r\nContent-Type: text/plain\r\nContent-Length: 7\r\n\r\n"
-        "HTTP/1.1 200 OK\r\nContent-Type: text/plain\r\nContent-Length: 9\r\nConnection: close\r\n\r\nPOST /b?c");
+        "HTTP/1.1 200 OK\r\nContent-Type: text/plain\r\nContent-Length: 9\r\nConnection: close\r\n\r\nPOST "
+        "/b?c");
 }
 
 TEST_CASE_FIXTURE(ServerRig, "the server never takes a body for a request") {
@@ -89,7 +90,8 @@ TEST_CASE_FIXTURE(ServerRig, "a stream waits to be resumed, and ends with its so
   CHECK(client.take_rest() == "10\r\nand sixteen more\r\n0\r\n\r\n");
 }
 
-TEST_CASE_FIXTURE(ServerRig, "a stream is pulled no faster than it is taken, and dropped when the client leaves") {
+TEST_CASE_FIXTURE(ServerRig,
+                  "a stream is pulled no faster than it is taken, and dropped when the client leaves") {
   TestSocket client = waiting_client();
   auto pulls = std::make_shared<int>(0);
   calls[0]->stream("text/plain", [pulls] {

@@ -1,2 +1,2 @@
-sources = files()
+sources = files('watch_test.cpp')
 deps = [os_dep]

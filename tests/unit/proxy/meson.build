@@ -1,2 +1,8 @@
-sources = files('children_test.cpp', 'messages_test.cpp')
+sources = files(
+  'body_test.cpp',
+  'children_test.cpp',
+  'messages_test.cpp',
+  'refusals_test.cpp',
+  'streams_test.cpp',
+)
 deps = [proxy_dep]

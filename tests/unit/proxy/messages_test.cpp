@@ -40,22 +40,27 @@ TEST_CASE_FIXTURE(Rig, "messages may arrive a byte at a time") {
 }
 
 TEST_CASE_FIXTURE(Rig, "fields for one hop stop here, and all others pass") {
-  const std::string hop = "Connection: keep-alive, X-Hop, Host, Content-Length\r\nx-hop: 1\r\nKeep-Alive: timeout=5\r\n"
-                          "Proxy-Connection: keep-alive\r\nUpgrade: h2c\r\n";
-  const std::string kept = "host: Example.org:81\r\nPinboard-Attestation: a.b=\xff\r\nX-Twice: 1\r\nX-Twice: 2\r\n";
-  auto [client, child, head] =
-      start("PUT /a%2f/../b?c=d HTTP/1.1\r\n" + hop + kept + "TE: gzip, trailers\r\nContent-Length: 0, 0\r\n\r\n");
+  const std::string hop =
+      "Connection: keep-alive, X-Hop, Host, Content-Length\r\nx-hop: 1\r\nKeep-Alive: timeout=5\r\n"
+      "Proxy-Connection: keep-alive\r\nUpgrade: h2c\r\n";
+  const std::string kept =
+      "host: Example.org:81\r\nPinboard-Attestation: a.b=\xff\r\nX-Twice: 1\r\nX-Twice: 2\r\n";
+  auto [client, child, head] = start("PUT /a%2f/../b?c=d HTTP/1.1\r\n" + hop + kept +
+                                     "TE: gzip, trailers\r\nContent-Length: 0, 0\r\n\r\n");
   CHECK(head == "PUT /a%2f/../b?c=d HTTP/1.1\r\n" + kept +
                     "Content-Length: 0\r\nTE: trailers\r\nConnection: TE\r\n\r\n");
-  child.send("HTTP/1.1 299 Quite Fine\r\n" + hop + "Set-Cookie: a\r\nSet-Cookie: b\r\nContent-Length: 0\r\n\r\n");
+  child.send("HTTP/1.1 299 Quite Fine\r\n" + hop +
+             "Set-Cookie: a\r\nSet-Cookie: b\r\nContent-Length: 0\r\n\r\n");
   CHECK(client.take_head() ==
         "HTTP/1.1 299 Quite Fine\r\nSet-Cookie: a\r\nSet-Cookie: b\r\nContent-Length: 0\r\n\r\n");
 }
 
 TEST_CASE_FIXTURE(Rig, "the secret reaches the Router and never the child") {
-  const std::string spellings = "pinboard_proxy_secret: b\r\nPINBOARD-PROXY-SECRET: right\r\n"
-                                "Pinboard-Proxy-Secret: c\r\nPinboard.Proxy.Secret: d\r\n";
-  auto [client, child, head] = start("POST /a HTTP/1.1\r\n" + spellings + "Transfer-Encoding: chunked\r\n\r\n");
+  const std::string spellings =
+      "pinboard_proxy_secret: b\r\nPINBOARD-PROXY-SECRET: right\r\n"
+      "Pinboard-Proxy-Secret: c\r\nPinboard.Proxy.Secret: d\r\n";
+  auto [client, child, head] =
+      start("POST /a HTTP/1.1\r\n" + spellings + "Transfer-Encoding: chunked\r\n\r\n");
   CHECK(head == chunked_post);
   client.send("0\r\n" + spellings + "Content-Length: 9\r\nDigest: x\r\n\r\n");
   CHECK(child.take_head() == "0\r\nDigest: x\r\n\r\n");
@@ -104,7 +109,8 @@ TEST_CASE_FIXTURE(Rig, "interim responses pass, and the body follows 100 Continu
   pass(child, client, "HTTP/1.1 102 Processing\r\n\r\nHTTP/1.1 103 Early Hints\r\nLink: </a>\r\n\r\n" + ok);
 }
 
-TEST_CASE_FIXTURE(Rig, "a refusal before the body ends closes both connections, and reaches a client that sends on") {
+TEST_CASE_FIXTURE(
+    Rig, "a refusal before the body ends closes both connections, and reaches a client that sends on") {
   auto [client, child, head] = start("PUT /a HTTP/1.1\r\nContent-Length: 99999999\r\n\r\n");
   child.send("HTTP/1.1 413 Too Large\r\nContent-Length: 2\r\n\r\nno");
   SUBCASE("from a child that waits") { CHECK(child.take_rest().empty()); }
@@ -134,7 +140,8 @@ TEST_CASE_FIXTURE(Rig, "an HTTP/1.0 client gets no chunks and no interim respons
   auto [client, child, head] = start("GET /a HTTP/1.0\r\nConnection: keep-alive\r\n\r\n");
   CHECK(head == "GET /a HTTP/1.1\r\nHost: localhost\r\n\r\n");
   child.send(ok);
-  CHECK(client.take_through("ok") == "HTTP/1.1 200 OK\r\nContent-Length: 2\r\nConnection: keep-alive\r\n\r\nok");
+  CHECK(client.take_through("ok") ==
+        "HTTP/1.1 200 OK\r\nContent-Length: 2\r\nConnection: keep-alive\r\n\r\nok");
   client.send("GET /a HTTP/1.0\r\nConnection: keep-alive\r\n\r\n");
   child.take_head();
   child.send("HTTP/1.1 103 Early Hints\r\n\r\n" + chunked_ok + "1\r\na\r\n1\r\nb\r\n0\r\nT: 1\r\n\r\n");
