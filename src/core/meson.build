@@ -1,1 +1,22 @@
-core_dep = declare_dependency(dependencies: [base_dep, os_dep, http_dep])
+core_dep = declare_dependency(
+  link_with: static_library(
+    'core',
+    'agent.cpp',
+    'agent_commands.cpp',
+    'batch_limit.cpp',
+    'batcher.cpp',
+    'beats.cpp',
+    'checkup.cpp',
+    'client.cpp',
+    'ledger.cpp',
+    'naming.cpp',
+    'opener.cpp',
+    'operator_wire.cpp',
+    'outbox.cpp',
+    'roster.cpp',
+    'spans.cpp',
+    'wire.cpp',
+    dependencies: supervise_dep,
+  ),
+  dependencies: supervise_dep,
+)

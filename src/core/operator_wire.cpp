@@ -1,0 +1,85 @@
+#include "core/operator_wire.hpp"
+
+#include "base/json.hpp"
+#include "base/text.hpp"
+
+namespace pillion::core {
+namespace {
+
+/// Empty if it is not set, or could not be sent back in a header.
+std::string cookie_in(const http::Response& response, std::string_view name) {
+  const std::string prefix = format("{}=", name);
+  for (const auto& [header, content] : response.headers) {
+    if (header != "set-cookie" || !content.starts_with(prefix)) continue;
+    const std::string value = content.substr(prefix.size(), content.find(';') - prefix.size());
+    if (printable(value) == value) return value;
+  }
+  return "";
+}
+
+http::Headers headers_of(const Session& session) {
+  return {{"Cookie", format("synapsys_session={}; synapsys_csrf={}", session.id, session.csrf)},
+          {"X-CSRF-Token", session.csrf}};
+}
+
+supervise::State state_from(std::optional<std::string_view> word) {
+  using enum supervise::State;
+  for (const supervise::State state : {running, stopping, failed}) {
+    if (word == name_of(state)) return state;
+  }
+  return idle;
+}
+
+}  // namespace
+
+http::Request login_request(const config::Core& worker, std::string_view password) {
+  json::Writer out;
+  out.begin_object().field("username", worker.operator_user).field("password", password).end_object();
+  return {.method = "POST",
+          .target = worker.url.target_with("/api/auth/login"),
+          .body = out.take(),
+          .timeout = worker.request_timeout};
+}
+
+Result<Session> read_login(const http::Outcome& outcome) {
+  if (outcome && outcome->status == 401) return fail("HTTP 401: the operator's name or password is wrong");
+  if (const auto body = body_of(outcome); !body) return std::unexpected(body.error());
+  Session session{cookie_in(*outcome, "synapsys_session"), cookie_in(*outcome, "synapsys_csrf")};
+  if (session.id.empty() || session.csrf.empty()) return fail("the login did not set Core's cookies");
+  return session;
+}
+
+http::Request listing_request(const config::Core& worker, const Session& session) {
+  return {.target = worker.url.target_with("/api/processes"),
+          .headers = headers_of(session),
+          .timeout = worker.request_timeout};
+}
+
+Result<Listing> read_listing(const http::Outcome& outcome, std::string_view worker_name) {
+  const auto body = body_of(outcome);
+  if (!body) return std::unexpected(body.error());
+  const auto document = json::parse(*body);
+  if (!document || !json::find(*document, "processes")) return fail("the list of processes cannot be read");
+
+  Listing listing;
+  for (const auto& entry : json::array_at(*document, "processes").value_or(std::span<const json::Value>{})) {
+    const auto name = json::string_at(entry, "name");
+    const auto id = json::integer_at(entry, "id");
+    if (!name || !id || json::string_at(entry, "workerName") != worker_name) continue;
+    const auto desired = json::string_at(entry, "desiredState");
+    const bool unacked = json::integer_at(entry, "desiredToken") > json::integer_at(entry, "ackToken");
+    listing.emplace(*name, Listed{*id, state_from(json::string_at(entry, "currentState")),
+                                  unacked && (desired == "running" || desired == "stopping")});
+  }
+  return listing;
+}
+
+http::Request start_request(const config::Core& worker, const Session& session, const Listed& process) {
+  return {.method = "PUT",
+          .target = worker.url.target_with(format("/api/processes/{}/desired-state", process.id)),
+          .headers = headers_of(session),
+          .body = R"({"desiredState":"running"})",
+          .timeout = worker.request_timeout};
+}
+
+}  // namespace pillion::core
