@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unistd.h>
+
 #include <functional>
 #include <memory>
 #include <string>
@@ -8,11 +10,15 @@
 #include "base/log.hpp"
 #include "base/result.hpp"
 #include "config/config.hpp"
+#include "logs/browser.hpp"
 #include "logs/output.hpp"
 #include "os/loop.hpp"
 #include "os/worker.hpp"
 
 namespace pillion::logs {
+
+/// Whether systemd's journal reads this descriptor: JOURNAL_STREAM names it.
+bool is_systemd_journal(int fd);
 
 /// All the output that passes through Pillion: the console, the store of lines and what to hide there.
 /// Call from the loop's thread.
@@ -20,9 +26,11 @@ class Hub {
  public:
   struct Options {
     config::Console console = config::Console::raw;
-    std::string journal_dir{};  ///< Empty keeps the lines in memory.
-    bool shipped = false;       ///< Core or a sidecar reads the lines: keep them until they are released.
-    bool browsed = false;       ///< `pillion logs` can ask: keep the newest even when released.
+    std::string journal_dir{};   ///< Empty keeps the lines in memory.
+    bool shipped = false;        ///< Core or a sidecar reads the lines: keep them until they are released.
+    bool browsed = false;        ///< `pillion logs` can ask: keep the newest even when released.
+    int out_fd = STDOUT_FILENO;  ///< The console, which must stay open.
+    int err_fd = STDERR_FILENO;
   };
 
   /// Writes to the journal are jobs on `disk`, so they stay in order with the caller's own.
@@ -37,6 +45,10 @@ class Hub {
   /// Stores records that another Pillion made, the first of them as line `first`. Those below the
   /// present end are known already and are passed over. False, and nothing stored, if one is malformed.
   virtual bool import(const std::string& name, LineNumber first, std::string_view records) = 0;
+
+  /// For `pillion logs`. `more` is called on a later turn when an empty pull is worth repeating, and may
+  /// destroy the Browser. Fails if a name is unknown.
+  virtual Result<std::unique_ptr<Browser>> browse(Query query, std::function<void()> more) = 0;
 
   /// Hides this text in all lines stored from now on.
   virtual void hide(std::string_view secret) = 0;

@@ -1,1 +1,25 @@
-logs_dep = declare_dependency(dependencies: [base_dep, os_dep, http_dep])
+logs_deps = [base_dep, os_dep]
+
+logs_dep = declare_dependency(
+  link_with: static_library(
+    'logs',
+    'console.cpp',
+    'hub.cpp',
+    'journal.cpp',
+    'log.cpp',
+    'masks.cpp',
+    'merger.cpp',
+    'outlet.cpp',
+    'pacer.cpp',
+    'pipe.cpp',
+    'process_output.cpp',
+    'records.cpp',
+    'segment.cpp',
+    'shelf.cpp',
+    'splitter.cpp',
+    'store.cpp',
+    'text.cpp',
+    dependencies: logs_deps,
+  ),
+  dependencies: logs_deps,
+)

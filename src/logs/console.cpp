@@ -1,0 +1,157 @@
+#include "logs/console.hpp"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <ctime>
+
+#include "base/json.hpp"
+#include "base/text.hpp"
+#include "logs/hub.hpp"
+
+namespace pillion::logs {
+namespace {
+
+/// Without red, which would read as an error.
+constexpr std::array palette{36, 33, 32, 35, 34, 96, 93, 92, 95, 94};
+
+std::string_view variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value ? value : "";
+}
+
+/// "device:inode", as systemd writes it. Empty for a closed descriptor.
+std::string identity_of(int fd) {
+  struct stat status{};
+  return ::fstat(fd, &status) == 0 ? format("{}:{}", status.st_dev, status.st_ino) : "";
+}
+
+std::string local_clock(WallTime time) {
+  const std::time_t seconds = std::chrono::system_clock::to_time_t(time);
+  std::tm local{};
+  ::localtime_r(&seconds, &local);
+  return format("{:02}:{:02}:{:02}", local.tm_hour, local.tm_min, local.tm_sec);
+}
+
+}  // namespace
+
+bool is_systemd_journal(int fd) {
+  const std::string_view named = variable("JOURNAL_STREAM");
+  return !named.empty() && named == identity_of(fd);
+}
+
+Console::Console(os::Loop& loop, config::Console mode, int out_fd, int err_fd) : mode_(mode) {
+  const auto shared = std::make_shared<Outlet>(loop);
+  const bool same_file = identity_of(out_fd) == identity_of(err_fd);
+  streams_ = {open_stream(out_fd, shared),
+              open_stream(err_fd, same_file ? shared : std::make_shared<Outlet>(loop))};
+}
+
+Console::Stream Console::open_stream(int fd, std::shared_ptr<Outlet> outlet) {
+  const bool terminal = ::isatty(fd) == 1 && variable("TERM") != "dumb";
+  return {fd, terminal, terminal && variable("NO_COLOR").empty(), is_systemd_journal(fd), std::move(outlet)};
+}
+
+Console::Speaker Console::introduce(std::string_view name) {
+  Speaker speaker{printable(name), palette[speakers_++ % palette.size()]};
+  name_width_ = std::max(name_width_, speaker.name.size());
+  return speaker;
+}
+
+void Console::show_bytes(const Voice& voice, std::string_view bytes) {
+  if (mode_ == config::Console::raw) write(voice, bytes);
+}
+
+void Console::show_lines(Voice& voice, const Batch& batch) {
+  if (!shows_lines() || batch.count() == 0) return;
+  text_.clear();
+  if (mode_ == config::Console::json) {
+    add_json(voice, batch);
+  } else {
+    add_prefixed(voice, batch);
+  }
+  voice.shown.clear();
+  write(voice, text_);
+}
+
+bool Console::shows_unfinished(Source source) const {
+  return mode_ == config::Console::prefix && !stream(source).journal;
+}
+
+void Console::show_unfinished(Voice& voice, WallTime time, std::string text) {
+  if (!shows_unfinished(voice.source) || text == voice.shown) return;
+  text_.clear();
+  begin_line(voice, heading(voice, time), text);
+  voice.shown = std::move(text);
+  write(voice, text_);
+}
+
+void Console::diagnose(std::string_view line) { outlet(Source::err).interject(stream(Source::err).fd, line); }
+
+void Console::flush(std::function<void()> done) {
+  outlet(Source::out).flush([this, done = std::move(done)] { outlet(Source::err).flush(done); });
+}
+
+std::string_view Console::level_prefix(Source source) const {
+  if (!stream(source).journal) return "";
+  return source == Source::err ? "<3>" : "<6>";
+}
+
+std::string Console::heading(const Voice& voice, WallTime time) const {
+  const Stream& to = stream(voice.source);
+  const std::string column = format("{:<{}} |", voice.speaker.name, name_width_);
+  if (to.journal) return format("{}{} ", level_prefix(voice.source), column);
+  if (!to.coloured) return format("{} {} ", local_clock(time), column);
+  return format("\x1b[{}m{} {}\x1b[0m ", voice.speaker.colour, local_clock(time), column);
+}
+
+/// Goes on with the voice's unfinished line if that is still the last thing shown; else shows it afresh.
+void Console::begin_line(const Voice& voice, std::string_view head, std::string_view message) {
+  const void* author = outlet(voice.source).unfinished_by();
+  const bool own = author == &voice && !voice.shown.empty();
+  if (own && message.starts_with(voice.shown)) {
+    text_ += message.substr(voice.shown.size());
+    return;
+  }
+  if (author) text_ += own && is_terminal(voice.source) ? "\r\x1b[K" : "\n";
+  text_.append(head).append(message);
+}
+
+void Console::add_prefixed(const Voice& voice, const Batch& batch) {
+  const std::string head = heading(voice, batch.time());
+  std::string_view records = batch.records();
+  begin_line(voice, head, Record::take(records).message);
+  text_ += '\n';
+  while (!records.empty()) text_.append(head).append(Record::take(records).message).push_back('\n');
+}
+
+void Console::add_json(const Voice& voice, const Batch& batch) {
+  json::Writer objects;
+  objects.begin_object().field("time", batch.records().substr(0, timestamp_size));
+  objects.field("process", voice.speaker.name);
+  objects.field("source", voice.source == Source::err ? "stderr" : "stdout");
+  objects.field("level", voice.source == Source::err ? "error" : "info").key("message");
+  const std::string head = std::string(level_prefix(voice.source)) + objects.take() + ':';
+
+  // One array holds all the messages, so that none needs a string of its own.
+  std::vector<std::size_t> ends;
+  ends.reserve(batch.count());
+  objects.begin_array();
+  for (std::string_view records = batch.records(); !records.empty();) {
+    ends.push_back(objects.value(Record::take(records).message).size());
+  }
+  const std::string messages = objects.take();
+  std::size_t separator = 0;
+  for (const std::size_t end : ends) {
+    text_.append(head).append(messages, separator + 1, end - separator - 1).append("}\n");
+    separator = end;
+  }
+}
+
+void Console::write(const Voice& voice, std::string_view bytes) {
+  outlet(voice.source).write(stream(voice.source).fd, bytes, &voice);
+}
+
+}  // namespace pillion::logs

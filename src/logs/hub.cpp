@@ -1,0 +1,88 @@
+#include "logs/hub.hpp"
+
+#include <map>
+
+#include "logs/merger.hpp"
+#include "logs/process_output.hpp"
+#include "logs/splitter.hpp"
+#include "logs/text.hpp"
+
+namespace pillion::logs {
+namespace {
+
+/// The same records with secrets hidden. No line may be added, so one that grows too long is cut.
+std::string with_secrets_hidden(std::string_view records, Masks& masks) {
+  std::string hidden;
+  while (!records.empty()) {
+    hidden += records.substr(0, Record::prefix_size);
+    const std::string_view message = Record::take(records).message;
+    const std::size_t limit = hidden.size() + message_limit;
+    masks.hide(message, message.size(), 0, hidden);
+    if (hidden.size() > limit) hidden.resize(character_start(hidden, limit));
+    hidden += '\n';
+  }
+  return hidden;
+}
+
+class RealHub final : public Hub {
+ public:
+  RealHub(os::Loop& loop, os::Worker& disk, const Options& options, std::unique_ptr<Store> store)
+      : disk_(disk),
+        store_(std::move(store)),
+        console_(loop, options.console, options.out_fd, options.err_fd),
+        context_{loop, console_, *store_} {}
+
+  Output& output(const std::string& name, config::Capture capture) override {
+    ProcessOutput& found = outputs_.try_emplace(name, context_, name).first->second;
+    found.set_capture(capture);
+    return found;
+  }
+
+  bool import(const std::string& name, LineNumber first, std::string_view records) override {
+    const Run run = Run::parse(records, first);
+    if (first > highest_line || run.records.size() != records.size()) return false;
+    Log& log = store_->log(name);
+    log.skip_to(first);
+    const Run unknown = run.from(log.end());
+    const bool has_secrets = store_->masks.occur_in(unknown.records);
+    const std::string hidden = has_secrets ? with_secrets_hidden(unknown.records, store_->masks) : "";
+    log.append(has_secrets ? hidden : unknown.records, unknown.end - unknown.first);
+    return true;
+  }
+
+  Result<std::unique_ptr<Browser>> browse(Query query, std::function<void()> more) override {
+    return Merger::open(context_.loop, disk_, *store_, std::move(query), std::move(more));
+  }
+
+  void hide(std::string_view secret) override { add_secret(secret, store_->masks); }
+
+  void diagnose(log::Level /*level*/, std::string_view line) override {
+    std::string hidden;
+    store_->masks.hide(line, line.size(), 0, hidden);
+    if (!hidden.ends_with('\n')) hidden += '\n';
+    console_.diagnose(hidden);
+  }
+
+  void flush_console(std::function<void()> done) override { console_.flush(std::move(done)); }
+  void flush_journal(std::function<void()> done) override { store_->flush(std::move(done)); }
+
+ private:
+  os::Worker& disk_;
+  std::unique_ptr<Store> store_;
+  Console console_;
+  ProcessOutput::Context context_;
+  std::map<std::string, ProcessOutput> outputs_;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<Hub>> Hub::open(os::Loop& loop, os::Worker& disk, Options options) {
+  auto store = Store::open(loop, disk,
+                           {.journal_dir = std::move(options.journal_dir),
+                            .shipped = options.shipped,
+                            .browsed = options.browsed});
+  if (!store) return std::unexpected(store.error());
+  return std::make_unique<RealHub>(loop, disk, options, std::move(*store));
+}
+
+}  // namespace pillion::logs

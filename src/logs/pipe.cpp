@@ -1,0 +1,98 @@
+#include "logs/pipe.hpp"
+
+#include <fcntl.h>
+#include <sys/ioctl.h>
+
+#include <algorithm>
+#include <array>
+
+namespace pillion::logs {
+namespace {
+
+constexpr std::size_t piece_size = std::size_t{64} << 10U;
+constexpr std::size_t terminal_capacity = 4096;
+
+/// What a busy pipe is given, and so the most that one turn reads.
+constexpr std::size_t busy_capacity = std::size_t{256} << 10U;
+
+std::size_t capacity_of(int fd) {
+  const int size = ::fcntl(fd, F_GETPIPE_SZ);
+  return size > 0 ? size : terminal_capacity;
+}
+
+}  // namespace
+
+Pipe::Pipe(os::Loop& loop, Fd fd, std::vector<Gate*> gates, std::function<void(std::string_view)> on_bytes,
+           std::function<void()> on_end)
+    : loop_(loop),
+      gates_(std::move(gates)),
+      on_bytes_(std::move(on_bytes)),
+      on_end_(std::move(on_end)),
+      capacity_(capacity_of(fd.get())),
+      watch_(std::in_place, loop, std::move(fd), [this] { take_turn(); }),
+      pause_(loop, [this] { take_turn(); }) {
+  watch_->want_read(true);
+}
+
+std::size_t Pipe::waiting() const {
+  int count = 0;
+  ::ioctl(watch_->fd(), FIONREAD, &count);
+  return count;
+}
+
+void Pipe::close() {
+  if (!watch_) return;
+  // A terminal holds more than it admits to. The limit is for a writer that is still at work.
+  const std::size_t limit = waiting() + (2 * piece_size);
+  for (std::size_t total = 0; total < limit;) {
+    const std::size_t count = read_piece().value_or(0);
+    if (count == 0) break;
+    total += count;
+  }
+  watch_.reset();
+  pause_.cancel();
+  place_in_line_.reset();
+  on_end_();
+}
+
+std::optional<std::size_t> Pipe::read_piece() {
+  std::array<char, piece_size> piece;
+  const ssize_t count = ::read(watch_->fd(), piece.data(), piece.size());
+  if (count < 0 && (errno == EAGAIN || errno == EINTR)) return 0;
+  if (count <= 0) return std::nullopt;  // A terminal ends with EIO.
+  on_bytes_({piece.data(), static_cast<std::size_t>(count)});
+  return count;
+}
+
+void Pipe::take_turn() {
+  std::size_t total = 0;
+  for (bool more = true; more && total < busy_capacity;) {
+    if (wait_at_gate()) return;
+    const auto count = read_piece();
+    if (!count) return close();
+    total += *count;
+    more = *count == piece_size;
+  }
+  const Duration pause = pacer_.after_read(loop_.now(), total, capacity_);
+  if (total >= piece_size / 4 && !enlarged_) enlarge();
+  watch_->want_read(pause == Duration::zero());
+  if (pause > Duration::zero()) pause_.after(pause);
+}
+
+bool Pipe::wait_at_gate() {
+  const auto closed = std::ranges::find(gates_, false, &Gate::is_open);
+  if (closed == gates_.end()) return false;
+  watch_->want_read(false);
+  place_in_line_ = (*closed)->wait([this] { take_turn(); });
+  return true;
+}
+
+/// Only for busy pipes, since the kernel rations a user's pipe memory.
+void Pipe::enlarge() {
+  enlarged_ = true;
+  if (capacity_of(watch_->fd()) < busy_capacity)
+    ::fcntl(watch_->fd(), F_SETPIPE_SZ, static_cast<int>(busy_capacity));
+  capacity_ = std::min(capacity_of(watch_->fd()), busy_capacity);
+}
+
+}  // namespace pillion::logs

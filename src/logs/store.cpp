@@ -1,0 +1,115 @@
+#include "logs/store.hpp"
+
+#include <queue>
+
+#include "base/file.hpp"
+#include "base/log.hpp"
+#include "logs/journal.hpp"
+#include "logs/splitter.hpp"
+
+namespace pillion::logs {
+namespace {
+
+/// Lines just written stay up to the first size. They never push out loaded ones, which a reader waits for.
+constexpr std::uint64_t written_cache_bound = std::uint64_t{2} << 20U;
+constexpr std::uint64_t cache_bound = std::uint64_t{6} << 20U;
+
+}  // namespace
+
+Result<std::unique_ptr<Store>> Store::open(Scheduler& scheduler, os::Worker& disk, Policy policy) {
+  auto store = std::make_unique<Store>(scheduler, disk, std::move(policy));
+  if (!store->has_journal()) return store;
+  const std::string& journal_dir = store->policy_.journal_dir;
+  const bool writing = !store->policy_.read_only;
+  // Should this fail, on a full disk say, the first write says so and tries again.
+  const Result<> made = writing ? make_private_directories(journal_dir) : Result<>();
+  if (!made && (made.error().code == ENOSPC || made.error().code == EDQUOT)) return store;
+  if (!made) return std::unexpected(made.error());
+
+  const auto surveys = survey_journal(journal_dir);
+  if (!surveys) return std::unexpected(surveys.error());
+  for (const Survey& survey : *surveys) {
+    const std::string directory = process_directory(journal_dir, survey.name);
+    store->logs_.try_emplace(survey.name, *store, survey.name, Shelf(directory, survey, writing), survey.end,
+                             survey.damaged);
+    if (survey.damaged && writing) {
+      log::warning("{} is damaged or was cut short; the lines concerned are lost",
+                   segment_path(directory, survey.segments.back().first));
+    }
+  }
+  return store;
+}
+
+Store::Store(Scheduler& scheduler, os::Worker& disk, Policy policy)
+    : scheduler_(scheduler), policy_(std::move(policy)), chores_(scheduler, [this] {
+        make_room();
+        for (const auto& done : std::exchange(flushed_, {})) done();
+      }) {
+  if (!policy_.journal_dir.empty()) journal_ = std::make_unique<Journal>(scheduler, disk, *this);
+}
+
+Store::~Store() = default;
+
+Log& Store::log(const std::string& name) {
+  auto found = logs_.find(name);
+  if (found == logs_.end()) {
+    Shelf shelf(process_directory(policy_.journal_dir, name), Survey{name}, false);
+    found = logs_.try_emplace(name, *this, name, std::move(shelf), 0, false).first;
+    log_added.notify();
+  }
+  found->second.adopt();
+  return found->second;
+}
+
+Batch Store::make_note(Source source, std::string_view text) {
+  Batch batch;
+  batch.begin(scheduler_.wall_time(), source, note_prefix);
+  add_text(text, masks, batch);
+  return batch;
+}
+
+void Store::make_room() {
+  // Going a little below the bound spreads the cost of looking at every process over many reads.
+  const std::uint64_t bound = policy_.memory_bound;
+  if (usage.memory > bound) shed(Log::Tier::memory, bound - (bound / 32), Log::Spare::Need::owed);
+}
+
+void Store::flush(std::function<void()> done) {
+  if (journal_) return journal_->flush(std::move(done));
+  flushed_.push_back(std::move(done));
+  chores_.soon();
+}
+
+std::vector<Log*> Store::shed(Log::Tier tier, std::uint64_t target, Log::Spare::Need least) {
+  const std::uint64_t& used = tier == Log::Tier::memory ? usage.memory : usage.disk;
+  std::vector<Log*> losers;
+  if (used <= target) return losers;
+  std::priority_queue<std::pair<Log::Spare, Log*>> candidates;
+  const auto consider = [&](Log& log) {
+    if (const auto spare = log.spare(tier); spare && spare->need >= least) candidates.emplace(*spare, &log);
+  };
+  for (auto& [name, log] : logs_) consider(log);
+  while (used > target && !candidates.empty()) {
+    Log* loser = losers.emplace_back(candidates.top().second);
+    candidates.pop();
+    loser->drop_oldest(tier);
+    consider(*loser);
+  }
+  return losers;
+}
+
+void Store::on_append(Log& log) {
+  if (usage.memory > policy_.memory_bound) chores_.soon();
+  if (journal_) journal_->want_write(log);
+}
+
+void Store::want_load(Log& log) { journal_->want_load(log); }
+
+bool Store::can_cache_written() const { return usage.cache < written_cache_bound; }
+
+void Store::make_room_in_cache() {
+  if (usage.cache <= cache_bound) return;
+  for (auto& [name, log] : logs_) log.drop_cache();
+}
+
+}  // namespace pillion::logs
