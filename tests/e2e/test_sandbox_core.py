@@ -8,28 +8,11 @@ import subprocess
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
 
 import pytest
 from support.common import SANDBOX, SANITIZED, peak_memory_mib, until
-from support.sandbox import BEAT, Certificates, Core, Sandbox, fetch
-from support.sandbox_types import Reply
-
-
-def beat_body(*messages: str, run_id: int = 0, first: int = 1, worker: str = "w") -> bytes:
-    entry = {"processName": "job", "runId": run_id, "timestamp": "2026-08-29T09:30:00Z"}
-    entry |= {"source": "stdout", "level": "info"}
-    logs = [entry | {"sequence": first + n, "message": text} for n, text in enumerate(messages)]
-    process = {"name": "job", "type": "endless", "currentState": "running", "ackToken": 0}
-    return json.dumps(
-        {"workerName": worker, "heartbeatInterval": 5, "processes": [process], "logs": logs}
-    ).encode()
-
-
-def beat(core: Core, *messages: str, **options: Any) -> Reply:
-    return fetch(
-        core.url + BEAT, "POST", beat_body(*messages, **options), {"Authorization": f"Bearer {core.token}"}
-    )
+from support.hand_worker import beat, beat_body
+from support.sandbox import BEAT, Certificates, Sandbox, fetch
 
 
 def test_a_started_run_stores_lines_and_each_call_is_recorded(sandbox: Sandbox) -> None:

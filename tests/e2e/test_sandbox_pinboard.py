@@ -1,92 +1,19 @@
-"""The sandbox's Pinboard over real sockets, in front of a worker written here."""
+"""The sandbox's Pinboard over real sockets."""
 
 import asyncio
 import http.client
-import json
 import resource
 import socket
-import threading
 from collections.abc import Iterator
 from http import HTTPStatus
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
 import pytest
 from support.common import SANITIZED, free_port, peak_memory_mib
-from support.sandbox import REGISTER, RENEW, Pinboard, Sandbox
-from support.sandbox_types import Reply
+from support.hand_worker import MEBIBYTE, PROOF, Worker, register, renew
+from support.sandbox import Pinboard, Sandbox
 from websockets.client import connect
 from websockets.server import WebSocketServerProtocol, serve
-
-PROOF = b'{"value": "proof"}'
-MEBIBYTE = b"x" * 2**20
-
-
-class Worker(ThreadingHTTPServer):
-    def __init__(self) -> None:
-        super().__init__(("127.0.0.1", 0), Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}"
-        self.stream_was_cut = threading.Event()
-
-
-class Handler(BaseHTTPRequestHandler):
-    """Answers the challenge; for an id, the path's last segment says what to do."""
-
-    protocol_version = "HTTP/1.1"
-    server: Worker
-
-    def answer(self, status: int, body: bytes, times: int = 1) -> None:
-        self.send_response(status)
-        self.send_header("Content-Length", str(len(body) * times))
-        self.end_headers()
-        for _ in range(times if self.command != "HEAD" and status not in (204, 304) else 0):
-            self.wfile.write(body)
-
-    def do_GET(self) -> None:
-        action = self.path.rpartition("/")[2]
-        if self.path.startswith("/_pinned/challenge"):
-            self.answer(200, PROOF)
-        elif action == "events":
-            self.wfile.write(b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n6\r\ndata:\n\r\n")
-            self.close_connection = self.rfile.read(1) == b""
-            self.server.stream_was_cut.set()
-        elif action == "large":
-            self.answer(200, MEBIBYTE, times=100)
-        elif action == "one-write":
-            self.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok")
-        elif action == "unframed":
-            self.wfile.write(b"HTTP/1.0 200 OK\r\n\r\nto the end")
-            self.close_connection = True
-        else:
-            seen = {"path": self.path, "secrets": self.headers.get_all("Pinboard-Proxy-Secret")}
-            self.answer(int(action) if action.isdigit() else 200, json.dumps(seen).encode())
-
-    do_HEAD = do_GET
-
-    def do_POST(self) -> None:
-        total = len(self.rfile.read(int(self.headers.get("Content-Length", 0))))
-        while self.headers["Transfer-Encoding"]:
-            size = int(self.rfile.readline(), 16)
-            total += len(self.rfile.read(size + 2)) - 2
-            if size == 0:
-                break
-        self.answer(200, str(total).encode())
-
-
-def call(pinboard: Pinboard, path: str, **body: Any) -> Reply:
-    return pinboard.fetch(
-        path, "POST", json.dumps(body).encode(), {"Authorization": f"Bearer {pinboard.token}"}
-    )
-
-
-def register(pinboard: Pinboard, url: str, client: str = "one") -> Reply:
-    proof = {"challenge": "c", "challengeValue": "proof", "secret": "hush"}
-    offer = {"namespaces": ["/threads"], "headroom": 10, "draining": False}
-    return call(pinboard, REGISTER, clientId=client, advertiseUrl=url, **proof, **offer)
-
-
-def renew(pinboard: Pinboard, session_id: str) -> Reply:
-    return call(pinboard, RENEW, sessionId=session_id, headroom=10, draining=False)
 
 
 def connect_to(pinboard: Pinboard) -> http.client.HTTPConnection:
@@ -102,12 +29,8 @@ def pinboard(sandbox: Sandbox) -> Pinboard:
 @pytest.fixture
 def worker(pinboard: Pinboard) -> Iterator[Worker]:
     with Worker() as server:
-        threading.Thread(target=server.serve_forever, args=[0.02]).start()
-        try:
-            assert register(pinboard, server.url).status == 200
-            yield server
-        finally:
-            server.shutdown()
+        assert register(pinboard, server.url).status == 200
+        yield server
 
 
 def test_a_request_is_placed_and_forwarded_with_the_secret(pinboard: Pinboard, worker: Worker) -> None:
@@ -125,7 +48,6 @@ def test_a_failed_probe_fails_the_registration(pinboard: Pinboard) -> None:
 
 
 def test_a_worker_that_has_gone_gives_502(pinboard: Pinboard, worker: Worker) -> None:
-    worker.shutdown()
     worker.server_close()
     assert pinboard.fetch("/threads/a").status == 502
 
