@@ -1,0 +1,77 @@
+#pragma once
+
+#include "pinboard/drain.hpp"
+#include "pinboard/registrar.hpp"
+#include "pinboard/router.hpp"
+
+namespace pillion::pinboard {
+
+/// Every decision of Pinboard's client, with no socket, clock or randomness of its own: when to speak, what
+/// to say, when to evict and when a drain is over. Client describes the calls that they share.
+class Agent {
+ public:
+  /// `port_gone` hears of each port behind which an id has ended.
+  Agent(Scheduler& scheduler, http::Transport& transport, Identity identity,
+        std::function<void(std::uint16_t)> port_gone);
+
+  proxy::Router& router() { return router_; }
+
+  /// Nothing is registered before this is known. An error is only reported.
+  void advertise(const Result<std::string>& url);
+
+  void attach(supervise::Process& process, instances::Host& host);
+  void detach();
+  void drain(std::function<void()> done);
+  void resume();
+  Health health() const;
+
+ private:
+  struct AskedDrain {
+    Drain wait;
+    std::function<void()> done;
+  };
+
+  /// Brings everything in line with the present. Every event leads here, on a later turn of the loop.
+  void step();
+  void wake_by(std::optional<Instant> when);
+  void follow_process(Instant now);
+  void enforce_deadlines(Instant now);
+  void wind_down(Instant now);
+  void finish_asked_drains(Instant now);
+  void call_if_due(Instant now);
+  void hear(const Answer& answer);
+  void evict_all_soon();
+
+  bool attached() const { return ids_ && ids_->memo(); }
+  Standing standing() const;
+  std::optional<Instant> draining_known_since(Instant now) const;
+  Phase phase() const;
+
+  Scheduler& scheduler_;
+  Identity identity_;
+  std::function<void(std::uint16_t)> port_gone_;
+  Registrar registrar_;
+  Lease& lease_;
+  Requests requests_;
+  Router router_;
+  Timer next_turn_;
+  Timer alarm_;
+  std::optional<Instant> alarm_at_;
+
+  supervise::Process* process_ = nullptr;
+  Subscription subscription_;
+  std::optional<HeldIds> ids_;
+  std::uint64_t run_ = 0;
+  std::uint64_t earlier_evictions_ = 0;
+
+  bool speaking_ = false;
+  bool said_draining_ = false;
+  std::optional<Instant> unready_since_;
+  std::optional<Deadlines> enforced_;
+
+  bool drain_asked_ = false;
+  std::vector<AskedDrain> asked_drains_;
+  std::optional<Drain> winding_down_;
+};
+
+}  // namespace pillion::pinboard

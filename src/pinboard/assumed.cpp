@@ -1,0 +1,80 @@
+#include "pinboard/assumed.hpp"
+
+#include "base/json.hpp"
+#include "base/text.hpp"
+#include "pinboard/refusals.hpp"
+
+namespace pillion::pinboard {
+namespace {
+
+/// False if an escape is malformed, which is then copied as it is.
+bool append_decoded(std::string& to, std::string_view text) {
+  bool well_formed = true;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const bool escape = text[at] == '%';
+    const auto byte = escape && at + 2 < text.size() ? parse_integer<unsigned char>(text.substr(at + 1, 2), 16)
+                                                     : std::nullopt;
+    to += byte ? static_cast<char>(*byte) : text[at];
+    if (byte) at += 2;
+    well_formed = well_formed && (byte || !escape);
+  }
+  return well_formed;
+}
+
+/// Some servers take "\" for "/", and some drop what follows ";" in a segment.
+bool climbs(std::string_view path) {
+  for (std::size_t at = path.find(".."); at != std::string_view::npos; at = path.find("..", at + 1)) {
+    const bool begins = at == 0 || std::string_view("/\\").contains(path[at - 1]);
+    if (begins && (at + 2 == path.size() || std::string_view("/\\;").contains(path[at + 2]))) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+http::Request renewal_call(const config::Pinboard& settings, const std::string& token,
+                           const SessionId& session, Standing standing) {
+  json::Writer out;
+  out.begin_object().field("sessionId", session.text);
+  out.field("headroom", standing.headroom).field("draining", standing.draining);
+  return registry_call(settings, "/registry/heartbeat", token, out.end_object().take());
+}
+
+Answer read_renewal(const http::Outcome& outcome) {
+  if (!outcome) return std::unexpected(explain(outcome));
+  if (says_superseded(*outcome)) return std::unexpected(displacement());
+  if (outcome->ok()) {
+    auto grant = trim(outcome->body).empty() ? Grant{} : read_grant(outcome->body);
+    if (grant) return std::move(*grant);
+  }
+  const int status = outcome->status;
+  if (status == 401 || status == 403 || status == 429 || status >= 500) return std::unexpected(explain(outcome));
+  return std::unexpected(Refusal{.kind = Refusal::Kind::session_lost,
+                                 .message = format("it answered {} {}", status, error_of(*outcome))});
+}
+
+bool says_superseded(const http::Response& response) {
+  const auto reply = json::parse(response.body);
+  if (!reply) return false;
+  // Other errors quote the user's own names, which may have this word in them.
+  const std::string_view error = json::string_at(*reply, "error").value_or("");
+  const bool quotes = error.contains("not allowed: ") || error.contains("register with a higher epoch");
+  return json::bool_at(*reply, "superseded").value_or(false) || (!quotes && error.contains("superseded"));
+}
+
+void ForwardedPath::read(std::string_view target) {
+  const std::string_view path = target.substr(0, std::min(target.find('?'), target.find('#')));
+  const std::size_t space_end = std::min(path.find('/', 1), path.size());
+  prefix_size_ = std::min(path.find('/', space_end + 1), path.size());
+
+  id_.clear();
+  append_decoded(id_, path.substr(0, space_end));
+  space_size_ = id_.size();
+  safe_ = append_decoded(id_, path.substr(space_end, prefix_size_ - space_end));
+
+  rest_.clear();
+  append_decoded(rest_, path.substr(space_end));
+  safe_ = safe_ && !climbs(rest_);
+}
+
+}  // namespace pillion::pinboard

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <deque>
+#include <map>
+
+#include "base/scheduler.hpp"
+#include "config/config.hpp"
+#include "instances/host.hpp"
+#include "pinboard/requests.hpp"
+
+namespace pillion::pinboard {
+
+/// The ids of one attached process: a mirror of its Host, so that a request for a known id asks nobody.
+/// It is the only one to give the Host orders. Evicting an id cuts its requests first.
+class HeldIds {
+ public:
+  struct Events {
+    std::function<void()> changed;
+    std::function<void(std::uint16_t)> port_gone;
+  };
+
+  /// `spec` and `host` outlive it.
+  HeldIds(Scheduler& scheduler, const config::Process& spec, std::size_t capacity, instances::Host& host,
+          Requests& requests, Events events);
+  HeldIds(const HeldIds&) = delete;
+  HeldIds& operator=(const HeldIds&) = delete;
+  ~HeldIds();
+
+  /// Nothing until the Host has said what it holds. Until then no other call may be made.
+  const std::optional<std::string>& memo() const { return memo_; }
+
+  std::shared_ptr<Stay> find(std::string_view id) const;
+  /// Begins a stay for an id that `find` does not know. Ids past what a register call can list share one.
+  std::shared_ptr<Stay> open(const instances::Id& id);
+
+  void evict(const std::vector<instances::Id>& ids, Instant force_at);
+  void evict_all(Instant force_at);
+  void fence(instances::Fence fence) { host_.order(std::move(fence)); }
+
+  /// The ids to reclaim. `with_departed` adds the latest that have gone: Pinboard still sends their
+  /// requests to the previous session for as long as that lives.
+  std::vector<instances::Id> to_reclaim(bool with_departed) const;
+
+  std::size_t size() const { return stays_.size(); }
+  std::size_t capacity() const { return capacity_; }
+  /// Only children of their own are a hard limit.
+  bool full() const { return spec_.instances == config::Instances::per_id && size() >= capacity_; }
+  /// Whether the child holds ids that no register call could list.
+  bool overflowed() const { return !stateless() && stays_.contains(instances::Id::unlisted()); }
+  /// From `evict_all` until the last id is gone.
+  bool clearing() const { return clearing_; }
+  bool stateless() const { return spec_.instances == config::Instances::stateless; }
+  std::uint64_t evictions() const { return evictions_; }
+
+ private:
+  void hear(const instances::Inventory& inventory);
+  void hear(const instances::Opened& opened);
+  void hear(const instances::Gone& gone);
+  std::shared_ptr<Stay> add(const instances::Id& id);
+  void remove(const instances::Id& id);
+  void evict_idle();
+
+  Scheduler& scheduler_;
+  const config::Process& spec_;
+  std::size_t capacity_;
+  instances::Host& host_;
+  Requests& requests_;
+  Events events_;
+  std::optional<std::string> memo_;
+  std::map<instances::Id, std::shared_ptr<Stay>, std::less<>> stays_;
+  std::size_t bytes_ = 0;
+  std::deque<instances::Id> departed_;
+  bool clearing_ = false;
+  std::uint64_t evictions_ = 0;
+  Timer idle_;
+};
+
+}  // namespace pillion::pinboard

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "pinboard/wire.hpp"
+
+namespace pillion::pinboard {
+
+/// The `error` of a reply, or else its whole body. Safe to show.
+std::string error_of(const http::Response& response);
+
+/// Why a call did not succeed, what to change, and by which rule to try again.
+Refusal explain(const http::Outcome& outcome);
+
+/// What `says_superseded` amounts to.
+Refusal displacement();
+
+}  // namespace pillion::pinboard

@@ -1,0 +1,68 @@
+#pragma once
+
+#include "base/scheduler.hpp"
+#include "base/secret.hpp"
+#include "pinboard/credentials.hpp"
+#include "pinboard/health.hpp"
+#include "pinboard/lease.hpp"
+
+namespace pillion::pinboard {
+
+/// Who this worker is, and its sources of secrets.
+struct Identity {
+  config::Pinboard settings{};
+  std::string client_id{};
+  RandomHex random{};
+  std::function<void(const std::string&)> learn_secret{};
+};
+
+/// Makes the Lease's calls, feeds it the answers, and tells the user what goes wrong.
+class Registrar {
+ public:
+  /// `answered` is called after the Lease has heard. `identity` and `transport` outlive the Registrar.
+  Registrar(Scheduler& scheduler, http::Transport& transport, const Identity& identity,
+            std::function<void(const Answer&)> answered);
+  Registrar(const Registrar&) = delete;
+  Registrar& operator=(const Registrar&) = delete;
+  ~Registrar() { transport_.cancel(); }
+
+  Lease& lease() { return lease_; }
+  const Lease& lease() const { return lease_; }
+  Credentials& credentials() { return credentials_; }
+
+  void advertise(std::string url) { health_.advertised_url = std::move(url); }
+  bool advertised() const { return !health_.advertised_url.empty(); }
+
+  void register_with(Standing standing, const std::vector<std::string>& namespaces,
+                     std::vector<instances::Id> held);
+  void renew(Standing standing);
+  /// Hangs up, and lets the session run out.
+  void go_silent();
+
+  /// Since when Pinboard has known that this worker is draining.
+  std::optional<Instant> draining_known_since() const { return draining_known_since_; }
+
+  /// Logs the trouble unless it is the latest already, and keeps it for `health`.
+  void complain(std::string message);
+
+  /// The members that concern the calls.
+  Health health() const;
+
+ private:
+  void send(http::Request request, Standing standing, Answer (*read)(const http::Outcome&));
+  void accept(const Grant& grant, Standing standing);
+  void refuse(const Refusal& refusal);
+  std::string advice_on_probe() const;
+
+  Scheduler& scheduler_;
+  http::Transport& transport_;
+  const Identity& identity_;
+  std::function<void(const Answer&)> answered_;
+  Secret token_;
+  Credentials credentials_;
+  Lease lease_;
+  std::optional<Instant> draining_known_since_;
+  Health health_;
+};
+
+}  // namespace pillion::pinboard

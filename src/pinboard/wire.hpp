@@ -1,0 +1,83 @@
+#pragma once
+
+#include <expected>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "config/config.hpp"
+#include "http/transport.hpp"
+#include "instances/id.hpp"
+
+/// The documented part of Pinboard's protocol: registration. The rest is in assumed.hpp.
+namespace pillion::pinboard {
+
+inline constexpr std::size_t register_body_limit = std::size_t{8} << 20U;
+
+struct SessionId {
+  std::string text{};
+
+  bool operator==(const SessionId&) const = default;
+};
+
+/// What a worker says of itself in every call.
+struct Standing {
+  std::int64_t headroom = 0;
+  bool draining = false;
+};
+
+struct Registration {
+  std::string client_id{};
+  std::string secret{};
+  std::vector<std::string> namespaces{};
+  std::string advertised_url{};
+  Standing standing{};
+  std::string challenge{};
+  std::string challenge_value{};
+  std::vector<instances::Id> instances{};
+  std::optional<SessionId> previous{};
+};
+
+/// A lease, new or renewed.
+struct Grant {
+  std::optional<SessionId> session{};  ///< From a registration.
+  std::optional<Duration> length{};
+  bool draining = false;
+  std::optional<Duration> drain_deadline{};
+  std::vector<instances::Id> duplicates{};
+};
+
+struct Refusal {
+  enum class Kind {
+    passing,       ///< The network's or the server's trouble: the same call again, soon.
+    credential,    ///< The same call again, with the token read anew.
+    rejected,      ///< Somebody has to change something: the same call again, but seldom.
+    too_large,     ///< The ids must go before the next registration.
+    probe_failed,  ///< Like `rejected`.
+    session_lost,  ///< Register again.
+    superseded,
+  };
+  Kind kind = Kind::passing;
+  std::string message{};  ///< What happened and what to change.
+  std::optional<Duration> retry_after{};
+};
+
+using Answer = std::expected<Grant, Refusal>;
+
+/// A POST to Pinboard with the bearer token.
+http::Request registry_call(const config::Pinboard& settings, std::string_view path, const std::string& token,
+                            std::string body);
+
+/// An empty client id is left out, which makes a call that Pinboard checks but cannot accept.
+http::Request register_call(const config::Pinboard& settings, const std::string& token,
+                            const Registration& registration);
+
+/// What Pinboard would refuse and the settings alone do not show: a shim brings its own namespaces.
+Result<> check_namespaces(const config::Pinboard& settings, const std::vector<std::string>& namespaces);
+
+Answer read_registration(const http::Outcome& outcome);
+
+/// The members that the replies to both calls share. Fails unless the body is a JSON object.
+Result<Grant> read_grant(std::string_view body);
+
+}  // namespace pillion::pinboard
