@@ -29,6 +29,9 @@ else
   # GCC 12 reports overlaps in std::string's operator+ that cannot happen (GCC bug 105329).
   add_project_arguments('-Wno-restrict', language: 'cpp')
 endif
+if get_option('buildtype') == 'release' and get_option('b_sanitize') == 'none'
+  add_project_arguments('-U_FORTIFY_SOURCE', '-D_FORTIFY_SOURCE=2', language: 'cpp')
+endif
 if get_option('fuzz')
   add_project_arguments('-fsanitize=fuzzer-no-link', language: 'cpp')
 endif
@@ -65,6 +68,7 @@ fmt_dep = dependency('fmt', version: '>=12', include_type: 'system').partial_dep
 spdlog_dep = dependency('spdlog', version: '>=1.17', include_type: 'system')
 
 subdir('src')
+subdir('systemd')
 subdir('tests')
 
 executable(

@@ -6,6 +6,9 @@
 # shellcheck disable=SC2034
 readonly python=/usr/bin/python3
 
+# With relative paths in its keys, ccache also serves the copies of this tree that packaging builds.
+export CCACHE_BASEDIR=$PWD
+
 # need PACKAGE...: installs those of the Debian packages that are missing.
 need() {
   if ! command -v apt-get >/dev/null; then
@@ -47,12 +50,16 @@ tomlplusplus 3.3.0
 TABLE
 }
 
+need_build_tools() {
+  need g++ meson ninja-build pkg-config ccache libboost1.81-dev libssl-dev libutfcpp-dev librapidcheck-dev
+  fetch_headers
+}
+
 # configure DIRECTORY MESON_OPTION...: sets up a build directory, unless it is set up.
 configure() {
   local directory=$1
   shift
-  need g++ meson ninja-build pkg-config ccache libboost1.81-dev libssl-dev libutfcpp-dev librapidcheck-dev
-  fetch_headers
+  need_build_tools
   [ -f "$directory/build.ninja" ] || meson setup "$directory" --pkg-config-path "$PWD/.deps/pkgconfig" "$@"
 }
 
