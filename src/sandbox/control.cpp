@@ -112,7 +112,7 @@ std::optional<Answer> route_core(World& world, const Request& request, WallTime 
   }
   if (const auto id = request.match("POST", "/api/processes/*/stop")) {
     const CoreProcess* process = core.process_with_id(id_in(*id));
-    return done_if(process && core.stop(process->worker_name, process->name));
+    return done_if(process != nullptr && core.stop(process->worker_name, process->name));
   }
   if (request.match("POST", "/api/core/backup")) {
     world.core_backup = core.database;

@@ -101,7 +101,7 @@ std::vector<InstanceKey> PinboardModel::reclaim(const Session& session, Instant 
   const Registration& call = session.worker;
   const Session* previous = find_session(call.previous_session);
   const bool may_reclaim =
-      previous && previous->worker.account == call.account && !is_released(*previous, now);
+      previous != nullptr && previous->worker.account == call.account && !is_released(*previous, now);
   std::vector<InstanceKey> duplicates;
   for (const auto& [ns, ids] : call.instances) {
     for (const std::string& id : ids) {

@@ -54,7 +54,7 @@ Task<std::optional<Response>> Calls::apply(const Fault& fault, Service service, 
   co_return response;
 }
 
-Task<bool> Calls::hold(const Fault& fault, const Request& request, Connection& client) {
+Task<bool> Calls::hold(const Fault& fault, const Request& request, Connection& client) const {
   const std::int64_t lines = fault.delay_per_line > 0s ? lines_in(request) : 0;
   const Instant until =
       fault.hang ? Instant::max() : BootClock::now() + fault.delay + fault.delay_per_line * lines;

@@ -23,7 +23,7 @@ class Calls {
 
   Task<std::optional<Response>> apply(const Fault& fault, Service service, const Request& request,
                                       Connection& client);
-  Task<bool> hold(const Fault& fault, const Request& request, Connection& client);
+  Task<bool> hold(const Fault& fault, const Request& request, Connection& client) const;
   Task<Response> handle(Service service, const Request& request);
   std::string client_id_in(const Request& request) const;
   void count_beats_in_flight(const Request& beat);
