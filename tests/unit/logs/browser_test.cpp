@@ -1,0 +1,100 @@
+#include "base/text.hpp"
+#include "logs/merger.hpp"
+#include "unit/logs/rig.hpp"
+
+namespace pillion::logs {
+namespace {
+
+struct BrowserRig : StoreRig {
+  /// Two processes take turns, a second apart, and each writes its share of `shown`.
+  void write_turns(int turns, std::uint64_t lines_each) {
+    for (int turn = 0; turn < turns; ++turn) {
+      const std::string name = turn % 2 == 0 ? "web" : "db";
+      const WallTime time = clock += 1s;
+      for (std::uint64_t index = 0; index < lines_each; ++index) {
+        shown.push_back(format("{} {:<3} | {}\n", format_timestamp(time), name,
+                               message_for(store->log(name).end() + index)));
+      }
+      add_lines(store->log(name), lines_each, time);
+    }
+  }
+
+  std::string last_shown(std::size_t count) const {
+    return join({shown.end() - static_cast<std::ptrdiff_t>(std::min(count, shown.size())), shown.end()}, "");
+  }
+
+  std::unique_ptr<Browser> browse(Query query) {
+    return std::move(Merger::open(loop, disk, *store, std::move(query), [this] { more = true; }).value());
+  }
+
+  /// Pulls to the end, or until there is this much.
+  std::string pull(Browser& browser, std::size_t size = SIZE_MAX) {
+    std::string text;
+    while (text.size() < size) {
+      more = false;
+      const auto piece = browser.pull();
+      if (!piece) break;
+      text += *piece;
+      if (piece->empty()) REQUIRE(test::run_until(loop, [&] { return more; }));
+    }
+    return text;
+  }
+
+  WallTime clock;
+  std::vector<std::string> shown;
+  bool more = false;
+};
+
+TEST_CASE_FIXTURE(BrowserRig, "the last lines are merged by time, from the disk and from memory") {
+  open_journal();
+  for (int round = 0; round < 5; ++round) {
+    write_turns(4, 30);
+    flush();
+  }
+  open_journal();
+  write_turns(3, 2);
+  for (const std::size_t count : {0, 1, 5, 7, 100, 605, 606, 10'000}) {
+    CAPTURE(count);
+    CHECK(pull(*browse({.last = count})) == last_shown(count));
+  }
+  CHECK(pull(*browse({})) == last_shown(606));
+  CHECK(pull(*browse({.names = {"web"}, .last = 1})) == shown.back());
+  CHECK(!Merger::open(loop, disk, *store, {.names = {"wbe"}}, {}));
+}
+
+TEST_CASE_FIXTURE(BrowserRig, "a follower gets new lines, a burst, and new processes") {
+  open({.browsed = true});
+  write_turns(1, 3);
+  const auto browser = browse({.last = 1, .follow = true});
+  CHECK(browser->pull() == last_shown(1));
+  CHECK(browser->pull() == "");
+  write_turns(2, 3000);
+  REQUIRE(test::run_until(loop, [&] { return more; }));
+  CHECK((pull(*browser, last_shown(6000).size()) == last_shown(6000)));
+}
+
+TEST_CASE_FIXTURE(BrowserRig, "a follower that falls behind is told") {
+  open({.browsed = true, .memory_bound = 200'000});
+  store->log("web");
+  const auto browser = browse({.follow = true});
+  write_turns(1, 5000);
+  store->make_room();
+  CHECK(pull(*browser, 1).contains("web | [pillion] lines were dropped"));
+}
+
+TEST_CASE_FIXTURE(BrowserRig, "a journal is printed with no Pillion running, and is left as it is") {
+  open_journal();
+  write_turns(4, 10);
+  flush();
+  store.reset();
+  std::filesystem::remove(marker_path(dir / "web", 20));
+  const test::TempDir elsewhere;
+  const Fd out(::open(elsewhere.write("out", "").c_str(), O_WRONLY | O_CLOEXEC));
+  REQUIRE(print_journal(dir.path(), {.last = 25}, out.get()));
+  CHECK(read_file(elsewhere / "out", 1U << 20U).value() == last_shown(25));
+  CHECK(!std::filesystem::exists(marker_path(dir / "web", 20)));
+  CHECK(!print_journal(dir / "missing", {}, out.get()));
+}
+
+}  // namespace
+}  // namespace pillion::logs

@@ -1,0 +1,225 @@
+#include <sys/resource.h>
+
+#include <csignal>
+#include <filesystem>
+#include <random>
+
+#include "unit/logs/rig.hpp"
+
+namespace pillion::logs {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct JournalRig : StoreRig {
+  JournalRig() { open_journal(); }
+
+  std::string segment(LineNumber first) const { return segment_path(dir / "web", first); }
+
+  /// Segments of 50 lines.
+  void write_segments(int count) {
+    while (count-- > 0) write("web", 50);
+  }
+
+  void overwrite(LineNumber first, std::size_t offset, std::string_view bytes) const {
+    const Fd file(::open(segment(first).c_str(), O_WRONLY | O_CLOEXEC));
+    REQUIRE(::pwrite(file.get(), bytes.data(), bytes.size(), static_cast<off_t>(offset)) ==
+            std::ssize(bytes));
+  }
+
+  std::uint64_t bytes_on_disk() const {
+    std::uint64_t total = 0;
+    for (const auto& entry : fs::recursive_directory_iterator(dir.path())) {
+      if (entry.is_regular_file()) total += entry.file_size();
+    }
+    return total;
+  }
+};
+
+TEST_CASE_FIXTURE(JournalRig, "lines and their numbers outlast a restart, in private, rotated files") {
+  write_segments(2);
+  write("web", 10);
+  open_journal();
+  write("web", 10);
+  open_journal();
+  CHECK(lines("web") == numbered(0, 120));
+  CHECK(store->log("web").bytes_from(60) == 6000);
+  CHECK(fs::file_size(segment(100)) == 2000);
+  CHECK(fs::status(segment(0)).permissions() == static_cast<fs::perms>(0600));
+  CHECK(fs::status(dir / "web").permissions() == static_cast<fs::perms>(0700));
+  CHECK(said.lines().empty());
+}
+
+TEST_CASE_FIXTURE(JournalRig, "any name stays inside the journal") {
+  for (const char* name : {"..", "a/../../b", "é %"}) write(name, 1);
+  open_journal();
+  CHECK(store->logs().size() == 3);
+  for (const char* name : {"..", "a/../../b", "é %"}) CHECK(lines(name) == numbered(0, 1));
+}
+
+TEST_CASE_FIXTURE(JournalRig, "skipped numbers stay skipped") {
+  write("web", 10);
+  store->log("web").skip_to(1000);
+  write("web", 10);
+  open_journal();
+  CHECK(lines("web") == numbered(0, 10) + numbered(1000, 1010));
+  CHECK(said.lines().empty());
+}
+
+TEST_CASE_FIXTURE(JournalRig, "a torn tail costs its line, whose number is not used again") {
+  write("web", 10);
+  fs::resize_file(segment(0), 950);
+  open_journal();
+  write("web", 5);
+  CHECK(lines("web") == numbered(0, 9) + numbered(10, 15));
+  CHECK(said.count("damaged") == 1);
+}
+
+TEST_CASE_FIXTURE(JournalRig, "a marker that is older than the lines is put right") {
+  write("web", 50);
+  fs::rename(marker_path(dir / "web", 50), marker_path(dir / "web", 20));
+  open_journal();
+  write("web", 50);
+  open_journal();
+  CHECK(lines("web") == numbered(0, 100));
+}
+
+TEST_CASE_FIXTURE(JournalRig, "damage costs the lines concerned and renumbers no other") {
+  write_segments(3);
+  Numbered expected = numbered(0, 150);
+  SUBCASE("a wrong byte here and there") {
+    overwrite(50, 1050, "\xff");
+    overwrite(50, 3001, "x");
+    expected = numbered(0, 60) + numbered(61, 80) + numbered(81, 150);
+  }
+  SUBCASE("zeros over newlines") {
+    overwrite(50, 1050, std::string(1000, '\0'));
+    expected = numbered(0, 60) + numbered(71, 150);
+  }
+  SUBCASE("newlines too many, in the last segment") {
+    overwrite(100, 1003, "\n\n\n");
+    expected.erase(110);
+  }
+  SUBCASE("a segment cut short") {
+    fs::resize_file(segment(50), 1000);
+    expected = numbered(0, 60) + numbered(100, 150);
+  }
+  SUBCASE("a segment gone") {
+    fs::remove(segment(50));
+    expected = numbered(0, 50) + numbered(100, 150);
+  }
+  open_journal();
+  CHECK(lines("web") == expected);
+  CHECK(lines("web") == expected);
+  CHECK(store->log("web").end() == 150);
+  CHECK(said.count("damaged") == 1);
+}
+
+TEST_CASE_FIXTURE(JournalRig, "files removed under a running journal are made again") {
+  write("web", 10);
+  fs::remove_all(dir / "web");
+  write("web", 10);
+  open_journal();
+  CHECK(lines("web") == numbered(10, 20));
+}
+
+TEST_CASE_FIXTURE(JournalRig, "past the bound go old processes, released lines, then the noisiest's oldest") {
+  write("old", 1000);
+  open_journal();
+  write("quiet", 1000);
+  write("sent", 1000);
+  store->log("sent").release(1000);
+  for (int round = 0; round < 16; ++round) write("web", 500);
+  CHECK(store->logs().at("old").begin() == 1000);
+  CHECK(store->log("sent").begin() == 0);
+  for (int round = 0; round < 14; ++round) write("web", 500);
+  CHECK(bytes_on_disk() <= 1U << 20U);
+  open_journal();
+  CHECK(lines("sent").empty());
+  CHECK(store->log("sent").end() == 1000);
+  CHECK(lines("quiet") == numbered(0, 1000));
+  CHECK(lines("web") == numbered(6000, 15'000));
+}
+
+TEST_CASE_FIXTURE(JournalRig, "a write waits for what was set off before its lines") {
+  bool was_first = false;
+  store->flush([] {});
+  Timer save(loop, [&] { disk.run([&] { was_first = !fs::exists(segment(0)); }); });
+  save.soon();
+  write("web", 1);
+  CHECK(was_first);
+}
+
+TEST_CASE_FIXTURE(JournalRig, "a failing disk is said once, lines stay readable, and writing resumes") {
+  write("web", 10);
+  rlimit usual{};
+  ::getrlimit(RLIMIT_FSIZE, &usual);
+  const rlimit small{1550, usual.rlim_max};
+  const auto handler = std::signal(SIGXFSZ, SIG_IGN);
+  ::setrlimit(RLIMIT_FSIZE, &small);
+  write("web", 10);
+  write("web", 10);
+  ::setrlimit(RLIMIT_FSIZE, &usual);
+  std::signal(SIGXFSZ, handler);
+  CHECK(fs::file_size(segment(0)) == 1000);
+  CHECK(lines("web") == numbered(0, 30));
+  REQUIRE(test::run_until(loop, [&] { return store->usage.memory == 0; }));
+  open_journal();
+  CHECK(lines("web") == numbered(0, 30));
+  CHECK(said.lines().size() == 1);
+}
+
+TEST_CASE_FIXTURE(JournalRig, "a stalled disk holds children back only for a while, in bounded memory") {
+  open({.journal_dir = dir.path(), .shipped = true, .memory_bound = 400'000});
+  {
+    const auto stall = stall_disk();
+    add_lines(store->log("web"), 2000);
+    CHECK(!store->gate.is_open());
+    REQUIRE(test::run_until(loop, [&] { return store->gate.is_open(); }));
+    add_lines(store->log("web"), 8000);
+    store->make_room();
+    CHECK(store->gate.is_open());
+    CHECK(store->usage.memory <= 400'000);
+    CHECK(lines("web") == numbered(store->log("web").begin(), 10'000));
+  }
+  const LineNumber kept = store->log("web").begin();
+  flush();
+  open_journal();
+  CHECK(lines("web") == numbered(0, 2000) + numbered(kept, 10'000));
+  CHECK(said.count("too slow") == 1);
+}
+
+TEST_CASE_FIXTURE(JournalRig,
+                  "after any writes, skips, crashes and truncations each line has its own number") {
+  std::mt19937 random(1);
+  LineNumber written = 0;
+  for (int step = 0; step < 150; ++step) {
+    Log& log = store->log("web");
+    REQUIRE(log.end() >= written);
+    if (random() % 8 == 0) log.skip_to(log.end() + (random() % 5));
+    write("web", 1 + (random() % 30));
+    written = log.end();
+    if (random() % 4 != 0) continue;
+    const std::string last = segment(survey_journal(dir.path())->front().segments.back().first);
+    if (random() % 2 == 0) fs::resize_file(last, fs::file_size(last) - (random() % 100));
+    add_lines(log, 3);
+    open_journal();
+  }
+  const Numbered found = lines("web");
+  CHECK(found.size() > 2000);
+  CHECK(std::ranges::all_of(found, [](const auto& line) { return line.second == message_for(line.first); }));
+}
+
+TEST_CASE_FIXTURE(StoreRig, "a journal of format version 1 opens whole") {
+  fs::copy(PILLION_TESTS_DIR "/fixtures/journal-v1", dir.path(), fs::copy_options::recursive);
+  open_journal();
+  CHECK(store->logs().size() == 2);
+  CHECK(lines("web") ==
+        Numbered{{0, "listening"}, {1, ""}, {2, "caf\u00e9\tnot found"}, {10, "[pillion] restarting"}});
+  CHECK(lines("nightly job") == Numbered{{0, "done"}});
+  CHECK(store->log("web").end() == 11);
+  CHECK(said.lines().empty());
+}
+
+}  // namespace
+}  // namespace pillion::logs
