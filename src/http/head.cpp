@@ -44,11 +44,13 @@ class HeadParser final : public beast::http::basic_parser<IsRequest> {
       if (bytes_.ends_with("\n\n")) return Parsed::malformed;
       return bytes_.size() == head_limit ? Parsed::too_large : Parsed::incomplete;
     }
-    if (error || (this->chunked() && !head_.http11)) return Parsed::malformed;
+    // HTTP/1.0 has no chunks. Small servers send them all the same, and clients accept that.
+    const bool chunks_out_of_place = this->chunked() && !head_.http11;
+    if (error || (IsRequest && chunks_out_of_place)) return Parsed::malformed;
     const auto length = this->content_length();
     head_.content_length = length ? std::optional(*length) : std::nullopt;
     head_.chunked = this->chunked();
-    head_.keep_alive = this->keep_alive();
+    head_.keep_alive = this->keep_alive() && !chunks_out_of_place;
     head_.upgrade = this->upgrade();
     return Parsed::complete;
   }

@@ -18,12 +18,12 @@ class ServerCall final : public Call {
   bool connected() const override { return peer_ != nullptr; }
 
   void respond(int status, std::string_view content_type, std::string body) override {
-    if (!peer_ || std::exchange(answered_, true)) return;
+    if (!connected() || std::exchange(answered_, true)) return;
     peer_->answer({.status = status, .body = body, .content_type = content_type}, request_read_);
   }
 
   void stream(std::string_view content_type, Source source) override {
-    if (!peer_ || std::exchange(answered_, true)) return;
+    if (!connected() || std::exchange(answered_, true)) return;
     peer_->channel().send(format("HTTP/1.1 200 OK\r\nContent-Type: {}\r\n{}Connection: close\r\n\r\n",
                                  content_type, chunked() ? "Transfer-Encoding: chunked\r\n" : ""));
     if (peer_->asked().head_only) return peer_->finish(Peer::Then::linger);

@@ -6,6 +6,7 @@
 #include "http/listener.hpp"
 #include "proxy/front_door.hpp"
 #include "proxy/pool.hpp"
+#include "proxy/queues.hpp"
 
 namespace pillion::proxy {
 
@@ -40,6 +41,7 @@ struct Context {
   Router& router;
   Timeouts timeouts;
   Pool pool;
+  Queues queues{};
   Spares spares{};
   std::string output{};  ///< For one write.
   http::Listener listener;

@@ -198,7 +198,7 @@ void Relay::on_readable() {
 
 void Relay::on_drained() {
   const http::Turn turn(client_);
-  if (!upstream_.connected()) check(upstream_.recover());
+  check(upstream_.on_drained());
   advance();
 }
 

@@ -20,7 +20,11 @@ Upstream::Outcome Upstream::open(std::uint16_t port, bool idempotent) {
   port_ = port;
   idempotent_ = idempotent;
   address_ = context_.pool.last_tried(port);
-  link_ = context_.pool.take(port, user_);
+  return context_.queues.any_waiting(port) ? wait_for_room() : take_or_connect();
+}
+
+Upstream::Outcome Upstream::take_or_connect() {
+  link_ = context_.pool.take(port_, user_);
   return link_ ? send_request() : connect();
 }
 
@@ -36,20 +40,41 @@ Upstream::Outcome Upstream::connect() {
 
 Upstream::Outcome Upstream::send_request() {
   link_->channel().send(request_);
-  if (connected()) return Outcome::under_way;
-  if (link_->channel().error() != 0) return recover();
-  // On loopback only a full backlog delays a connection, and the kernel would wait a second to try again.
-  const Duration delay = std::clamp<Duration>(waited_ / 2, 5ms, 200ms);
-  waited_ += delay;
-  overdue_.after(delay);
+  return link_->channel().congested() && !connected() ? wait_for_room() : on_drained();
+}
+
+Upstream::Outcome Upstream::on_drained() {
+  if (!connected()) return recover();
+  stop_waiting();
   return Outcome::under_way;
 }
 
+/// On loopback only a full backlog delays a connection, and the kernel would wait a second to try again.
+Upstream::Outcome Upstream::wait_for_room() {
+  const Instant now = context_.listener.loop().now();
+  if (!place_) {
+    place_ = std::make_unique<Queues::Place>(context_.queues, port_, overdue_);
+    waiting_since_ = now;
+  }
+  if (place_->first()) {
+    pause_ = std::clamp<Duration>(pause_ * 3 / 2, 1ms, 100ms);
+    overdue_.at(now + pause_);
+  } else {
+    link_.reset();
+  }
+  return Outcome::under_way;
+}
+
+void Upstream::stop_waiting() {
+  place_.reset();
+  overdue_.cancel();
+}
+
 Upstream::Outcome Upstream::keep_trying() {
-  if (connected()) return Outcome::under_way;
-  if (waited_ >= context_.timeouts.connect) return Outcome::unreachable;
-  link_ = context_.pool.take(port_, user_);
-  return link_ ? send_request() : connect();
+  if (connected()) return on_drained();
+  if (context_.listener.loop().now() - waiting_since_ >= context_.timeouts.connect)
+    return Outcome::unreachable;
+  return take_or_connect();
 }
 
 Upstream::Outcome Upstream::try_other_address() {
@@ -74,7 +99,7 @@ void Upstream::send(std::string_view before, std::string_view data, std::string_
 }
 
 void Upstream::commit() {
-  overdue_.cancel();
+  stop_waiting();
   context_.spares.put_back(request_);
 }
 
@@ -82,6 +107,7 @@ void Upstream::close(bool reusable) {
   commit();
   if (reusable && link_ && !link_->channel().congested() && link_->channel().error() == 0) {
     context_.pool.put_back(std::move(link_));
+    context_.queues.call_first(port_);
   }
   link_.reset();
 }

@@ -23,6 +23,7 @@ class Upstream {
 
   Outcome open(std::uint16_t port, bool idempotent);
   Outcome keep_trying();
+  Outcome on_drained();
 
   /// For when the child has closed the connection with no response.
   Outcome recover();
@@ -43,16 +44,21 @@ class Upstream {
   void close(bool reusable);
 
  private:
+  Outcome take_or_connect();
   Outcome connect();
   Outcome send_request();
   Outcome try_other_address();
+  Outcome wait_for_room();
+  void stop_waiting();
 
   Context& context_;
   http::Channel::Owner& user_;
   std::unique_ptr<Link> link_;
   std::string request_;  ///< All that was sent, for as long as it may have to be sent again.
   Timer overdue_;
-  Duration waited_{};
+  std::unique_ptr<Queues::Place> place_;
+  Instant waiting_since_;
+  Duration pause_{};
   std::uint16_t port_ = 0;
   Loopback address_ = Loopback::ipv4;
   bool tried_other_address_ = false;

@@ -29,18 +29,34 @@ TEST_CASE_FIXTURE(Rig, "a child may listen on ::1 alone") {
   CHECK(start(get).head == get);
 }
 
-TEST_CASE_FIXTURE(Rig, "requests wait for room in a tiny backlog") {
+TEST_CASE_FIXTURE(Rig, "requests wait in order for room in a tiny backlog") {
   ::listen(child_listener.get(), 0);
   std::deque<TestSocket> clients;
-  while (clients.size() < 8) clients.push_back(client_sending(post));
-  REQUIRE(test::run_until(loop, [&] { return live.size() == clients.size(); }));
-  for (std::size_t served = 0; served < clients.size();) {
+  while (clients.size() < 8) {
+    clients.push_back(client_sending(post));
+    REQUIRE(test::run_until(loop, [&] { return live.size() == clients.size(); }));
+  }
+  for (const int leaving : {4, 1}) {
+    clients.erase(clients.begin() + leaving);
+    REQUIRE(test::run_until(loop, [&] { return live.size() == clients.size(); }));
+  }
+  while (!clients.empty()) {
     TestSocket child = accept();
     if (child.take(post.size()) != post) continue;  // Given up just as it was let in.
     child.send("HTTP/1.0 200 OK\r\nContent-Length: 2\r\n\r\nok");
-    ++served;
+    REQUIRE(clients.front().take(ok.size()) == ok);
+    clients.pop_front();
   }
-  for (TestSocket& client : clients) CHECK(client.take(ok.size()) == ok);
+}
+
+TEST_CASE_FIXTURE(Rig, "a request that waits for room takes a connection that falls idle") {
+  ::listen(child_listener.get(), 0);
+  auto [client, child, head] = start(get);
+  const TestSocket filling(loop, child_port);
+  const TestSocket waiting = client_sending(post);
+  REQUIRE(test::run_until(loop, [&] { return live.size() == 2; }));
+  pass(child, client, ok);
+  CHECK(child.take(post.size()) == post);
 }
 
 TEST_CASE_FIXTURE(Rig, "a backlog that stays full gives 503") {

@@ -136,6 +136,13 @@ TEST_CASE_FIXTURE(Rig, "a body that the child ends by closing is chunked, so the
   CHECK(accept().take_head() == get);
 }
 
+TEST_CASE_FIXTURE(Rig, "chunks from an HTTP/1.0 child pass, and its connection is not used again") {
+  auto [client, child, head] = start(get);
+  child.send("HTTP/1.0 200 OK\r\nConnection: keep-alive\r\nTransfer-Encoding: chunked\r\n\r\n0\r\n\r\n");
+  CHECK(client.take_through("0\r\n\r\n") == chunked_ok + "0\r\n\r\n");
+  CHECK(child.take_rest().empty());
+}
+
 TEST_CASE_FIXTURE(Rig, "an HTTP/1.0 client gets no chunks and no interim response") {
   auto [client, child, head] = start("GET /a HTTP/1.0\r\nConnection: keep-alive\r\n\r\n");
   CHECK(head == "GET /a HTTP/1.1\r\nHost: localhost\r\n\r\n");
