@@ -5,6 +5,7 @@ proxy_dep = declare_dependency(
     'front_door.cpp',
     'pool.cpp',
     'relay.cpp',
+    'relay_response.cpp',
     'rewrite.cpp',
     'upstream.cpp',
     dependencies: http_dep,

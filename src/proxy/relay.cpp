@@ -5,11 +5,6 @@
 namespace pillion::proxy {
 namespace {
 
-using Input = http::Channel::Input;
-
-constexpr http::Answer unavailable{
-    .status = 503, .body = "the service is not available\n", .retry_later = true};
-constexpr http::Answer bad_gateway{.status = 502, .body = "the service gave no valid response\n"};
 constexpr std::string_view bad_chunks = "the request's chunks are malformed\n";
 
 bool is_idempotent(std::string_view method) {
@@ -184,108 +179,6 @@ void Relay::end() {
   upstream_.close(false);
   context_.spares.put_back(secret_);
   context_.router.end(*this);
-}
-
-void Relay::on_readable() {
-  const http::Turn turn(client_);
-  http::Bytes bytes;
-  const Input input = upstream_.channel()->receive(context_.listener.buffer(), bytes);
-  context_.output.clear();
-  if (input == Input::ended || input == Input::failed) on_child_closed(input == Input::ended);
-  if (input == Input::some) response_begun() ? pass_down(bytes) : take_heads(bytes);
-  advance();
-}
-
-void Relay::on_drained() {
-  const http::Turn turn(client_);
-  check(upstream_.on_drained());
-  advance();
-}
-
-void Relay::on_overdue() {
-  const http::Turn turn(client_);
-  check(upstream_.keep_trying());
-  advance();
-}
-
-void Relay::check(Upstream::Outcome outcome) {
-  switch (outcome) {
-    case Upstream::Outcome::under_way: return;
-    case Upstream::Outcome::unreachable: return fail(unavailable);
-    case Upstream::Outcome::lost: return fail(bad_gateway);
-  }
-}
-
-void Relay::on_child_closed(bool cleanly) {
-  if (!response_begun()) return check(upstream_.recover());
-  if (!download_.done()) {
-    const auto last = cleanly ? download_.close() : std::nullopt;
-    if (!last) return fail(bad_gateway);
-    client_.channel().send(*last);
-  }
-  if (stage_ == Stage::tunnel) return client_.channel().end_output();
-  upstream_.close(false);
-}
-
-void Relay::take_heads(http::Bytes bytes) {
-  http::Head& head = context_.listener.head();
-  for (;;) {
-    const http::Parsed parsed =
-        http::parse_response(http::as_text(bytes), std::exchange(head_seen_, 0), head);
-    // Some servers say this as they close an idle connection.
-    if (parsed == http::Parsed::complete && head.status == 408 && upstream_.may_repeat()) {
-      return check(upstream_.recover());
-    }
-    upstream_.commit();
-    if (parsed == http::Parsed::incomplete) break;
-    if (parsed != http::Parsed::complete || head.status < 100) return fail(bad_gateway);
-    bytes = bytes.subspan(head.size);
-    if (head.status >= 200) return begin_response(head, bytes);
-    if (head.status == 101) return may_upgrade_ ? begin_tunnel(head, bytes) : fail(bad_gateway);
-    if (client_.asked().http11) append_response_head(context_.output, head, false, {});
-  }
-  head_seen_ = bytes.size();
-  upstream_.channel()->keep(bytes);
-  client_.channel().send(context_.output);
-}
-
-void Relay::begin_response(const http::Head& head, http::Bytes rest) {
-  const http::Asked& asked = client_.asked();
-  const bool bodiless = asked.head_only || head.status == 204 || head.status == 304;
-  const bool unmeasured = !bodiless && !head.content_length;
-  const auto output = asked.http11 ? Body::Output::chunked : Body::Output::plain;
-  if (unmeasured) {
-    download_ = head.chunked ? Body::in_chunks(output) : Body::until_close(output);
-  } else if (!bodiless) {
-    download_ = Body::of_length(*head.content_length);
-  }
-  event_stream_ = unmeasured && is_event_stream(head);
-  ends_by_close_ = unmeasured && !asked.http11;
-  upload_refused_ = !upload_.done() && head.status >= 300;
-  keep_client_ =
-      asked.keep_alive && !ends_by_close_ && !upload_refused_ && (upload_.done() || head.keep_alive);
-  // A careless child sends the body that it announces all the same, and the next request would get it.
-  keep_child_ = head.keep_alive && !upload_refused_ && !(bodiless && head.announces_body());
-  append_response_head(context_.output, head, asked.http11 && (unmeasured || head.chunked),
-                       asked.connection_field(keep_client_));
-  pass_down(rest);
-}
-
-void Relay::begin_tunnel(const http::Head& head, http::Bytes rest) {
-  stage_ = Stage::tunnel;
-  upload_ = download_ = Body::until_close(Body::Output::plain);
-  append_response_head(context_.output, head, false, {});
-  pass_down(rest);
-  pass_up(client_.channel().kept());
-}
-
-void Relay::pass_down(http::Bytes bytes) {
-  const auto piece = download_.convert(bytes, context_.output);
-  if (!piece) return fail(bad_gateway);
-  if (!response_begun()) stage_ = Stage::responding;
-  client_.channel().send(context_.output, piece->data, piece->after);
-  if (!bytes.empty()) keep_child_ = false;
-  upstream_.channel()->keep({});
 }
 
 }  // namespace pillion::proxy

@@ -32,6 +32,11 @@ class Relay final : public Exchange, private http::Channel::Owner {
  private:
   enum class Stage : std::uint8_t { routing, awaiting_response, responding, tunnel, over };
   using Then = http::Peer::Then;
+  using Input = http::Channel::Input;
+
+  static constexpr http::Answer unavailable{
+      .status = 503, .body = "the service is not available\n", .retry_later = true};
+  static constexpr http::Answer bad_gateway{.status = 502, .body = "the service gave no valid response\n"};
 
   // The child's side.
   void on_readable() override;

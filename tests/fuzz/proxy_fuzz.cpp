@@ -1,10 +1,9 @@
 // Whatever the proxy passes on must read the same way again, and must not depend on how the bytes arrived.
 
-#include <algorithm>
 #include <cstdlib>
 
+#include "../support/convert_chunks.hpp"
 #include "base/text.hpp"
-#include "proxy/body.hpp"
 #include "proxy/rewrite.hpp"
 
 namespace {
@@ -16,33 +15,16 @@ void require(bool condition) {
   if (!condition) std::abort();
 }
 
-struct Chunks {
-  std::string output;
-  std::size_t unused = 0;
-
-  bool operator==(const Chunks&) const = default;
-};
-
-/// Nothing unless the body is complete.
-std::optional<Chunks> convert(std::string input, Body::Output output, std::size_t step) {
-  Body body = Body::in_chunks(output);
-  Chunks result;
-  for (std::size_t at = 0; at < input.size(); at += step) {
-    http::Bytes bytes = http::Bytes(input).subspan(at, std::min(step, input.size() - at));
-    const auto piece = body.convert(bytes, result.output);
-    if (!piece) return std::nullopt;
-    result.output.append(piece->data).append(piece->after);
-    result.unused += bytes.size();
-  }
-  return body.done() ? std::optional(result) : std::nullopt;
-}
-
 void check_chunks(const std::string& input, std::size_t step) {
-  const auto whole = convert(input, Body::Output::plain, input.size());
-  require(whole == convert(input, Body::Output::plain, step));
+  const auto complete = [](const std::string& bytes, Body::Output output, std::size_t piece) {
+    const auto converted = test::convert_chunks(bytes, output, piece);
+    return converted && converted->done ? converted : std::nullopt;
+  };
+  const auto whole = complete(input, Body::Output::plain, input.size());
+  require(whole == complete(input, Body::Output::plain, step));
   if (!whole) return;
-  const std::string framed = convert(input, Body::Output::chunked, step).value().output;
-  require(convert(framed, Body::Output::plain, framed.size()) == Chunks{whole->output, 0});
+  const std::string framed = complete(input, Body::Output::chunked, step).value().output;
+  require(complete(framed + whole->rest, Body::Output::plain, framed.size()) == whole);
 }
 
 /// True if `head` is complete, which must not depend on the size of the reads.

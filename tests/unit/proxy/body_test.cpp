@@ -5,31 +5,13 @@
 #include <algorithm>
 #include <random>
 
+#include "support/convert_chunks.hpp"
+
 namespace pillion::proxy {
 namespace {
 
-struct Converted {
-  std::string output;
-  std::string rest;
-  bool done = false;
-
-  bool operator==(const Converted&) const = default;
-};
-
-/// Reads chunks in pieces of `step` bytes.
-std::optional<Converted> convert_chunks(std::string input, Body::Output output, std::size_t step) {
-  Body body = Body::in_chunks(output);
-  Converted result;
-  for (std::size_t at = 0; at < input.size(); at += step) {
-    http::Bytes bytes = http::Bytes(input).subspan(at, std::min(step, input.size() - at));
-    const auto piece = body.convert(bytes, result.output);
-    if (!piece) return std::nullopt;
-    result.output.append(piece->data).append(piece->after);
-    result.rest += http::as_text(bytes);
-  }
-  result.done = body.done();
-  return result;
-}
+using test::convert_chunks;
+using test::Converted;
 
 TEST_CASE("chunks that arrive together leave as one, without extensions") {
   CHECK(convert_chunks("01;a=\"b c\"\r\nx\r\nF \t;e\r\n123456789abcdef\r\n000;z\r\nT:1\r\n\r\nnext",
