@@ -137,6 +137,7 @@ void Agent::record() {
   facts_.failed = starting() || cut_short || state() == State::failed;
   facts_.resume = endless() && (starting() || resuming_ || (commanded_ && meant_to_run && !facts_.stopped));
   facts_.awaits_name = naming_.seeking();
+  facts_.asked = naming_.may_ask() || naming_.in_doubt() || (facts_.asked && !heard_);
   ledger_.record(facts_, outbox_.spans(), outbox_.cursor());
   outbox_.hold(ledger_.writing());
 }
@@ -183,6 +184,7 @@ Report Agent::report(bool last) {
 
 void Agent::beat_ended(bool accepted) {
   if (accepted) reported_ = sent_;
+  missed_a_beat_ = missed_a_beat_ || (sent_ && !accepted);
   sent_.reset();
   outbox_.fill();
   save_progress();

@@ -42,8 +42,10 @@ void Agent::follow_naming(const Command& command, bool first) {
   const bool delivers = is_start || (command.desired == Desired::stopping && command.token > sent_->ack);
   const std::optional<RunId> unused = has_begun(command.run) ? std::nullopt : command.run;
   const bool asked_for = naming_.hear(unused, !delivers && sent_->state == snapshot().state, now());
-  // A start that was there before us may be one that an earlier Pillion asked for.
-  const bool left_over = first && is_start && naming_.expected() && unused;
+  // A start that is as old as this Pillion may be one that the last asked for. With no memo there is no
+  // telling; and in a shutdown, naming the run is all that it could do.
+  const bool suspect = facts_.asked || refuses_starts_ || (!ledger_.has_keeper() && !missed_a_beat_);
+  const bool left_over = first && is_start && suspect && naming_.expected() && unused;
   if (asked_for || left_over) take_run(*unused);
 }
 

@@ -30,7 +30,8 @@ Facts read_facts(const json::Value& memo) {
               .stopped = json::bool_at(memo, "stopped") == true,
               .failed = json::bool_at(memo, "failed") == true,
               .resume = json::bool_at(memo, "resume") == true,
-              .awaits_name = json::bool_at(memo, "awaitsName") == true};
+              .awaits_name = json::bool_at(memo, "awaitsName") == true,
+ .asked = json::bool_at(memo, "asked") == true};
   for (const json::Value& run : json::array_at(memo, "begun").value_or(std::span<const json::Value>{})) {
     if (run.IsInt64()) facts.begun.push_back(RunId{run.GetInt64()});
   }
@@ -48,7 +49,7 @@ std::string write_memo(const Memo& memo) {
   out.key("begun").begin_array();
   for (const RunId run : facts.begun) out.value(std::to_underlying(run));
   out.end_array().field("run", facts.run).field("stopped", facts.stopped).field("failed", facts.failed);
-  out.field("resume", facts.resume).field("awaitsName", facts.awaits_name);
+  out.field("resume", facts.resume).field("awaitsName", facts.awaits_name).field("asked", facts.asked);
   out.field("cursor", memo.cursor).key("spans").begin_array();
   for (const Span& span : memo.spans) {
     out.begin_object().field("first", span.first);

@@ -21,7 +21,8 @@ struct Facts {
   bool stopped = false;             ///< Its last command was a stop from Core.
   bool failed = false;              ///< It failed, or would have been interrupted.
   bool resume = false;              ///< Core started it, and it is meant to run still.
-  bool awaits_name = false;         ///< Core may have been asked to open its latest run.
+  bool awaits_name = false;         ///< Its latest run is still to be opened in Core.
+  bool asked = false;               ///< Core may have been asked to do that.
 
   bool operator==(const Facts&) const = default;
 };

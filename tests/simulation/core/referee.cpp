@@ -57,7 +57,7 @@ void Referee::status_changed(const Slot& slot) {
   const bool running = status.state == supervise::State::running;
   (running ? seen.has_run : seen.has_rested) = true;
   if (status.stopped_by == supervise::Origin::cli) seen.has_run = true;  // The latest command wins.
-  if (status.started_by != supervise::Origin::core && !is_over(status.state)) seen.self_started = true;
+  if (status.started_by != supervise::Origin::core) seen.self_started = true;
 
   const auto run = std::exchange(seen.child_run, std::nullopt);
   if (!run || status.started_by != supervise::Origin::core) return;

@@ -1,0 +1,191 @@
+#include "unit/core/fixture.hpp"
+
+namespace pillion::test {
+namespace {
+
+CORE_TEST("a start's ack and its state come in the same beat, however slow the disk") {
+  has_state_dir = true;
+  const Slot& web = server();
+  web.journal->latency = 700ms;
+  start_from_core(web);
+  pass();
+  CHECK(acked(web));
+  for (const Sent& beat : beats) {
+    CHECK((beat.processes[0].ack_token == 1) == (beat.processes[0].state == sandbox::State::running));
+  }
+}
+
+CORE_TEST("a run that starts and ends between two beats is recorded with its lines") {
+  Slot& task = job();
+  task.launcher.on_launch = [&](FakeChild& child) {
+    print(task, 1);
+    child.exit(3, 1ms);
+  };
+  const auto run = start_from_core(task);
+  next_beat(3);
+  CHECK(task.launcher.children.size() == 1);
+  CHECK(outcome(run) == "failed");
+  CHECK(stored(run) == Texts{"line 1", "[pillion] exited with status 3 after 1ms"});
+}
+
+CORE_TEST("a start while running spawns nothing, and later lines go under its runId") {
+  const Slot& web = server();
+  const auto first = start_from_core(web);
+  print(web, 1, "early");
+  const auto second = start_from_core(web);
+  print(web, 1, "late");
+  pass();
+  CHECK(web.launcher.children.size() == 1);
+  CHECK(acked(web));
+  CHECK(stored(first) == Texts{"early 1"});
+  CHECK(stored(second) == Texts{"late 1"});
+}
+
+CORE_TEST("a stop of an idle process is acked and remembered") {
+  const Slot& web = server();
+  boot_and_pass();
+  press_stop(web);
+  pass();
+  CHECK(acked(web));
+  CHECK(client->stopped_from_core(*web.process));
+  web.process->start(Origin::cli, {});
+  CHECK_FALSE(client->stopped_from_core(*web.process));
+}
+
+CORE_TEST("a start whose spawn fails is tried at regular beats only, and its reason is told once") {
+  Slot& task = job();
+  const Slot& noisy = server();
+  start_from_core(noisy);
+  task.launcher.spawn_error = Error{"no such file", ENOENT};
+  const auto run = press_start(task);
+  next_beat();
+  for (int flood = 0; flood < 10; ++flood) {
+    print(noisy, 5000);
+    next_beat();
+  }
+  CHECK(task.process->status().run == 1);
+  clock.advance(10s);
+  CHECK(task.process->status().run == 3);
+  CHECK(stored(run) == Texts{"[pillion] no such file"});
+}
+
+CORE_TEST("a newer command replaces a start whose spawn fails") {
+  Slot& task = job();
+  task.launcher.spawn_error = Error{"no such file", ENOENT};
+  start_from_core(task);
+  SUBCASE("from Core") { press_stop(task); }
+  SUBCASE("from the CLI") { task.process->stop(Origin::cli); }
+  task.launcher.spawn_error.reset();
+  clock.advance(1min);
+  CHECK(task.launcher.children.empty());
+  CHECK(acked(task));
+}
+
+CORE_TEST("a start from the CLI stands in for one from Core that is being retried") {
+  Slot& task = job();
+  task.launcher.spawn_error = Error{"no such file", ENOENT};
+  const auto run = start_from_core(task);
+  task.launcher.spawn_error.reset();
+  task.process->start(Origin::cli, {});
+  task.launcher.last().exit(0);
+  clock.advance(1min);
+  CHECK(task.launcher.children.size() == 1);
+  CHECK(outcome(run) == "idle");
+}
+
+CORE_TEST("one failing process does not hold up another") {
+  Slot& task = job();
+  const Slot& web = server();
+  task.launcher.spawn_error = Error{"no such file", ENOENT};
+  boot_and_pass();
+  press_start(task);
+  start_from_core(web);
+  CHECK(shown(web) == "running");
+}
+
+CORE_TEST("when Core is reset the ack drops to its token, and the run loses its runId") {
+  const Slot& web = server();
+  start_from_core(web);
+  start_from_core(web);
+  network.core.database = {};
+  pass();
+  CHECK(in_core(web)->ack_token == 0);
+  CHECK(client->health_of(*web.process).lines_stay_local);
+  print(web, 1);
+  const auto run = start_from_core(web);
+  pass();
+  CHECK(stored(run) == Texts{"line 1"});
+}
+
+CORE_TEST("when Core is restored the run keeps a runId that the reply names") {
+  const Slot& task = job();
+  const auto run = start_from_core(task);
+  const auto backup = network.core.database;
+  always(Fate::answer(200, R"({"processes":[{"name":"job","desiredState":"idle","desiredToken":9}]})"));
+  pass();
+  fate = {};
+  network.core.database = backup;
+  print(task, 1);
+  pass();
+  CHECK(in_core(task)->ack_token == 1);
+  CHECK(client->health_of(*task.process).run_id == run);
+}
+
+CORE_TEST("a process that is added later is reported at once, and no beat goes without one") {
+  boot_and_pass();
+  CHECK(beats.empty());
+  add(server(Start::now));
+  clock.advance(100ms);
+  CHECK(shown(slots.front()) == "running");
+}
+
+CORE_TEST("a removed process goes once Core has its last state and lines") {
+  server(Start::now, "other");
+  const Slot& web = server();
+  const auto run = start_from_core(web);
+  web.launcher.last().stop_delay = 20s;
+  bool removed = false;
+  client->remove(*web.process, [&] { removed = true; });
+  web.process->stop(Origin::pillion);
+  press_start(web);
+  clock.advance(19s);
+  CHECK_FALSE(removed);
+  print(web, 6000);
+  clock.advance(2s);
+  CHECK(removed);
+  CHECK(stored(run).size() == 6001);
+  CHECK(shown(web) == "idle");
+  CHECK(web.launcher.children.size() == 1);
+  CHECK(next_beat().processes.size() == 1);
+}
+
+CORE_TEST("a removed process does not wait for a Core that is down") {
+  const Slot& web = server();
+  start_from_core(web);
+  always(Fate::refused());
+  bool removed = false;
+  client->remove(*web.process, [&] { removed = true; });
+  web.process->stop(Origin::pillion);
+  clock.advance(1s);
+  CHECK(removed);
+  CHECK(log.count("1 line of web did not reach Core") == 1);
+}
+
+CORE_TEST("a process may be forgotten while its beat and its memo are under way") {
+  has_state_dir = true;
+  Slot& web = server();
+  start_from_core(web);
+  print(web, 3);
+  always({.back = 1s});
+  next_beat();
+  web.process->stop(Origin::cli);
+  client->forget(*web.process);
+  web.process.reset();
+  add(web);
+  clock.advance(20s);
+  CHECK(acked(web));
+  CHECK(network.core.log_counts.stored == 3);
+}
+
+}  // namespace
+}  // namespace pillion::test

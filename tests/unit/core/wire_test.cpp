@@ -1,0 +1,96 @@
+#include "core/wire.hpp"
+
+#include <doctest/doctest.h>
+#include <rapidcheck.h>
+
+#include "base/json.hpp"
+#include "core/ledger.hpp"
+#include "core/operator_wire.hpp"
+
+namespace pillion::core {
+namespace {
+
+http::Outcome answer(std::string body, int status = 200) {
+  return http::Response{.status = status, .body = std::move(body)};
+}
+
+TEST_CASE("any message comes out of its entry unchanged") {
+  CHECK(rc::check([](std::string message) {
+    for (char& letter : message) letter = static_cast<char>(letter & 0x7f);
+    message += "é世";
+    std::string entry;
+    EntryFormat("a \"name\"", RunId{7}).append(entry, 1, {"2027-01-02T09:10:55.123456Z", logs::Source::out, message});
+    entry.pop_back();
+    const auto parsed = json::parse(entry);
+    RC_ASSERT(parsed.has_value());
+    RC_ASSERT(std::string(*json::string_at(*parsed, "message")) == message);
+    RC_ASSERT(std::string(*json::string_at(*parsed, "processName")) == "a \"name\"");
+  }));
+}
+
+TEST_CASE("blank means Unicode white space, and nothing else") {
+  for (const char* blank : {"", "\t ", "\u1680\u2028 \u202F\u205F\u200A"}) CHECK(is_blank(blank));
+  for (const char* text : {"a", "  a", "\u200B", "\u00A0é", "\u3000\u3001"}) CHECK_FALSE(is_blank(text));
+}
+
+TEST_CASE("an entry of a reply that cannot be read is left out, and the others count") {
+  const auto commands = read_reply(answer(R"({"processes":[7, null, {},
+      {"name":"quoted","desiredState":"running","desiredToken":1,"runId":"5"},
+      {"name":"float","desiredState":"running","desiredToken":1,"runId":5.0},
+      {"name":"huge","desiredState":"running","desiredToken":1,"runId":9223372036854775808},
+      {"name":"negative","desiredState":"idle","desiredToken":-1},
+      {"name":"good","desiredState":"stopping","desiredToken":4,"runId":null}]})"));
+  REQUIRE(commands.value().size() == 1);
+  CHECK(commands->front().process == "good");
+  CHECK(commands->front().desired == Desired::stopping);
+  CHECK(commands->front().token == Token{4});
+  CHECK_FALSE(commands->front().run);
+}
+
+TEST_CASE("a redirect is a failure that says what to do") {
+  CHECK(read_reply(answer("", 301)).error().message.contains("final URL"));
+}
+
+TEST_CASE("the health probe's body must say ok") {
+  CHECK(read_health(answer(R"({"status":"ok"})")).has_value());
+  for (const char* body : {"", "<html>ok</html>", R"({"status":"down"})"}) CHECK_FALSE(read_health(answer(body)));
+}
+
+TEST_CASE("a cookie that could break out of its header is no session") {
+  http::Response response{.status = 200};
+  response.headers = {{"set-cookie", "synapsys_session=a; Path=/"}, {"set-cookie", "synapsys_csrf=b"}};
+  CHECK(read_login(response).value().id + read_login(response).value().csrf == "ab");
+  response.headers.back().second += "\r\nX: y";
+  CHECK_FALSE(read_login(response));
+}
+
+TEST_CASE("a listing holds this worker's processes only") {
+  const auto listing = read_listing(answer(R"({"processes":[{"id":1,"name":"job","workerName":"other"},
+      {"id":2,"name":"job","workerName":"ours","currentState":"failed"}]})"), "ours");
+  CHECK(listing.value().at("job").id == 2);
+  CHECK(listing.value().at("job").state == supervise::State::failed);
+}
+
+TEST_CASE("a memo of the first version reads, and is written, as it was") {
+  const std::string text =
+      R"({"version":1,"ack":3,"starting":4,"begun":[1788012345678901235],"run":2,"stopped":false,"failed":true,)"
+      R"("resume":true,"awaitsName":false,"asked":false,"cursor":12,"spans":[{"first":10,"runId":null,)"
+      R"("sequence":1},{"first":20,"runId":1788012345678901235,"sequence":5}]})";
+  const Memo memo = read_memo(text).value();
+  CHECK(memo.facts.ack == Token{3});
+  CHECK(memo.spans.back().sequence_of(22) == 7);
+  CHECK(write_memo(memo) == text);
+}
+
+TEST_CASE("a memo that is damaged or newer is refused") {
+  for (const char* text : {R"({"version":2,"cursor":0,"spans":[{"first":0,"sequence":1}]})",
+                           R"({"version":1,"cursor":0,"spans":[]})",
+                           R"({"version":1,"cursor":-1,"spans":[{"first":0,"sequence":1}]})",
+                           R"({"version":1,"cursor":0,"spans":[{"first":0,"sequence":0}]})",
+                           R"({"version":1,"cursor":0,"spans":[{"first":5,"sequence":1},{"first":4,"sequence":1}]})"}) {
+    CHECK_FALSE(read_memo(text));
+  }
+}
+
+}  // namespace
+}  // namespace pillion::core
