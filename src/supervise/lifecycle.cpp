@@ -62,7 +62,8 @@ void Lifecycle::spawn_unless_blocked(const Moment& at) {
 }
 
 void Lifecycle::stop(const Moment& at, Origin origin, Duration drain) {
-  if (is_over(status_.state) && !status_.retry_at) return;
+  // A start that failed to spawn may be tried again, by Pillion or for Core, so a stop is news then too.
+  if (is_over(status_.state) && !status_.retry_at && !first_spawn_) return;
   status_.stopped_by = origin;
   then_ = Then::stop;
   switch (status_.phase) {
