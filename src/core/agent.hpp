@@ -121,8 +121,8 @@ class Agent : public std::enable_shared_from_this<Agent> {
   std::optional<Snapshot> reported_;  ///< What Core is known to have.
   bool heard_ = false;                ///< A reply has named this process.
   bool missed_a_beat_ = false;
-  bool took_over_ = false;            ///< Core knew the present run from an earlier client.
-  std::optional<RunId> inherited_;    ///< From the first reply: an earlier Pillion may have sent lines of it.
+  bool took_over_ = false;          ///< Core knew the present run from an earlier client.
+  std::optional<RunId> inherited_;  ///< From the first reply: an earlier Pillion may have sent lines of it.
 
   supervise::State rest_ = supervise::State::idle;  ///< How the last run that Core knows of ended.
   bool rest_known_ = false;

@@ -31,7 +31,7 @@ Facts read_facts(const json::Value& memo) {
               .failed = json::bool_at(memo, "failed") == true,
               .resume = json::bool_at(memo, "resume") == true,
               .awaits_name = json::bool_at(memo, "awaitsName") == true,
- .asked = json::bool_at(memo, "asked") == true};
+              .asked = json::bool_at(memo, "asked") == true};
   for (const json::Value& run : json::array_at(memo, "begun").value_or(std::span<const json::Value>{})) {
     if (run.IsInt64()) facts.begun.push_back(RunId{run.GetInt64()});
   }

@@ -62,7 +62,8 @@ void in_the_journal(CoreRig& rig) {
 }
 
 /// Changes each number that follows this key.
-void rewrite(std::string& json, std::string_view key, const std::function<std::int64_t(std::int64_t)>& change) {
+void rewrite(std::string& json, std::string_view key,
+             const std::function<std::int64_t(std::int64_t)>& change) {
   const std::string opening = format("\"{}\":", key);
   for (std::size_t at = json.find(opening); at != std::string::npos; at = json.find(opening, at)) {
     at += opening.size();
@@ -118,14 +119,16 @@ TEST_CASE("planted: taking a failed beat for a delivery") {
 
 TEST_CASE("planted: numbering from 1 again after a restart") {
   const auto from_one = [](CoreRig&, std::string& body) {
-    rewrite(body, "sequence", [](std::int64_t sequence) { return sequence > 1'000'000 ? 1 + (sequence % 8) : sequence; });
+    rewrite(body, "sequence",
+            [](std::int64_t sequence) { return sequence > 1'000'000 ? 1 + (sequence % 8) : sequence; });
   };
   CHECK(catches("no sequence is used twice", on_the_wire({.request = from_one})));
 }
 
 TEST_CASE("planted: passing a runId through a double") {
   const auto rounded = [](CoreRig&, std::string& body) {
-    rewrite(body, "runId", [](std::int64_t run) { return static_cast<std::int64_t>(static_cast<double>(run)); });
+    rewrite(body, "runId",
+            [](std::int64_t run) { return static_cast<std::int64_t>(static_cast<double>(run)); });
   };
   CHECK(catches("each line is stored or inside a counted gap", on_the_wire({.request = rounded})));
 }

@@ -64,8 +64,8 @@ void Referee::status_changed(const Slot& slot) {
   if (slot.spec.type == config::ProcessType::progressive) {
     require(seen.executed.insert(*run).second, "no runId is executed twice", &slot);
   }
-  require(!opened_by_pillion_.contains(*run) || memos_failed_,
-          "a start that Pillion asked for never spawns", &slot);
+  require(!opened_by_pillion_.contains(*run) || memos_failed_, "a start that Pillion asked for never spawns",
+          &slot);
 }
 
 void Referee::commanded(const Slot& slot) {
@@ -86,7 +86,8 @@ void Referee::sending(const http::Request& request) {
   in_flight_ = beat.value_or(sandbox::Beat{});
   for (const Slot& slot : rig_.slots) {
     run_of(slot);
-    const auto report = std::ranges::find(in_flight_.processes, slot.spec.name, &sandbox::Beat::Process::name);
+    const auto report =
+        std::ranges::find(in_flight_.processes, slot.spec.name, &sandbox::Beat::Process::name);
     if (report != in_flight_.processes.end()) check_ack(slot, *report);
   }
 }
@@ -102,7 +103,8 @@ void Referee::check_ack(const Slot& slot, const sandbox::Beat::Process& report) 
   const bool may_name_a_run = seen.self_started && !rig_.options.config.operator_user.empty();
   if (process->latest().desired == sandbox::State::running) {
     require(seen.has_run || seen.interrupted || may_name_a_run, "no ack before handling", &slot);
-    require(!ended(report.state) || seen.has_rested || seen.interrupted, "an ack comes with its state", &slot);
+    require(!ended(report.state) || seen.has_rested || seen.interrupted, "an ack comes with its state",
+            &slot);
   } else if (process->latest().desired == sandbox::State::stopping) {
     require(seen.has_rested || seen.interrupted, "no ack before handling", &slot);
   }
@@ -115,7 +117,8 @@ void Referee::arriving(const http::Request& request) {
     const auto [earlier, is_new] = watched_[name].sent.try_emplace({run, line.sequence}, line.message);
     // After a restart the store may have lost a line that was sent, and its gap line is then passed over.
     const bool is_gap = gap_size(line.message) || (restarted_ && gap_size(earlier->second));
-    require(is_new || earlier->second == line.message || is_gap || memos_failed_, "no sequence is used twice");
+    require(is_new || earlier->second == line.message || is_gap || memos_failed_,
+            "no sequence is used twice");
   }
 }
 
@@ -123,7 +126,8 @@ void Referee::handled(const http::Request& request) {
   if (request.method != "PUT") return;
   for (const Slot& slot : rig_.slots) {
     const sandbox::CoreProcess* process = rig_.in_core(slot);
-    if (process && process->run_id && request.target.contains(format("/{}/", process->id)) && !history_lost_) {
+    if (process && process->run_id && request.target.contains(format("/{}/", process->id)) &&
+        !history_lost_) {
       opened_by_pillion_.insert(*process->run_id);
     }
   }
@@ -169,14 +173,16 @@ void Referee::check_execution(const Slot& slot, const sandbox::Execution& execut
   std::uint64_t counted_as_lost = 0;
   for (const sandbox::LogLine& line : execution.logs.read()) {
     if (const auto gap = gap_size(line.message)) {
-      require(restarted_ || history_lost_ || last_sequence + *gap <= static_cast<std::uint64_t>(line.sequence),
-              "a gap counts no line that was stored", &slot);
+      require(
+          restarted_ || history_lost_ || last_sequence + *gap <= static_cast<std::uint64_t>(line.sequence),
+          "a gap counts no line that was stored", &slot);
       counted_as_lost += *gap;
     } else if (const auto id = number_after("line ", line.message)) {
       require(stored.insert(*id).second || history_lost_, "each line is stored once", &slot);
       require(*id > last_id || history_lost_, "lines are stored in order", &slot);
       const auto passed = static_cast<std::uint64_t>(std::distance(owed.begin(), owed.lower_bound(*id)));
-      require(passed <= std::exchange(counted_as_lost, 0), "each line is stored or inside a counted gap", &slot);
+      require(passed <= std::exchange(counted_as_lost, 0), "each line is stored or inside a counted gap",
+              &slot);
       owed.erase(owed.begin(), owed.upper_bound(*id));
       last_id = *id;
     }

@@ -59,7 +59,8 @@ class Referee {
   Watched& watched(const Slot& slot) { return watched_[slot.spec.name]; }
   std::optional<std::int64_t> run_of(const Slot& slot);
   void check_ack(const Slot& slot, const sandbox::Beat::Process& report);
-  void check_execution(const Slot& slot, const sandbox::Execution& execution, std::set<std::uint64_t>& stored);
+  void check_execution(const Slot& slot, const sandbox::Execution& execution,
+                       std::set<std::uint64_t>& stored);
 
   CoreRig& rig_;
   std::map<std::string, Watched> watched_;

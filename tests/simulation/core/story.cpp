@@ -42,7 +42,8 @@ class Story {
   std::size_t below(std::size_t limit) { return random_() % limit; }
   bool chance(double odds) { return static_cast<double>(below(1000)) < odds * 1000; }
 
-  /// From nothing to seconds, so that events fall inside round trips and disk writes as well as between beats.
+  /// From nothing to seconds, so that events fall inside round trips and disk writes as well as between
+  /// beats.
   Duration some_time() {
     constexpr std::array<Duration, 5> scales{1ms, 5ms, 100ms, 2s, 8s};
     return scales.at(below(scales.size())) * static_cast<int>(below(100)) / 100;
@@ -57,11 +58,12 @@ class Story {
 
   void declare(std::string name) {
     const bool endless = chance(0.5);
-    Slot& slot = rig_.declare({.name = std::move(name),
-                               .type = endless ? config::ProcessType::endless : config::ProcessType::progressive,
-                               .start = chance(0.5) ? config::Start::now : config::Start::on_command,
-                               .restart = endless && chance(0.6) ? config::Restart::on_failure : config::Restart::never,
-                               .stop_timeout = 6s});
+    Slot& slot = rig_.declare(
+        {.name = std::move(name),
+         .type = endless ? config::ProcessType::endless : config::ProcessType::progressive,
+         .start = chance(0.5) ? config::Start::now : config::Start::on_command,
+         .restart = endless && chance(0.6) ? config::Restart::on_failure : config::Restart::never,
+         .stop_timeout = 6s});
     if (chance(0.3)) slot.journal->capacity = 4;
     slot.journal->latency = chance(0.5) ? 2ms : 150ms;
     slot.launcher.on_launch = [this, &slot](FakeChild& child) {
@@ -220,7 +222,8 @@ class Story {
   void converge(const std::function<bool(const Slot&)>& as_told) {
     for (const Slot& slot : rig_.slots) {
       const auto settled = [&] { return as_told(slot) && referee_.agrees_with_core(slot); };
-      if (referee_.broken().empty()) referee_.require(rig_.run_until(settled, 10min, 1s), "all converges", &slot);
+      if (referee_.broken().empty())
+        referee_.require(rig_.run_until(settled, 10min, 1s), "all converges", &slot);
     }
   }
 

@@ -80,8 +80,9 @@ class FakeNetwork {
     void arrive() {
       if (fate_.arrives) {
         network_.arriving(request_);
-        auto [status, headers, body] = network_.core.handle(
-            {request_.method, request_.target, request_.headers, request_.body}, network_.scheduler_.wall_time());
+        auto [status, headers, body] =
+            network_.core.handle({request_.method, request_.target, request_.headers, request_.body},
+                                 network_.scheduler_.wall_time());
         network_.handled(request_);
         for (auto& [name, value] : headers) name = lower_case(name);
         outcome_ = http::Response{status, std::move(headers), std::move(body)};

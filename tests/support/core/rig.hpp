@@ -112,7 +112,9 @@ class CoreRig {
     return network.core.start("worker", slot.spec.name, clock.wall_time()).value_or(0);
   }
   void press_stop(const Slot& slot) { network.core.stop("worker", slot.spec.name); }
-  const sandbox::CoreProcess* in_core(const Slot& slot) const { return network.core.find("worker", slot.spec.name); }
+  const sandbox::CoreProcess* in_core(const Slot& slot) const {
+    return network.core.find("worker", slot.spec.name);
+  }
 
  private:
   void await(const auto& begin) {

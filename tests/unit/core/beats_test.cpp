@@ -57,8 +57,9 @@ CORE_TEST("an outage is logged once as it begins, with its cause, and once as it
   CHECK(client->health().last_error == "connection refused");
   fate = {};
   next_beat(5);
-  CHECK(log.lines() == Texts{"pillion: warning: heartbeats to Core at http://core.test fail: connection refused\n",
-                             "pillion: Core at http://core.test answers again\n"});
+  CHECK(log.lines() ==
+        Texts{"pillion: warning: heartbeats to Core at http://core.test fail: connection refused\n",
+              "pillion: Core at http://core.test answers again\n"});
   CHECK(client->health().beats == 10);
   CHECK(client->health().failures == 5);
   CHECK(client->health().latency_sum == 20ms);

@@ -84,17 +84,21 @@ struct CoreFixture : CoreRig {
   }
 
   std::string_view shown(const Slot& slot) const { return word_for(in_core(slot)->latest().state); }
-  std::string_view outcome(std::int64_t run) const { return word_for(network.core.execution_of_run(run)->state); }
+  std::string_view outcome(std::int64_t run) const {
+    return word_for(network.core.execution_of_run(run)->state);
+  }
   bool acked(const Slot& slot) const { return in_core(slot)->ack_token == in_core(slot)->desired_token; }
   std::int64_t latest_run(const Slot& slot) const { return in_core(slot)->latest().run_id.value_or(0); }
   std::ptrdiff_t called(std::string_view target) const {
-    return std::ranges::count_if(calls, [&](const http::Request& call) { return call.target.ends_with(target); });
+    return std::ranges::count_if(calls,
+                                 [&](const http::Request& call) { return call.target.ends_with(target); });
   }
 
   /// Core's answer to each beat from now on, for a process called "web".
   void reply(std::string_view desired, std::int64_t token, std::string_view more = "") {
     always(Fate::answer(
-        200, format(R"({{"processes":[{{"name":"web","desiredState":"{}","desiredToken":{}{}}}]}})", desired, token, more)));
+        200, format(R"({{"processes":[{{"name":"web","desiredState":"{}","desiredToken":{}{}}}]}})", desired,
+                    token, more)));
   }
 };
 

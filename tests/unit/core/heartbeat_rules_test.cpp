@@ -149,7 +149,9 @@ CORE_TEST("a 2xx that is empty, unparseable or without processes is a failed bea
   press_stop(web);
   std::string body;
   SUBCASE("empty") {}
-  SUBCASE("unparseable") { body = R"({"processes":[{"name":"web","desiredState":"stopping","desiredToken":2})"; }
+  SUBCASE("unparseable") {
+    body = R"({"processes":[{"name":"web","desiredState":"stopping","desiredToken":2})";
+  }
   SUBCASE("without processes") { body = R"({"status":"ok"})"; }
   SUBCASE("with null for them") { body = R"({"processes":null})"; }
   always(Fate::answer(200, body));

@@ -81,7 +81,9 @@ CORE_TEST("lines that always fail cannot block a command") {
 CORE_TEST("only a line that Core refuses alone, twice, between accepted empty beats is dropped, and marked") {
   const Slot& web = server();
   const auto run = start_from_core(web);
-  fate = [](const http::Request& request) { return request.body.contains("poison") ? Fate::answer(400) : Fate{}; };
+  fate = [](const http::Request& request) {
+    return request.body.contains("poison") ? Fate::answer(400) : Fate{};
+  };
   print(web, 700);
   web.journal->add("poison");
   print(web, 700);
@@ -89,7 +91,9 @@ CORE_TEST("only a line that Core refuses alone, twice, between accepted empty be
   CHECK(stored(run)[700] == "[pillion] dropped 1 line that Core refused");
   CHECK(log.lines() == Texts{"pillion: warning: dropped a line of web that Core refuses\n"});
 
-  const auto alone = [](const Sent& beat) { return beat.logs.size() == 1 && beat.logs[0].line.message == "poison"; };
+  const auto alone = [](const Sent& beat) {
+    return beat.logs.size() == 1 && beat.logs[0].line.message == "poison";
+  };
   CHECK(std::ranges::count_if(beats, alone) == 2);
   CHECK(std::next(std::ranges::find_if(beats, alone))->logs.empty());
 }

@@ -216,6 +216,7 @@ DURABLE_TEST("a job that outlived the sidecar is taken up with its ack, its runI
   boot();
   CHECK(next_beat().processes[0].ack_token == 1);
   CHECK(outcome(run) == expected);
+  pass();
   CHECK(stored(run).at(1) == "between 1");
   CHECK(task.launcher.children.size() == 1);
 }

@@ -33,7 +33,8 @@ TEST_CASE_FIXTURE(CronFixture, "with credentials, each night has its own executi
     clock.advance(24h);
   }
   CHECK(cron.launcher.children.size() == 4);
-  for (std::size_t at = 0; at < runs.size(); ++at) CHECK(outcome(runs[at]) == (at % 2 == 0 ? "failed" : "idle"));
+  for (std::size_t at = 0; at < runs.size(); ++at)
+    CHECK(outcome(runs[at]) == (at % 2 == 0 ? "failed" : "idle"));
   CHECK(log.lines().empty());
 }
 
@@ -43,7 +44,8 @@ TEST_CASE_FIXTURE(CronFixture, "without credentials, a cron job ends at once and
   CHECK(log.lines().empty());
 }
 
-TEST_CASE_FIXTURE(CronFixture, "a command left from the day does not keep the night's job from its execution") {
+TEST_CASE_FIXTURE(CronFixture,
+                  "a command left from the day does not keep the night's job from its execution") {
   give_credentials();
   night(0);
   SUBCASE("a start") { press_start(cron); }
@@ -169,7 +171,8 @@ CORE_TEST("a thousand processes open their runs within seconds, while the beats 
   fate = [](const http::Request& request) { return is_beat(request) ? Fate{.back = 200ms} : Fate{}; };
   boot();
   clock.advance(4s);
-  CHECK(std::ranges::all_of(slots, [&](const Slot& slot) { return latest_run(slot) && shown(slot) == "running"; }));
+  CHECK(std::ranges::all_of(slots,
+                            [&](const Slot& slot) { return latest_run(slot) && shown(slot) == "running"; }));
   CHECK(calls.size() == 1003);
   for (std::size_t at = 1; at < beats.size(); ++at) CHECK(beats[at].at - beats[at - 1].at < 1s);
 }

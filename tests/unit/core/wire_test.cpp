@@ -19,7 +19,8 @@ TEST_CASE("any message comes out of its entry unchanged") {
     for (char& letter : message) letter = static_cast<char>(letter & 0x7f);
     message += "é世";
     std::string entry;
-    EntryFormat("a \"name\"", RunId{7}).append(entry, 1, {"2027-01-02T09:10:55.123456Z", logs::Source::out, message});
+    EntryFormat("a \"name\"", RunId{7})
+        .append(entry, 1, {"2027-01-02T09:10:55.123456Z", logs::Source::out, message});
     entry.pop_back();
     const auto parsed = json::parse(entry);
     RC_ASSERT(parsed.has_value());
@@ -53,7 +54,8 @@ TEST_CASE("a redirect is a failure that says what to do") {
 
 TEST_CASE("the health probe's body must say ok") {
   CHECK(read_health(answer(R"({"status":"ok"})")).has_value());
-  for (const char* body : {"", "<html>ok</html>", R"({"status":"down"})"}) CHECK_FALSE(read_health(answer(body)));
+  for (const char* body : {"", "<html>ok</html>", R"({"status":"down"})"})
+    CHECK_FALSE(read_health(answer(body)));
 }
 
 TEST_CASE("a cookie that could break out of its header is no session") {
@@ -66,7 +68,8 @@ TEST_CASE("a cookie that could break out of its header is no session") {
 
 TEST_CASE("a listing holds this worker's processes only") {
   const auto listing = read_listing(answer(R"({"processes":[{"id":1,"name":"job","workerName":"other"},
-      {"id":2,"name":"job","workerName":"ours","currentState":"failed"}]})"), "ours");
+      {"id":2,"name":"job","workerName":"ours","currentState":"failed"}]})"),
+                                    "ours");
   CHECK(listing.value().at("job").id == 2);
   CHECK(listing.value().at("job").state == supervise::State::failed);
 }
@@ -83,11 +86,12 @@ TEST_CASE("a memo of the first version reads, and is written, as it was") {
 }
 
 TEST_CASE("a memo that is damaged or newer is refused") {
-  for (const char* text : {R"({"version":2,"cursor":0,"spans":[{"first":0,"sequence":1}]})",
-                           R"({"version":1,"cursor":0,"spans":[]})",
-                           R"({"version":1,"cursor":-1,"spans":[{"first":0,"sequence":1}]})",
-                           R"({"version":1,"cursor":0,"spans":[{"first":0,"sequence":0}]})",
-                           R"({"version":1,"cursor":0,"spans":[{"first":5,"sequence":1},{"first":4,"sequence":1}]})"}) {
+  for (const char* text :
+       {R"({"version":2,"cursor":0,"spans":[{"first":0,"sequence":1}]})",
+        R"({"version":1,"cursor":0,"spans":[]})",
+        R"({"version":1,"cursor":-1,"spans":[{"first":0,"sequence":1}]})",
+        R"({"version":1,"cursor":0,"spans":[{"first":0,"sequence":0}]})",
+        R"({"version":1,"cursor":0,"spans":[{"first":5,"sequence":1},{"first":4,"sequence":1}]})"}) {
     CHECK_FALSE(read_memo(text));
   }
 }
