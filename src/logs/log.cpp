@@ -45,6 +45,7 @@ Excerpt Log::read(LineNumber from, std::size_t max_bytes) {
   from = std::max(from, released_);
   while (const Extent* segment = nearest(shelf_.segments(), from, Direction::forward)) {
     from = std::max(from, segment->first);
+    if (from == segment->end) continue;  // A crash left an empty file.
     const auto hit = cached_.upper_bound(from);
     if (hit == cached_.end() || hit->second.from > from) {
       wanted_ = from;

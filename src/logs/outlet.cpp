@@ -45,7 +45,7 @@ void Outlet::interject(int fd, std::string_view lines) {
 void Outlet::end_interjection() {
   patience_.cancel();
   if (interjection_.bytes.empty()) return;
-  if (std::exchange(author_, nullptr)) enqueue(interjection_.fd, "\n");
+  if (std::exchange(author_, nullptr) != nullptr) enqueue(interjection_.fd, "\n");
   enqueue(interjection_.fd, std::exchange(interjection_.bytes, {}));
 }
 

@@ -21,10 +21,12 @@ constexpr std::size_t largest_record = smallest_record + message_limit;
 /// Well above any segment that Pillion writes. What a file holds beyond it counts as damage.
 constexpr std::uint64_t read_limit = std::uint64_t{8} << 20U;
 
+bool is_shortage(int code) { return code == EMFILE || code == ENFILE || code == ENOMEM; }
+
 /// A file that is gone or unreadable gives what could be read.
 Result<std::string> read_part(const std::string& path, std::uint64_t offset, std::uint64_t size) {
   const Fd file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK));
-  if (!file && (errno == EMFILE || errno == ENFILE || errno == ENOMEM)) return fail_errno(path);
+  if (!file && is_shortage(errno)) return fail_errno(path);
   std::string bytes(std::min(size, read_limit), '\0');
   const ssize_t count = ::pread(file.get(), bytes.data(), bytes.size(), static_cast<off_t>(offset));
   bytes.resize(std::max<ssize_t>(count, 0));
@@ -79,7 +81,8 @@ Result<Survey> survey_process(const std::string& directory, std::string name) {
     bounds.insert(*number);
     survey.end = std::max(survey.end, *number);
   }
-  if (error) return fail_errno(directory, error.value());
+  // Any other failure is this process's alone, and its first write will tell of it.
+  if (is_shortage(error.value())) return fail_errno(directory, error.value());
   for (const auto& [first, size] : sizes) {
     const auto next = bounds.upper_bound(first);
     survey.segments.push_back({first, next == bounds.end() ? first : *next, size});

@@ -115,6 +115,28 @@ TEST_CASE_FIXTURE(JournalRig, "damage costs the lines concerned and renumbers no
   CHECK(said.count("damaged") == 1);
 }
 
+TEST_CASE_FIXTURE(JournalRig, "an empty last segment after skipped numbers is passed over") {
+  write("web", 10);
+  dir.write("web/00000000000000000020.log", "");
+  open_journal();
+  store->log("web").skip_to(30);
+  write("web", 10);
+  CHECK(store->log("web").read(10, 1).first == 30);
+  CHECK(lines("web") == numbered(0, 10) + numbered(30, 40));
+}
+
+TEST_CASE_FIXTURE(JournalRig, "a thousand backlogs are read back with no descriptor for each") {
+  const auto descriptors = [] { return std::distance(fs::directory_iterator("/proc/self/fd"), {}); };
+  const auto before = descriptors();
+  open_journal(256U << 20U);
+  for (int index = 0; index < 1000; ++index) add_lines(store->log(std::to_string(index)), 20);
+  flush();
+  open_journal(256U << 20U);
+  const auto is_at_hand = [](auto& entry) { return entry.second.read(0, 1U << 20U).records.size() == 2000; };
+  CHECK(test::run_until(loop, [&] { return std::ranges::count_if(store->logs(), is_at_hand) == 1000; }));
+  CHECK(descriptors() == before);
+}
+
 TEST_CASE_FIXTURE(JournalRig, "files removed under a running journal are made again") {
   write("web", 10);
   fs::remove_all(dir / "web");

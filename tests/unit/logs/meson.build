@@ -1,2 +1,9 @@
-sources = files()
+sources = files(
+  'browser_test.cpp',
+  'console_test.cpp',
+  'journal_test.cpp',
+  'pipe_test.cpp',
+  'splitter_test.cpp',
+  'store_test.cpp',
+)
 deps = [logs_dep]
