@@ -1,1 +1,28 @@
-config_dep = declare_dependency(dependencies: [base_dep, os_dep, http_dep])
+# Apart from the rest, so that a change there does not compile toml++ again.
+config_toml = static_library('config-toml', 'toml_file.cpp', dependencies: [base_dep, toml_dep])
+
+config_dep = declare_dependency(
+  link_with: static_library(
+    'config',
+    'dotenv.cpp',
+    'draft.cpp',
+    'environment.cpp',
+    'load.cpp',
+    'names.cpp',
+    'order.cpp',
+    'parse.cpp',
+    'paths.cpp',
+    'places.cpp',
+    'problems.cpp',
+    'processes.cpp',
+    'procfile.cpp',
+    'servers.cpp',
+    'settings.cpp',
+    'show.cpp',
+    'sources.cpp',
+    'text_file.cpp',
+    dependencies: base_dep,
+    link_with: config_toml,
+  ),
+  dependencies: [base_dep, os_dep, http_dep],
+)

@@ -7,6 +7,7 @@ os_dep = declare_dependency(
     'cgroup.cpp',
     'channel.cpp',
     'inheritance.cpp',
+    'install.cpp',
     'lock.cpp',
     'notify.cpp',
     'proc.cpp',

@@ -17,9 +17,6 @@ class Tree;
 /// child, and a Tree is gone exactly when none of this process's children belongs to it.
 class Reaper {
  public:
-  /// In a child's environment, this says whose orphan a descendant is.
-  static constexpr const char* marker_variable = "PILLION_TREE";
-
   explicit Reaper(Scheduler& scheduler);
 
   /// Call on SIGCHLD.

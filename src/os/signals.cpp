@@ -45,6 +45,14 @@ std::string describe(ExitStatus exit) {
                           : "killed by " + signal_name(exit.signal);
 }
 
+bool is_job_control(int number) { return number == SIGTSTP || number == SIGTTIN || number == SIGTTOU; }
+
+bool under_nohup() {
+  struct sigaction action{};
+  ::sigaction(SIGHUP, nullptr, &action);
+  return action.sa_handler == SIG_IGN;
+}
+
 SignalWatch::SignalWatch(Loop& loop, std::function<void(ReceivedSignal)> on_signal)
     : on_signal_(std::move(on_signal)), watch_(loop, take_over_signals(), [this] { read_signals(); }) {
   watch_.want_read(true);

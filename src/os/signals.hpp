@@ -14,6 +14,12 @@ std::string signal_name(int number);
 /// "exited with status 3", "killed by SIGKILL".
 std::string describe(ExitStatus exit);
 
+/// TSTP, TTIN or TTOU.
+bool is_job_control(int number);
+
+/// This process was started with HUP ignored.
+bool under_nohup();
+
 struct ReceivedSignal {
   int number;
   /// The kernel sent it, as a terminal's keys do: to the whole foreground process group.

@@ -23,14 +23,12 @@ Result<std::unique_ptr<Tree>> Tree::spawn(Reaper& reaper, SpawnPlan plan, const 
   std::unique_ptr<Tree> tree(new Tree(reaper, std::move(events)));
   tree->own_group_ = plan.grouping != Grouping::ours;
   tree->owns_all_orphans_ = options.owns_all_orphans;
-  if (!options.owns_all_orphans) {
-    tree->marker_ = reaper.next_marker();
-    const std::string assignment = format("{}=", Reaper::marker_variable);
-    std::erase_if(plan.environment, [&](const std::string& entry) { return entry.starts_with(assignment); });
-    plan.environment.push_back(assignment + tree->marker_);
-    if (!options.cgroup_parent.empty()) {
-      tree->cgroup_ = Cgroup::create(format("{}/tree-{}", options.cgroup_parent, tree->marker_));
-    }
+  tree->marker_ = reaper.next_marker();
+  const std::string assignment = format("{}=", marker_variable);
+  std::erase_if(plan.environment, [&](const std::string& entry) { return entry.starts_with(assignment); });
+  plan.environment.push_back(assignment + tree->marker_);
+  if (!options.cgroup_parent.empty()) {
+    tree->cgroup_ = Cgroup::create(format("{}/tree-{}", options.cgroup_parent, tree->marker_));
   }
   const Fd join = tree->cgroup_ ? tree->cgroup_->open_for_joining() : Fd();
   plan.cgroup_procs = join.get();

@@ -9,7 +9,7 @@ supervise_dep = declare_dependency(
     'start_order.cpp',
     'system_child.cpp',
     'system_launcher.cpp',
-    dependencies: [os_dep, http_client_dep],
+    dependencies: [config_dep, http_client_dep],
   ),
-  dependencies: [os_dep, http_client_dep],
+  dependencies: [config_dep, http_client_dep],
 )

@@ -3,7 +3,6 @@
 #include <utility>
 
 namespace pillion::supervise {
-namespace {
 
 std::string obstacle_of(const Process* process) {
   if (!process) return "not started";
@@ -21,8 +20,6 @@ std::string obstacle_of(const Process* process) {
   }
   std::unreachable();
 }
-
-}  // namespace
 
 StartOrder::StartOrder(Scheduler& scheduler) : settle_(scheduler, [this] { settle(); }) {}
 

@@ -10,6 +10,9 @@
 
 namespace pillion::supervise {
 
+/// Why those that come after this process must wait, such as "not ready". Empty if they need not.
+std::string obstacle_of(const Process* process);
+
 /// Enforces `after`: holds a start back until what it names is ready or has succeeded, and stops
 /// everything in the reverse order.
 class StartOrder {

@@ -86,8 +86,7 @@ class SystemChild final : public Child {
 
   /// The shell watches Pillion, not the child, so a job is stopped only once Pillion is.
   void follow_stop(int number) const {
-    const bool job_control = number == SIGTSTP || number == SIGTTIN || number == SIGTTOU;
-    if (job_control && tree_->shares_our_group()) os::suffer_signal(number);
+    if (os::is_job_control(number) && tree_->shares_our_group()) os::suffer_signal(number);
   }
 
   bool through_shell_;

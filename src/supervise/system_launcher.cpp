@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/overloaded.hpp"
+#include "config/parse.hpp"
 #include "os/channel.hpp"
 #include "os/socket.hpp"
 #include "supervise/calls.hpp"
@@ -13,19 +14,13 @@
 namespace pillion::supervise {
 namespace {
 
-/// Replaces "$PORT" and "${PORT}" with the instance's port, or else with the process's own variable.
-std::string with_port(std::string text, const config::Process& spec, const Instance& instance,
-                      const config::Environment& inherited) {
-  std::string port = std::to_string(instance.port);
-  for (const config::Environment* environment : {&inherited, &spec.env}) {
-    if (instance.port == 0 && environment->contains("PORT")) port = environment->at("PORT");
+/// The instance's port, or else the process's own variable.
+std::string port_of(const config::Process& spec, const Instance& instance,
+                    const config::Environment& inherited) {
+  for (const config::Environment* environment : {&spec.env, &inherited}) {
+    if (instance.port == 0 && environment->contains("PORT")) return environment->at("PORT");
   }
-  for (const std::string_view spelling : {"${PORT}", "$PORT"}) {
-    for (auto at = text.find(spelling); at != std::string::npos; at = text.find(spelling, at + port.size())) {
-      text.replace(at, spelling.size(), port);
-    }
-  }
-  return text;
+  return std::to_string(instance.port);
 }
 
 }  // namespace
@@ -86,7 +81,7 @@ std::unique_ptr<Call> SystemLauncher::call(const config::Action& action, const c
                                            const Instance& instance, Duration timeout,
                                            std::function<void(Result<>)> done) {
   const auto resolved = [&](const std::string& text) {
-    return with_port(text, spec, instance, options_.environment);
+    return config::with_port(text, port_of(spec, instance, options_.environment));
   };
   const Overloaded begin{
       [&](const config::HttpAction& http) {

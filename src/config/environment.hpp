@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "config/config.hpp"
+
+namespace pillion::config {
+
+/// Empty if it is unset.
+std::string_view variable(const Environment& environment, std::string_view name);
+
+/// The first of a variable's paths, which systemd separates with colons. Empty if it is unset.
+std::string first_path(const Environment& environment, std::string_view name);
+
+/// Whether this Pillion is itself a descendant of one, whose directories and Core URL it has inherited.
+bool is_nested(const Environment& environment);
+
+/// Whether the variable holds one of Pillion's secrets.
+bool is_secret_variable(std::string_view name);
+
+/// Whether the variable is meant for this Pillion alone, and so is kept from children.
+bool is_private_variable(std::string_view name);
+
+}  // namespace pillion::config

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstddef>
+
+/// docs/files.md states these.
+namespace pillion::config::limits {
+
+inline constexpr std::size_t file_bytes = 4 << 20;
+inline constexpr std::size_t processes = 10'000;
+inline constexpr std::size_t name_bytes = 128;
+/// The parts of a dotted TOML key, and the depth of arrays and inline tables.
+inline constexpr std::size_t nesting = 16;
+/// All the values of one .env file, after expansion.
+inline constexpr std::size_t expanded_bytes = 4 << 20;
+/// The variables of .env files, counted once for each process that gets them.
+inline constexpr std::size_t environment_bytes = 256 << 20;
+inline constexpr std::size_t problems_shown = 100;
+
+}  // namespace pillion::config::limits

@@ -1,0 +1,66 @@
+#include "config/load.hpp"
+
+#include <utility>
+
+#include "base/text.hpp"
+#include "config/draft.hpp"
+#include "config/environment.hpp"
+#include "config/order.hpp"
+#include "config/places.hpp"
+#include "config/processes.hpp"
+#include "config/servers.hpp"
+#include "config/sources.hpp"
+
+namespace pillion::config {
+namespace {
+
+Scope scope_of(Mode mode) {
+  switch (mode) {
+    case Mode::run: return scope::run;
+    case Mode::up: return scope::up;
+    case Mode::sidecar: return scope::sidecar;
+    case Mode::shim: return scope::shim;
+  }
+  std::unreachable();
+}
+
+void divide_environment(const Request& request, const Sources& sources, Config& config) {
+  const auto note_secret = [&](std::string_view name, std::string_view value) {
+    if (!trim(value).empty() && is_secret_variable(name)) config.secrets.emplace_back(trim(value));
+  };
+  for (const auto& [name, value] : request.environment) {
+    if (is_private_variable(name)) {
+      note_secret(name, value);
+    } else {
+      config.child_environment.emplace_hint(config.child_environment.end(), name, value);
+    }
+  }
+  for (const auto& [name, assignment] : sources.dotenv) note_secret(name, assignment.value);
+}
+
+}  // namespace
+
+Result<Config> load(const Request& request) {
+  Problems problems;
+  const Sources sources = gather(request, scope_of(request.mode), problems);
+  if (!sources.whole) return std::unexpected(problems.error());
+
+  Draft draft;
+  Config& config = draft.config;
+  config.mode = request.mode;
+  config.file = sources.file;
+  config.console = request.mode == Mode::up ? Console::prefix : Console::raw;
+  read_values(sources.globals, false, draft, problems);
+  divide_environment(request, sources, config);
+  config.processes = resolve_processes(request, sources, config.secrets, problems);
+  check_order(config.processes, sources.processes, problems);
+  default_places(request, sources, draft);
+  resolve_servers(request, sources, draft, problems);
+  if ((config.mode == Mode::sidecar || config.mode == Mode::shim) && !sources.globals.contains("link")) {
+    problems.add({}, "name the directory that the sidecar and its shims share, with --link or PILLION_LINK");
+  }
+  if (problems.count() > 0) return std::unexpected(problems.error());
+  return std::move(config);
+}
+
+}  // namespace pillion::config

@@ -1,0 +1,220 @@
+#include "config/processes.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "config/draft.hpp"
+#include "config/environment.hpp"
+#include "config/limits.hpp"
+#include "config/parse.hpp"
+#include "config/text_file.hpp"
+
+namespace pillion::config {
+namespace {
+
+/// The URL or address of an action that has one.
+std::string* target_of(std::optional<Action>& action) {
+  if (!action) return nullptr;
+  if (auto* http = std::get_if<HttpAction>(&*action)) return &http->url;
+  if (auto* tcp = std::get_if<TcpAction>(&*action)) return &tcp->address;
+  return nullptr;
+}
+
+void set_method(std::optional<Action>& hook, std::string_view method) {
+  if (auto* http = hook ? std::get_if<HttpAction>(&*hook) : nullptr) http->method = method;
+}
+
+/// Applies the rules that span several settings of one process.
+class ProcessRules {
+ public:
+  ProcessRules(const Request& request, const ProcessValues& written, Draft& draft, Problems& problems)
+      : request_(request), written_(written), draft_(draft), process_(draft.process), problems_(problems) {}
+
+  void apply() {
+    settle_restarts();
+    settle_hook("stop", process_.stop, "POST");
+    settle_hook("evict", process_.evict, "DELETE");
+    process_.ready = settle_probe("ready", draft_.ready);
+    process_.live = settle_probe("live", draft_.live);
+    if (process_.live && !process_.live->action)
+      complain("live", "only ready can be notify; give live a check");
+    settle_serving();
+    settle_port();
+  }
+
+ private:
+  bool has(std::string_view key) const { return written_.values.contains(key); }
+
+  void complain(std::string_view key, std::string_view message) {
+    problems_.add(origin_of(written_, key), message);
+  }
+
+  /// The setting as this user would write it.
+  std::string spelled(std::string_view key) const {
+    return request_.mode == Mode::up ? std::string(key) : format("--{}", find_setting(key, true)->flag);
+  }
+
+  void settle_restarts() {
+    if (!has("restart") && request_.mode == Mode::up && process_.type == ProcessType::endless) {
+      process_.restart = Restart::on_failure;
+    }
+    if (process_.max_restarts > 0U && process_.restart == Restart::never) {
+      complain("max_restarts",
+               format("this process is never restarted; set {} to on-failure or always", spelled("restart")));
+    }
+  }
+
+  void settle_hook(std::string_view name, std::optional<Action>& hook, std::string_view method) {
+    const std::string command = format("{}_command", name);
+    const std::string url = format("{}_url", name);
+    if (has(command) && has(url)) complain(url, format("{} is set too; keep one of them", spelled(command)));
+    set_method(hook, method);
+  }
+
+  std::optional<Probe> settle_probe(std::string_view name, const Probe& probe) {
+    const auto count = [&](std::initializer_list<std::string_view> endings) {
+      return std::ranges::count_if(endings,
+                                   [&](std::string_view end) { return has(std::string(name).append(end)); });
+    };
+    const auto checks =
+        count({"", ".http", ".tcp", ".exec"}) + (name == "ready" && draft_.ready_notify ? 1 : 0);
+    if (checks == 1) return probe;
+    if (checks == 0 && count({".interval", ".timeout", ".failures"}) == 0) return std::nullopt;
+    const std::string_view first_key = written_.values.lower_bound(name)->first;
+    if (request_.mode != Mode::up) {
+      complain(first_key, format("has no check to time; add {}", spelled(name)));
+    } else {
+      complain(first_key,
+               format("give {} exactly one of http, tcp, exec{}", name, name == "ready" ? ", notify" : ""));
+    }
+    return std::nullopt;
+  }
+
+  void settle_serving() {
+    if (process_.instances != Instances::per_id) return;
+    if (process_.namespaces.empty())
+      complain("instances", format("per-id needs ids to serve; add {}", spelled("namespaces")));
+    if (process_.port)
+      complain("port", "with per-id each child gets a port of its own, as $PORT; remove this one");
+  }
+
+  void settle_port() {
+    const bool serves = !process_.namespaces.empty();
+    const auto own = parse::number(variable(process_.env, "PORT"), 1, 65535);
+    if (serves && own && !process_.port && process_.instances != Instances::per_id) {
+      process_.port = static_cast<std::uint16_t>(*own);
+    }
+    if (serves || process_.port) return;
+
+    // Pillion has no port to fill in when the action runs, so it is the one that the child will see.
+    const auto port = own ? own : parse::number(variable(request_.environment, "PORT"), 1, 65535);
+    const auto fill = [&](std::string_view key, std::optional<Action>& action) {
+      std::string* target = target_of(action);
+      if (target == nullptr || !target->contains("$PORT")) return;
+      if (port) *target = with_port(*target, std::to_string(*port));
+      if (!port)
+        complain(written_.values.lower_bound(key)->first,
+                 format("$PORT has no value; set {}", spelled("port")));
+    };
+    fill("stop_url", process_.stop);
+    fill("evict_url", process_.evict);
+    if (process_.ready) fill("ready", process_.ready->action);
+    if (process_.live) fill("live", process_.live->action);
+  }
+
+  const Request& request_;
+  const ProcessValues& written_;
+  Draft& draft_;
+  Process& process_;
+  Problems& problems_;
+};
+
+/// Adds the variables of .env files to processes. Each file is read once.
+class EnvFiles {
+ public:
+  EnvFiles(const Request& request, const Sources& sources, const std::vector<std::string>& secrets,
+           Problems& problems)
+      : request_(request), secrets_(secrets), problems_(problems), beside_procfile_(sources.dotenv) {
+    // Each process of a Procfile has a port of its own.
+    std::erase_if(beside_procfile_, [](const auto& entry) {
+      return entry.first == "PORT" || is_private_variable(entry.first);
+    });
+  }
+
+  /// What the process already has wins, and then the later file.
+  void add_to(Draft& draft, const Origin& origin) {
+    for (auto path = draft.env_files.rbegin(); path != draft.env_files.rend(); ++path) {
+      add(file(*path, origin), draft.process.env, origin);
+    }
+    add(beside_procfile_, draft.process.env, origin);
+  }
+
+ private:
+  const Dotenv& file(const std::string& path, const Origin& origin) {
+    const auto [entry, fresh] = files_.try_emplace(path);
+    if (!fresh) return entry->second;
+    if (const auto text = read_text_file(path)) {
+      entry->second = parse_dotenv(*text, path, request_.environment, problems_);
+    } else {
+      problems_.add(origin, format("{} {}", path, text.error().message));
+    }
+    // The same file often sets up Pillion too. A token that is not Pillion's own is the child's.
+    std::erase_if(entry->second, [&](const auto& pair) {
+      return is_secret_variable(pair.first) && std::ranges::count(secrets_, trim(pair.second.value)) > 0;
+    });
+    return entry->second;
+  }
+
+  void add(const Dotenv& variables, Environment& env, const Origin& origin) {
+    constexpr std::size_t cost_of_entry = 100;
+    for (const auto& [name, assignment] : variables) {
+      if (size_ > limits::environment_bytes) return;
+      env.emplace(name, assignment.value);
+      size_ += cost_of_entry + name.size() + assignment.value.size();
+      if (size_ > limits::environment_bytes) {
+        problems_.add(origin, format("the processes' variables together pass the limit of {} MiB",
+                                     limits::environment_bytes >> 20));
+      }
+    }
+  }
+
+  const Request& request_;
+  const std::vector<std::string>& secrets_;
+  Problems& problems_;
+  Dotenv beside_procfile_;
+  std::map<std::string, Dotenv> files_;
+  std::size_t size_ = 0;
+};
+
+}  // namespace
+
+const Origin& origin_of(const ProcessValues& process, std::string_view key) {
+  const auto found = process.values.find(key);
+  return found == process.values.end() ? process.origin : found->second.origin;
+}
+
+std::vector<Process> resolve_processes(const Request& request, const Sources& sources,
+                                       const std::vector<std::string>& secrets, Problems& problems) {
+  EnvFiles env_files(request, sources, secrets, problems);
+  std::vector<Process> processes;
+  processes.reserve(sources.processes.size());
+  for (const ProcessValues& written : sources.processes) {
+    Draft draft{
+        .process = {.name = written.name, .essential = request.mode != Mode::up, .dir = sources.folder}};
+    const std::size_t earlier_problems = problems.count();
+    read_values(written.values, true, draft, problems);
+    const bool all_read = problems.count() == earlier_problems;
+    if (const auto name = parse::process_name({.items = {written.name}}); !name) {
+      problems.add(written.origin, name.error().message);
+    }
+    if (!written.values.contains("command"))
+      problems.add(written.origin, "has no command; add command = \"...\"");
+    env_files.add_to(draft, origin_of(written, "env_file"));
+    // A value that was refused would seem to contradict others.
+    if (all_read) ProcessRules(request, written, draft, problems).apply();
+    processes.push_back(std::move(draft.process));
+  }
+  return processes;
+}
+
+}  // namespace pillion::config

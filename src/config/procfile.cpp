@@ -1,0 +1,59 @@
+#include "config/procfile.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <limits>
+
+#include "base/text.hpp"
+#include "config/limits.hpp"
+#include "config/text_file.hpp"
+
+namespace pillion::config {
+namespace {
+
+bool is_procfile_name(std::string_view name) {
+  return !name.empty() && std::ranges::all_of(name, [](unsigned char byte) {
+    return std::isalnum(byte) != 0 || byte == '_' || byte == '-';
+  });
+}
+
+void assign(ProcessValues& process, std::string_view key, std::string text) {
+  process.values[key] = {.items = {std::move(text)}, .origin = process.origin};
+}
+
+}  // namespace
+
+Document parse_procfile(std::string_view text, const std::string& file, std::uint16_t first_port,
+                        Problems& problems) {
+  Document document;
+  std::map<std::string_view, unsigned> lines;
+  for (unsigned number = 1; !text.empty() && lines.size() <= limits::processes; ++number) {
+    const std::string_view line = trim(take_line(text));
+    if (line.empty() || line.starts_with('#')) continue;
+    const std::size_t colon = line.find(':');
+    const std::string_view name = trim(line.substr(0, colon));
+    if (colon == std::string_view::npos || !is_procfile_name(name)) {
+      problems.add({file, number}, R"(write NAME: COMMAND, with a name of letters, digits, "_" and "-")");
+    } else if (const auto [first, fresh] = lines.emplace(name, number); !fresh) {
+      problems.add({file, number, std::string(name)},
+                   format("line {} has this name too; rename one", first->second));
+    } else {
+      document.processes.push_back({std::string(name), {file, number, std::string(name)}});
+      assign(document.processes.back(), "command", std::string(trim(line.substr(colon + 1))));
+    }
+  }
+
+  std::size_t port = first_port;
+  for (ProcessValues& process : document.processes) {
+    if (port <= std::numeric_limits<std::uint16_t>::max()) assign(process, "port", std::to_string(port));
+    port += 100;
+    if (process.name == "release") {
+      assign(process, "type", "progressive");
+    } else if (lines.contains("release")) {
+      assign(process, "after", "release");
+    }
+  }
+  return document;
+}
+
+}  // namespace pillion::config

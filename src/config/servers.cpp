@@ -1,0 +1,196 @@
+#include "config/servers.hpp"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/file.hpp"
+#include "base/text.hpp"
+#include "config/environment.hpp"
+#include "config/names.hpp"
+#include "config/paths.hpp"
+#include "config/processes.hpp"
+
+namespace pillion::config {
+namespace {
+
+class ServerRules {
+ public:
+  ServerRules(const Request& request, const Sources& sources, Draft& draft, Problems& problems)
+      : request_(request), sources_(sources), draft_(draft), config_(draft.config), problems_(problems) {}
+
+  void apply() {
+    settle_core();
+    settle_pinboard(find_server());
+    check_ca_file();
+  }
+
+ private:
+  bool has(std::string_view key) const { return sources_.globals.contains(key); }
+
+  void complain(std::string_view key, std::string_view message) {
+    problems_.add(sources_.globals.at(key).origin, message);
+  }
+
+  /// The ways to set it, for a cure.
+  std::string ways(std::string_view key) const {
+    const Setting& setting = *find_setting(key, false);
+    return format(
+        "{} or {}", setting.secret_variable.empty() ? setting.variable : setting.secret_variable,
+        request_.mode == Mode::up && !sources_.is_procfile ? std::string(key) : format("--{}", setting.flag));
+  }
+
+  void settle_core() {
+    Core& core = draft_.core;
+    if (!has("core.url") || !draft_.core_enabled) return;
+    if (!settle_secret("core.token_file", core.token)) {
+      // The Pillion above passes its URL on, but never its token.
+      if (is_nested(request_.environment) && sources_.globals.at("core.url").source == Source::variable)
+        return;
+      complain("core.url", format("Core needs a worker token; set {}", ways("core.token_file")));
+    }
+    constexpr std::string_view password = "core.operator_password_file";
+    if (has("core.operator_user")) {
+      if (!settle_secret(password, core.operator_password)) {
+        complain("core.operator_user", format("the operator needs a password; set {}", ways(password)));
+      }
+    } else if (has(password)) {
+      complain(password, format("a password needs its operator; set {}", ways("core.operator_user")));
+    }
+    if (core.host.empty()) core.host = host_name();
+    config_.core = core;
+  }
+
+  /// The position of the one process with namespaces.
+  std::optional<std::size_t> find_server() {
+    std::optional<std::size_t> server;
+    for (std::size_t at = 0; at < config_.processes.size(); ++at) {
+      if (config_.processes[at].namespaces.empty()) continue;
+      if (server) {
+        problems_.add(
+            origin_of(sources_.processes[at], "namespaces"),
+            format("only one process may have namespaces, and {} has; run a second Pillion for this one",
+                   config_.processes[*server].name));
+      }
+      server = server.value_or(at);
+    }
+    return server;
+  }
+
+  void settle_pinboard(std::optional<std::size_t> server) {
+    if (!has("pinboard.url")) {
+      if (server && config_.processes[*server].instances == Instances::per_id &&
+          request_.mode != Mode::shim) {
+        problems_.add(
+            origin_of(sources_.processes[*server], "instances"),
+            format("with per-id only Pinboard's requests start a child; set {}", ways("pinboard.url")));
+      }
+      return;
+    }
+    if (!server && !config_.processes.empty()) {
+      const auto tried = [](const ProcessValues& process) { return process.values.contains("namespaces"); };
+      if (sources_.globals.at("pinboard.url").source == Source::flag &&
+          std::ranges::none_of(sources_.processes, tried)) {
+        complain("pinboard.url",
+                 format("there is nothing to register; add {}",
+                        request_.mode == Mode::up ? "namespaces to a process" : "--namespace"));
+      }
+      return;
+    }
+    if (!settle_secret("pinboard.token_file", draft_.pinboard.token)) {
+      complain("pinboard.url", format("Pinboard needs a worker token; set {}", ways("pinboard.token_file")));
+    }
+    check_hostname_fields();
+    if (server) check_server(*server);
+    if (config_.admin_listen && config_.admin_listen->port != 0 &&
+        config_.admin_listen->port == draft_.pinboard.listen.port) {
+      complain("admin_listen", "Pinboard's requests come to this port; choose another");
+    }
+    config_.pinboard = draft_.pinboard;
+  }
+
+  void check_hostname_fields() {
+    if (has("pinboard.hostname")) return;
+    for (const std::string_view key :
+         {"pinboard.env", "pinboard.envs", "pinboard.takeover", "pinboard.epoch"}) {
+      if (!has(key) || (key == "pinboard.epoch" && draft_.pinboard.epoch == 0)) continue;
+      complain(key, format("Pinboard takes this only with a hostname; set {}", ways("pinboard.hostname")));
+    }
+  }
+
+  void check_server(std::size_t at) {
+    const Process& process = config_.processes[at];
+    for (const auto& [name, env] : draft_.pinboard.envs) {
+      if (std::ranges::find(process.namespaces, name) != process.namespaces.end()) continue;
+      complain("pinboard.envs", format("each key must be a namespace of {}, which has {}", process.name,
+                                       excerpt(join(process.namespaces, ", "))));
+      break;
+    }
+    if (process.port == draft_.pinboard.listen.port) {
+      problems_.add(origin_of(sources_.processes[at], "port"),
+                    format("Pillion itself takes Pinboard's requests on this port; choose another, or set {}",
+                           ways("pinboard.listen")));
+    }
+  }
+
+  /// False if nothing gives the secret. A variable's value and a file are checked alike.
+  bool settle_secret(std::string_view key, SecretSource& secret) {
+    Value given;
+    if (const auto value = sources_.secrets.find(key); value != sources_.secrets.end()) {
+      given = value->second;
+      secret.value = trim(given.text());
+    } else if (has(key)) {
+      given = sources_.globals.at(key);
+      if (secret.file.empty()) return true;  // The path was refused already.
+    } else {
+      const std::string_view credentials = variable(request_.environment, "CREDENTIALS_DIRECTORY");
+      if (credentials.empty()) return false;
+      const std::string path = absolute_path(find_setting(key, false)->credential, credentials);
+      if (::access(path.c_str(), F_OK) != 0) return false;
+      given.origin.name = "CREDENTIALS_DIRECTORY";
+      secret.file = path;
+    }
+    const auto text = read_secret(secret);
+    if (!text) problems_.add(given.origin, without_secrets(text.error().message, secret.file, given));
+    // A pipe, as from a shell's <(...), cannot be read again.
+    if (struct stat status{}; text && ::stat(secret.file.c_str(), &status) == 0 && !S_ISREG(status.st_mode)) {
+      secret = {.value = *text};
+    }
+    return true;
+  }
+
+  /// Takes the path out of a message, if it comes from a .env or looks like the token, given by mistake.
+  static std::string without_secrets(std::string message, const std::string& path, const Value& given) {
+    const std::string_view name = base_name(path);
+    const bool hidden = given.source == Source::dotenv || name.starts_with("syn_") || name.starts_with("eyJ");
+    if (hidden && !path.empty() && message.starts_with(path)) message.replace(0, path.size(), "the file");
+    return path.empty() ? message : message + "; name a file that holds the secret";
+  }
+
+  /// SSL_CERT_FILE is set for other programs too, so a stale one matters only with TLS.
+  void check_ca_file() {
+    if (config_.ca_file.empty()) return;
+    const bool tls =
+        (config_.core && config_.core->url.tls) || (config_.pinboard && config_.pinboard->url.tls);
+    const Source source = sources_.globals.at("ca_file").source;
+    if (!tls && (source == Source::variable || source == Source::dotenv)) return;
+    if (::access(config_.ca_file.c_str(), R_OK) == 0) return;
+    complain("ca_file", fail_errno(source == Source::dotenv ? "the file" : config_.ca_file).error().message +
+                            "; name a file of PEM certificates");
+  }
+
+  const Request& request_;
+  const Sources& sources_;
+  Draft& draft_;
+  Config& config_;
+  Problems& problems_;
+};
+
+}  // namespace
+
+void resolve_servers(const Request& request, const Sources& sources, Draft& draft, Problems& problems) {
+  ServerRules(request, sources, draft, problems).apply();
+}
+
+}  // namespace pillion::config

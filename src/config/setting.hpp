@@ -1,0 +1,77 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "base/result.hpp"
+
+/// The settings table, from which come the TOML keys, flags, variables, help, reference and completions.
+namespace pillion::config {
+
+struct Draft;
+struct Value;
+
+enum class Shape {
+  toggle,   ///< A flag with no value.
+  text,     ///< One value.
+  choice,   ///< One of the words of the placeholder, which has "|" between them.
+  path,     ///< One value, which a shell may complete as a file.
+  paths,    ///< Several, from an array or a repeated flag.
+  list,     ///< Likewise, or from one text with commas.
+  pairs,    ///< NAME=VALUE, from a table or a repeated flag.
+  command,  ///< An array, or one text for the shell.
+};
+
+/// How a value is written.
+struct Form {
+  Shape shape = Shape::toggle;
+  std::string_view placeholder{};
+  bool quotable = true;  ///< False if a value may hold a password, which an error must not repeat.
+
+  constexpr bool repeats() const {
+    return shape == Shape::paths || shape == Shape::list || shape == Shape::pairs;
+  }
+};
+
+/// Ties a setting to its member of the Draft.
+struct Field {
+  Form form{};
+  Result<> (*read)(Draft&, const Value&, const Form&) = nullptr;  ///< An error is the cure, not the value.
+  std::string (*show)(const Draft&, const Form&) = nullptr;       ///< As TOML. Empty if unset.
+};
+
+/// The commands that take a setting, as bits.
+using Scope = unsigned;
+namespace scope {
+inline constexpr Scope run = 1, up = 2, sidecar = 4, shim = 8;
+inline constexpr Scope control = 16;  ///< Those that look for a running Pillion.
+inline constexpr Scope reporting = run | up | sidecar;
+inline constexpr Scope wrapping = run | shim;
+}  // namespace scope
+
+struct Setting {
+  std::string_view key{};       ///< Dotted. It is read from a file only if the scope has `up`.
+  std::string_view flag{};      ///< Without its dashes. Empty for none.
+  std::string_view variable{};  ///< Empty for none.
+  Field field{};
+  std::string_view fallback{};  ///< The default, for people.
+  std::string_view help{};
+  Scope scope = scope::reporting;
+  /// For a secret's file: the variable that may hold the secret itself, and its name as a systemd credential.
+  std::string_view secret_variable{};
+  std::string_view credential{};
+};
+
+struct Section {
+  std::string_view title;
+  std::span<const Setting> settings;
+  bool per_process = false;  ///< Its keys go under [process.NAME].
+};
+
+std::span<const Section> sections();
+
+/// Null if there is none.
+const Setting* find_setting(std::string_view key, bool per_process);
+
+}  // namespace pillion::config

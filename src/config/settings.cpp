@@ -1,0 +1,292 @@
+#include <array>
+#include <limits>
+
+#include "config/fields.hpp"
+
+namespace pillion::config::fields {
+namespace {
+
+constexpr auto in_config = &Draft::config;
+constexpr auto in_core = &Draft::core;
+constexpr auto in_pinboard = &Draft::pinboard;
+constexpr auto in_process = &Draft::process;
+
+constexpr Scope everywhere = scope::reporting | scope::shim;
+constexpr Scope locating = scope::reporting | scope::control;
+constexpr Scope processes = scope::wrapping | scope::up;
+constexpr std::int64_t million = 1'000'000;
+
+constexpr Field stop_signal{
+    {Shape::text, "SIGNAL"},
+    read<parse::signal, in_process, &Process::stop_signal>,
+    [](const Draft& draft, const Form&) { return show_signal(draft.process.stop_signal); }};
+
+// Each entry: key, flag, variable; field; default; help; scope, if not the commands that talk to the servers.
+// clang-format off
+constexpr auto general_settings = std::to_array<Setting>({
+    {"console", "console", "PILLION_CONSOLE",
+     choice<in_config, &Config::console>("raw|prefix|json|off"), "raw; prefix for up",
+     "How output is shown: untouched, as lines after their process's name, as JSON lines, or not at all",
+     everywhere},
+    {"state_dir", "state-dir", "PILLION_STATE_DIR",
+     field<parse::path_or_none, in_config, &Config::state_dir>(Shape::path, "DIR"),
+     "$STATE_DIRECTORY; else for up pillion/WORKER_NAME in the XDG state directory; else none",
+     "Where the journal and the state of the runs are kept, or none", locating},
+    {"socket", "socket", "PILLION_SOCKET",
+     field<parse::path_or_none, in_config, &Config::socket>(Shape::path, "PATH"),
+     "pillion.sock in $RUNTIME_DIRECTORY, else in the state directory",
+     "The control socket, or none", locating},
+    {"admin_listen", "admin-listen", "PILLION_ADMIN_LISTEN",
+     address<in_config, &Config::admin_listen>, "off",
+     "Serve /livez, /readyz and /metrics at this address"},
+    {"shutdown_timeout", "shutdown-timeout", "SYNAPSYS_SHUTDOWN_TIMEOUT",
+     duration<in_config, &Config::shutdown_timeout>, "enough for the drain, the stops and the last beat",
+     "A hard bound on the whole shutdown", everywhere},
+    {"ca_file", "ca-file", "SSL_CERT_FILE",
+     file<in_config, &Config::ca_file>, "the system's",
+     "The certificate authorities to trust. TLS is always verified", everywhere},
+    {"link", "link", "PILLION_LINK",
+     field<parse::path, in_config, &Config::link>(Shape::path, "DIR"), "",
+     "The directory that a sidecar and its shims share", scope::sidecar | scope::shim},
+    {"verbose", "verbose", "PILLION_VERBOSE",
+     toggle<in_config, &Config::verbose>, "false",
+     "Say more about what Pillion itself is doing", everywhere},
+});
+
+constexpr auto core_settings = std::to_array<Setting>({
+    {"core.url", "core-url", "SYNAPSYS_CORE_URL",
+     url<parse::base_url, in_core, &Core::url>, "",
+     "Synapsys Core's address. Without it, Core is off"},
+    {"core.token_file", "core-token-file", "SYNAPSYS_CORE_TOKEN_FILE",
+     file<in_core, &Core::token, &SecretSource::file>, "",
+     "Holds the worker token", scope::reporting, "SYNAPSYS_CORE_TOKEN", "core-token"},
+    {"core.worker_name", "worker-name", "SYNAPSYS_WORKER_NAME",
+     label<in_core, &Core::worker_name>,
+     "the process's name for run and the project folder's for up, then @ and the hostname; the hostname for sidecar",
+     "This worker's name in Core, which no other may share", locating},
+    {"core.host", "host", "SYNAPSYS_HOST",
+     label<in_core, &Core::host>, "the hostname",
+     "The host that Core shows"},
+    {"core.heartbeat_interval", "heartbeat-interval", "SYNAPSYS_HEARTBEAT_INTERVAL",
+     positive_duration<in_core, &Core::heartbeat_interval>, "5s",
+     "The time between beats"},
+    {"core.connect_timeout", "connect-timeout", "SYNAPSYS_CONNECT_TIMEOUT",
+     positive_duration<in_core, &Core::connect_timeout>, "2s",
+     "The longest wait for a connection to Core"},
+    {"core.request_timeout", "request-timeout", "SYNAPSYS_REQUEST_TIMEOUT",
+     positive_duration<in_core, &Core::request_timeout>, "5s",
+     "The longest wait for Core's answer"},
+    {"core.fail_fast", "fail-fast", "SYNAPSYS_FAIL_FAST",
+     toggle<in_core, &Core::fail_fast>, "false",
+     "Start nothing, and exit, if Core is not healthy at first"},
+    {"core.capture_console", "capture-console", "SYNAPSYS_CAPTURE_CONSOLE",
+     toggle<in_core, &Core::capture_console>, "true",
+     "Send output to Core"},
+    {"core.enabled", "enabled", "SYNAPSYS_ENABLED",
+     toggle<&Draft::core_enabled>, "true",
+     "Talk to Core when it has a URL"},
+    {"core.operator_user", "core-operator-user", "PILLION_CORE_OPERATOR_USER",
+     label<in_core, &Core::operator_user>, "",
+     "The operator as whom Pillion opens the runs that it starts itself, so that Core stores their lines"},
+    {"core.operator_password_file", "core-operator-password-file", "PILLION_CORE_OPERATOR_PASSWORD_FILE",
+     file<in_core, &Core::operator_password, &SecretSource::file>, "",
+     "Holds that operator's password", scope::reporting, "PILLION_CORE_OPERATOR_PASSWORD", "core-operator-password"},
+});
+
+constexpr auto pinboard_settings = std::to_array<Setting>({
+    {"pinboard.url", "pinboard-url", "PINBOARD_URL",
+     url<parse::base_url, in_pinboard, &Pinboard::url>, "",
+     "Pinboard's address. Without it, or with no namespaces to serve, Pinboard is off"},
+    {"pinboard.token_file", "pinboard-token-file", "PINBOARD_WORKER_TOKEN_FILE",
+     file<in_pinboard, &Pinboard::token, &SecretSource::file>, "",
+     "Holds the worker token", scope::reporting, "PINBOARD_WORKER_TOKEN", "pinboard-token"},
+    {"pinboard.listen", "listen", "PILLION_LISTEN",
+     address<in_pinboard, &Pinboard::listen>, "port 7070 on the address that routes to Pinboard",
+     "Where Pillion takes Pinboard's requests"},
+    {"pinboard.advertise_url", "advertise-url", "PILLION_ADVERTISE_URL",
+     url<parse::advertise_url, in_pinboard, &Pinboard::advertise_url>, "the address listened on",
+     "The URL by which Pinboard reaches this Pillion and no other"},
+    {"pinboard.hostname", "pinboard-hostname", "PILLION_PINBOARD_HOSTNAME",
+     field<parse::pinboard_hostname, in_pinboard, &Pinboard::hostname>(Shape::text, "NAME"), "",
+     "The hostname served, for a hostname-aware Pinboard"},
+    {"pinboard.env", "pinboard-env", "PILLION_PINBOARD_ENV",
+     field<parse::pinboard_env, in_pinboard, &Pinboard::env>(Shape::text, "NAME"), "",
+     "With a hostname: the env of every namespace"},
+    {"pinboard.envs", "pinboard-envs", "PILLION_PINBOARD_ENVS",
+     field<parse::pinboard_envs, in_pinboard, &Pinboard::envs>(Shape::pairs, "/NAMESPACE=ENV"), "",
+     "With a hostname: the envs of single namespaces"},
+    {"pinboard.takeover", "pinboard-takeover", "PILLION_PINBOARD_TAKEOVER",
+     choice<in_pinboard, &Pinboard::takeover>("wind_down|deny"), "",
+     "With a hostname: what happens when an id is held on another hostname"},
+    {"pinboard.epoch", "pinboard-epoch", "PILLION_PINBOARD_EPOCH",
+     number<0, std::numeric_limits<std::int64_t>::max(), in_pinboard, &Pinboard::epoch>, "",
+     "With a hostname: a higher epoch displaces bindings that conflict"},
+    {"pinboard.client_id", "pinboard-client-id", "PILLION_PINBOARD_CLIENT_ID",
+     label<in_pinboard, &Pinboard::client_id>, "random, and kept in the state directory",
+     "The id at which an operator aims a drain"},
+    {"pinboard.capacity", "capacity", "PILLION_CAPACITY",
+     number<1, 100 * million, in_pinboard, &Pinboard::capacity>, "1000; 100 for per-id",
+     "How many ids this worker can hold"},
+    {"pinboard.drain_timeout", "drain-timeout", "PILLION_DRAIN_TIMEOUT",
+     duration<in_pinboard, &Pinboard::drain_timeout>, "15s",
+     "How long requests may take to finish before a stop"},
+    {"pinboard.require_secret", "require-secret", "PILLION_REQUIRE_SECRET",
+     toggle<in_pinboard, &Pinboard::require_secret>, "true",
+     "Refuse requests that lack Pinboard's proxy secret"},
+});
+
+constexpr auto process_settings = std::to_array<Setting>({
+    {"name", "name", "",
+     field<parse::process_name, in_process, &Process::name>(Shape::text, "NAME"),
+     "the command's name, or the script's for an interpreter",
+     "The process's name", scope::wrapping},
+    {"command", "", "",
+     field<parse::command, in_process, &Process::command>(Shape::command, "COMMAND", false), "",
+     "An array is executed; a string goes to /bin/sh -c", scope::up},
+    {"type", "type", "",
+     choice<in_process, &Process::type>("endless|progressive"), "endless",
+     "A progressive process runs to completion", processes},
+    {"start", "start", "",
+     choice<in_process, &Process::start>("now|on-command"), "now",
+     "With on-command, it is idle until Core or pillion start says so", processes},
+    {"after", "", "",
+     field<parse::process_names, in_process, &Process::after>(Shape::list, "NAME"), "",
+     "Processes that must first be ready, or have succeeded if progressive. Stops go in reverse", scope::up},
+    {"restart", "restart", "",
+     choice<in_process, &Process::restart>("never|on-failure|always"),
+     "on-failure for an endless process of up; else never",
+     "When to start it again: at once the first time, then with back-off", processes},
+    {"max_restarts", "max-restarts", "",
+     number<0, 1000 * million, in_process, &Process::max_restarts>, "no limit",
+     "Give up after this many restarts", processes},
+    {"essential", "", "",
+     toggle<in_process, &Process::essential>, "false",
+     "Shut down when this process ends for good by itself", scope::up},
+    {"timeout", "timeout", "",
+     positive_duration<in_process, &Process::timeout>, "no limit",
+     "Stop it, as failed, after this long", processes},
+    {"ok_codes", "ok-codes", "",
+     field<parse::exit_codes, in_process, &Process::ok_codes>(Shape::list, "N"), "0",
+     "The exit statuses that count as success", processes},
+    {"stop_signal", "stop-signal", "",
+     stop_signal, "TERM",
+     "The signal that asks it to stop", processes},
+    {"stop_command", "stop-command", "",
+     command_action<in_process, &Process::stop>, "",
+     "Ask it to stop with this command, in place of the signal", processes},
+    {"stop_url", "stop-url", "",
+     http_action<in_process, &Process::stop>, "",
+     "Ask it to stop with a POST to this URL, in place of the signal", processes},
+    {"stop_timeout", "stop-timeout", "",
+     duration<in_process, &Process::stop_timeout>, "90s",
+     "How long a stop may take, before SIGKILL for the whole tree", processes},
+    {"dir", "dir", "",
+     field<parse::path, in_process, &Process::dir>(Shape::path, "DIR"), "the file's folder for up; else Pillion's own",
+     "Its working directory", processes},
+    {"user", "user", "",
+     field<parse::user, in_process, &Process::user>(Shape::text, "USER[:GROUP]"), "Pillion's own",
+     "Run it as this user, by name or number", processes},
+    {"env_file", "env-file", "",
+     field<parse::paths, &Draft::env_files>(Shape::paths, "FILE"), "",
+     "Files of variables to add, in the .env format", processes},
+    {"env", "env", "",
+     field<parse::variables, in_process, &Process::env>(Shape::pairs, "NAME=VALUE", false), "",
+     "Variables to add, over those of the files", processes},
+    {"pty", "pty", "",
+     toggle<in_process, &Process::pty>, "false",
+     "Give it a terminal, for a program that buffers its output on a pipe", processes},
+    {"capture", "capture", "",
+     choice<in_process, &Process::capture>("both|stdout|stderr|none"), "both",
+     "The streams that go to Core", processes},
+    {"mask", "mask", "",
+     field<parse::variable_names, in_process, &Process::mask>(Shape::list, "VARIABLE", false), "",
+     "Variables whose values are hidden in what goes to Core", processes},
+});
+
+constexpr auto probe_settings = std::to_array<Setting>({
+    {"ready", "ready", "",
+     probe<&Draft::ready>, "",
+     "When it is ready: an http or https URL, tcp://HOST:PORT, notify, or a shell command", processes},
+    {"ready.http", "", "", http_action<&Draft::ready, &Probe::action>, "",
+     "Ready when a GET has a 2xx or 3xx answer", scope::up},
+    {"ready.tcp", "", "", tcp_action<&Draft::ready, &Probe::action>, "",
+     "Ready when a connection is accepted", scope::up},
+    {"ready.exec", "", "", command_action<&Draft::ready, &Probe::action>, "",
+     "Ready when this command succeeds", scope::up},
+    {"ready.notify", "", "", toggle<&Draft::ready_notify>, "false",
+     "Ready when it sends READY=1 through sd_notify", scope::up},
+    {"ready.interval", "ready-interval", "", positive_duration<&Draft::ready, &Probe::interval>, "5s",
+     "The time between checks, once one has passed", processes},
+    {"ready.timeout", "ready-timeout", "", positive_duration<&Draft::ready, &Probe::timeout>, "2s",
+     "How long one check may take", processes},
+    {"ready.failures", "ready-failures", "", number<1, million, &Draft::ready, &Probe::failures>, "3",
+     "How many failed checks in a row make it unready", processes},
+    {"live", "live", "",
+     probe<&Draft::live>, "",
+     "Whether it still works: an http or https URL, tcp://HOST:PORT, or a shell command", processes},
+    {"live.http", "", "", http_action<&Draft::live, &Probe::action>, "",
+     "Alive while a GET has a 2xx or 3xx answer", scope::up},
+    {"live.tcp", "", "", tcp_action<&Draft::live, &Probe::action>, "",
+     "Alive while a connection is accepted", scope::up},
+    {"live.exec", "", "", command_action<&Draft::live, &Probe::action>, "",
+     "Alive while this command succeeds", scope::up},
+    {"live.interval", "live-interval", "", positive_duration<&Draft::live, &Probe::interval>, "5s",
+     "The time between checks, once one has passed", processes},
+    {"live.timeout", "live-timeout", "", positive_duration<&Draft::live, &Probe::timeout>, "2s",
+     "How long one check may take", processes},
+    {"live.failures", "live-failures", "", number<1, million, &Draft::live, &Probe::failures>, "3",
+     "How many failed checks in a row end it", processes},
+});
+
+constexpr auto serving_settings = std::to_array<Setting>({
+    {"namespaces", "namespace", "",
+     field<parse::namespaces, in_process, &Process::namespaces>(Shape::list, "/NAME"), "",
+     "The Pinboard namespaces that it serves. One process may have some", processes},
+    {"port", "port", "",
+     number<1, 65535, in_process, &Process::port>, "a free one, with namespaces",
+     "The port on which it listens, passed as $PORT", processes},
+    {"instances", "instances", "",
+     choice<in_process, &Process::instances>("shared|stateless|per-id"), "shared",
+     "Whether one child holds many ids in memory, holds none, or is started for each id", processes},
+    {"evict_command", "evict-command", "",
+     command_action<in_process, &Process::evict>, "",
+     "Makes it drop the id in $PILLION_NAMESPACE and $PILLION_INSTANCE_ID. With no hook it is restarted",
+     processes},
+    {"evict_url", "evict-url", "",
+     http_action<in_process, &Process::evict>, "",
+     "Makes it drop an id through a DELETE to this URL and /NAMESPACE/ID", processes},
+    {"idle_timeout", "idle-timeout", "",
+     positive_duration<in_process, &Process::idle_timeout>, "5m",
+     "With per-id: stop a child that has had no request for this long", processes},
+    {"strip_prefix", "strip-prefix", "",
+     toggle<in_process, &Process::strip_prefix>, "false",
+     "Take /NAMESPACE/ID off the paths that it sees", processes},
+});
+// clang-format on
+
+constexpr auto all_sections = std::to_array<Section>({
+    {"Process", process_settings, true},
+    {"Probes", probe_settings, true},
+    {"Serving", serving_settings, true},
+    {"Core", core_settings},
+    {"Pinboard", pinboard_settings},
+    {"General", general_settings},
+});
+
+}  // namespace
+}  // namespace pillion::config::fields
+
+namespace pillion::config {
+
+std::span<const Section> sections() { return fields::all_sections; }
+
+const Setting* find_setting(std::string_view key, bool per_process) {
+  for (const Section& section : sections()) {
+    if (section.per_process != per_process) continue;
+    const auto found = std::ranges::find(section.settings, key, &Setting::key);
+    if (found != section.settings.end()) return &*found;
+  }
+  return nullptr;
+}
+
+}  // namespace pillion::config

@@ -1,0 +1,119 @@
+#include "config/show.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <cstring>
+
+#include "base/text.hpp"
+#include "config/draft.hpp"
+#include "config/setting.hpp"
+
+namespace pillion::config {
+namespace {
+
+std::string toml_key(const std::string& key) {
+  const auto bare = [](unsigned char byte) { return std::isalnum(byte) != 0 || byte == '_' || byte == '-'; };
+  return std::ranges::all_of(key, bare) ? key : show(key);
+}
+
+template <typename Table>
+std::string inline_table(const Table& table, bool hide_values) {
+  std::vector<std::string> pairs;
+  pairs.reserve(table.size());
+  for (const auto& [key, value] : table) {
+    pairs.push_back(format("{} = {}", toml_key(key), show(hide_values ? "(hidden)" : value)));
+  }
+  return pairs.empty() ? "" : format("{{ {} }}", join(pairs, ", "));
+}
+
+/// The lines of the settings whose keys `wanted` accepts, without `prefix`.
+std::string plan_lines(const Draft& draft, bool per_process, std::string_view prefix, const auto& wanted) {
+  std::string lines;
+  for (const Section& section : sections()) {
+    if (section.per_process != per_process) continue;
+    for (const Setting& setting : section.settings) {
+      if ((setting.scope & scope::up) == 0 || !setting.key.starts_with(prefix) || !wanted(setting.key))
+        continue;
+      const std::string value = setting.field.show(draft, setting.field.form);
+      if (!value.empty()) lines += format("{} = {}\n", setting.key.substr(prefix.size()), value);
+    }
+  }
+  return lines;
+}
+
+std::string server_plan(const Draft& draft, std::string_view table, const SecretSource& token) {
+  return format("\n[{}]\n{}{}", table, token.value.empty() ? "" : "# The token is set, and hidden.\n",
+                plan_lines(draft, false, format("{}.", table), [](std::string_view) { return true; }));
+}
+
+std::string process_plan(const Process& process) {
+  const Draft draft{.process = process,
+                    .ready = process.ready.value_or(Probe{}),
+                    .live = process.live.value_or(Probe{}),
+                    .ready_notify = process.ready && !process.ready->action};
+  const auto in_effect = [&](std::string_view key) {
+    if (key == "ready.notify") return draft.ready_notify;
+    if (key.starts_with("ready.")) return draft.ready.action.has_value();
+    if (key.starts_with("live.")) return process.live.has_value();
+    if (key == "instances" || key == "strip_prefix") return !process.namespaces.empty();
+    return key != "idle_timeout" || process.instances == Instances::per_id;
+  };
+  return format("\n[process.{}]\n{}", toml_key(process.name), plan_lines(draft, true, "", in_effect));
+}
+
+}  // namespace
+
+std::string show(const std::string& text) {
+  if (text.empty()) return text;
+  std::string quoted = "\"";
+  for (const char letter : text) {
+    if (letter == '"' || letter == '\\') quoted += '\\';
+    const auto byte = static_cast<unsigned char>(letter);
+    if (std::iscntrl(byte) == 0) {
+      quoted += letter;
+    } else {
+      quoted += letter == '\n' ? "\\n" : format("\\u{:04x}", byte);
+    }
+  }
+  return quoted + '"';
+}
+
+std::string show(Duration duration) {
+  const std::string brief = format_duration(duration);
+  return show(parse_duration(brief).value_or(-1s) == duration ? brief : format("{}ms", duration / 1ms));
+}
+
+std::string show(const Url& url) { return show(url.text()); }
+
+std::string show(const HostPort& address) { return show(address.text()); }
+
+std::string show(const Command& command) {
+  return command.through_shell ? show(command.argv.back()) : show(command.argv);
+}
+
+std::string show(const std::map<std::string, std::string>& table) { return inline_table(table, false); }
+
+std::string show(const Environment& variables) { return inline_table(variables, true); }
+
+std::string show(bool truth) { return truth ? "true" : "false"; }
+
+std::string show_signal(int number) {
+  const char* name = ::sigabbrev_np(number);
+  return name == nullptr ? show(number) : show(std::string(name));
+}
+
+std::string show_plan(const Config& config) {
+  Draft draft{.core = config.core.value_or(Core{}), .pinboard = config.pinboard.value_or(Pinboard{})};
+  draft.config = config;
+  for (std::string* path : {&draft.config.state_dir, &draft.config.socket}) {
+    if (path->empty()) *path = "none";
+  }
+  std::string plan = plan_lines(draft, false, "", [](std::string_view key) { return !key.contains('.'); });
+  plan += config.core ? server_plan(draft, "core", config.core->token) : "\n# Core is off.\n";
+  plan += config.pinboard ? server_plan(draft, "pinboard", config.pinboard->token)
+                          : "\n# Pinboard is off: it needs a URL, and a process with namespaces.\n";
+  for (const Process& process : config.processes) plan += process_plan(process);
+  return plan;
+}
+
+}  // namespace pillion::config

@@ -1,0 +1,177 @@
+#include "config/sources.hpp"
+
+#include <sys/stat.h>
+
+#include "base/file.hpp"
+#include "base/text.hpp"
+#include "config/environment.hpp"
+#include "config/limits.hpp"
+#include "config/names.hpp"
+#include "config/parse.hpp"
+#include "config/paths.hpp"
+#include "config/procfile.hpp"
+#include "config/text_file.hpp"
+#include "config/toml_file.hpp"
+
+namespace pillion::config {
+namespace {
+
+bool has_type(const std::string& path, mode_t type) {
+  struct stat status{};
+  return ::stat(path.c_str(), &status) == 0 && (status.st_mode & S_IFMT) == type;
+}
+
+/// The file to read, as the user would write it. Empty if the folder has none.
+std::string find_file(const std::string& given) {
+  if (!given.empty() && !has_type(given, S_IFDIR)) return given;
+  for (const std::string_view name : {"pillion.toml", "Procfile"}) {
+    const std::string path = format("{}{}{}", given, given.empty() || given.ends_with('/') ? "" : "/", name);
+    if (struct stat status{}; ::lstat(path.c_str(), &status) == 0) return path;
+  }
+  return "";
+}
+
+bool is_procfile(std::string_view path) {
+  const std::string name = lower_case(base_name(path));
+  return name.contains("procfile") && !name.ends_with(".toml");
+}
+
+class Gatherer {
+ public:
+  Gatherer(const Request& request, Problems& problems) : request_(request), problems_(problems) {}
+
+  Sources gather(Scope scope) {
+    if (request_.mode == Mode::up) read_project();
+    if ((scope & scope::wrapping) != 0) add_command();
+    for (const Section& section : sections()) {
+      for (const Setting& setting : section.settings) {
+        if ((setting.scope & scope) == 0) continue;
+        if (!section.per_process) {
+          take_variables(setting, Source::dotenv);
+          take_variables(setting, Source::variable);
+          take_flag(setting, sources_.globals);
+        } else if ((scope & scope::wrapping) != 0) {
+          take_flag(setting, sources_.processes.front().values);
+        }
+      }
+    }
+    return std::move(sources_);
+  }
+
+ private:
+  void read_project() {
+    const std::string file = find_file(request_.file);
+    sources_.folder =
+        absolute_path(file.empty() ? "." : parent_directory(file), file.empty() ? request_.file : "");
+    if (file.empty()) {
+      if (!request_.needs_file && request_.file.empty()) return;
+      return give_up({}, format("found no pillion.toml or Procfile in {}; write one, or name the file",
+                                sources_.folder));
+    }
+    sources_.file = absolute_path(file);
+    sources_.is_procfile = is_procfile(file);
+    const std::size_t earlier_problems = problems_.count();
+    const auto text = read_text_file(file);
+    if (!text) give_up({file}, text.error().message);
+    const std::string_view content = text ? std::string_view(*text) : "";
+    Document document = sources_.is_procfile ? read_procfile(content, file) : read_toml(content, file);
+    sources_.globals = std::move(document.globals);
+    if (document.processes.size() > limits::processes) {
+      return give_up({file}, format("has more processes than the limit of {}", limits::processes));
+    }
+    sources_.processes = std::move(document.processes);
+    if (sources_.processes.empty() && problems_.count() == earlier_problems && request_.needs_file) {
+      give_up({file}, sources_.is_procfile ? "has no process; add a line such as web: ./server"
+                                           : "has no process; add a [process.NAME] with a command");
+    }
+  }
+
+  Document read_toml(std::string_view text, const std::string& file) {
+    if (auto document = parse_toml(text, file, sources_.folder, problems_)) return std::move(*document);
+    sources_.whole = false;
+    return {.globals = salvage_toml(text, sources_.folder)};
+  }
+
+  Document read_procfile(std::string_view text, const std::string& file) {
+    dotenv_file_ = file.substr(0, file.rfind('/') + 1) + ".env";
+    // A directory of that name is usually a Python environment.
+    if (const auto dotenv = read_text_file(dotenv_file_)) {
+      sources_.dotenv = parse_dotenv(*dotenv, dotenv_file_, request_.environment, problems_);
+    } else if (dotenv.error().code != ENOENT && dotenv.error().code != EISDIR) {
+      give_up({dotenv_file_}, dotenv.error().message);
+    }
+    return parse_procfile(text, file, first_port(), problems_);
+  }
+
+  std::uint16_t first_port() {
+    for (const Source source : {Source::dotenv, Source::variable}) {
+      const auto value = variable_value("PORT", source);
+      if (!value) continue;
+      const auto port = parse::number(value->text(), 1, 65535);
+      if (port) return static_cast<std::uint16_t>(*port);
+      problems_.add(value->origin, port.error().message);
+    }
+    return default_first_port;
+  }
+
+  void add_command() {
+    ProcessValues& process = sources_.processes.emplace_back(default_process_name(request_.command));
+    process.values["command"] = {request_.command, true, Source::flag, {.name = "COMMAND"}};
+  }
+
+  std::optional<Value> variable_value(std::string_view name, Source source) const {
+    if (source == Source::variable) {
+      const std::string_view text = variable(request_.environment, name);
+      if (trim(text).empty()) return std::nullopt;
+      return Value{.items = {std::string(text)}, .source = source, .origin = {.name = std::string(name)}};
+    }
+    const auto found = sources_.dotenv.find(name);
+    if (found == sources_.dotenv.end() || trim(found->second.value).empty()) return std::nullopt;
+    return Value{{found->second.value},
+                 false,
+                 source,
+                 {dotenv_file_, found->second.line, found->first},
+                 sources_.folder};
+  }
+
+  void take_variables(const Setting& setting, Source source) {
+    if (auto value = variable_value(setting.variable, source)) {
+      sources_.globals[setting.key] = std::move(*value);
+      sources_.secrets.erase(setting.key);
+    } else if (setting.secret_variable.empty()) {
+      return;
+    } else if (auto secret = variable_value(setting.secret_variable, source)) {
+      sources_.secrets[setting.key] = std::move(*secret);
+      sources_.globals.erase(setting.key);
+    }
+  }
+
+  void take_flag(const Setting& setting, Values& values) {
+    const auto given = request_.flags.find(setting.flag);
+    if (given == request_.flags.end()) return;
+    const bool several = setting.field.form.repeats() && given->second.size() > 1;
+    values[setting.key] = {several ? given->second : std::vector{given->second.back()},
+                           several,
+                           Source::flag,
+                           {.name = format("--{}", setting.flag)}};
+    sources_.secrets.erase(setting.key);
+  }
+
+  void give_up(const Origin& origin, std::string_view why) {
+    problems_.add(origin, why);
+    sources_.whole = false;
+  }
+
+  const Request& request_;
+  Problems& problems_;
+  Sources sources_;
+  std::string dotenv_file_;
+};
+
+}  // namespace
+
+Sources gather(const Request& request, Scope scope, Problems& problems) {
+  return Gatherer(request, problems).gather(scope);
+}
+
+}  // namespace pillion::config
