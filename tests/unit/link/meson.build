@@ -1,2 +1,2 @@
-sources = files()
+sources = files('frames_test.cpp', 'messages_test.cpp')
 deps = [link_dep]
