@@ -1,1 +1,16 @@
-control_dep = declare_dependency(dependencies: [base_dep, os_dep, http_dep])
+control_deps = [core_dep, http_client_dep, http_dep, logs_dep, pinboard_dep, supervise_dep]
+
+control_dep = declare_dependency(
+  link_with: static_library(
+    'control',
+    'api.cpp',
+    'commands.cpp',
+    'doctor.cpp',
+    'metrics.cpp',
+    'remote.cpp',
+    'report.cpp',
+    'status_table.cpp',
+    dependencies: control_deps,
+  ),
+  dependencies: control_deps,
+)

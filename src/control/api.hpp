@@ -1,0 +1,44 @@
+#pragma once
+
+#include <memory>
+
+#include "control/commands.hpp"
+#include "control/supervisor.hpp"
+#include "http/server.hpp"
+
+namespace pillion::control {
+
+/// The HTTP that a running Pillion answers.
+///
+///   On both:            GET /livez, /readyz, /metrics
+///   On the socket only: GET /status, /logs?name=&lines=&follow=
+///                       POST /start?name=, /stop?name=, /restart?name=, /signal?name=&number=, /reload,
+///                       /drain
+///
+/// A command answers 200 or 409, with a sentence for the user.
+class Api {
+ public:
+  /// `changed` says when a process changed, came or went.
+  Api(os::Loop& loop, Supervisor& supervisor, Observers& changed);
+
+  void serve_control(Fd listener);
+  void serve_admin(Fd listener);
+
+ private:
+  using Call = std::shared_ptr<http::Call>;
+  class Target;
+
+  void answer_monitor(const Call& call, const Target& target) const;
+  void answer_control(const Call& call);
+  void run_command(const Call& call, const Target& target);
+  void stream_logs(const Call& call, const Target& target) const;
+  Result<supervise::Process*> named_process(const Target& target) const;
+
+  os::Loop& loop_;
+  Supervisor& supervisor_;
+  Commands commands_;
+  std::unique_ptr<http::Server> control_;
+  std::unique_ptr<http::Server> admin_;
+};
+
+}  // namespace pillion::control

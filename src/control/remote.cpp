@@ -1,0 +1,52 @@
+#include "control/remote.hpp"
+
+#include "base/file.hpp"
+#include "base/text.hpp"
+#include "os/socket.hpp"
+
+namespace pillion::control {
+namespace {
+
+/// The running Pillion bounds each command; a followed log has no end.
+constexpr Duration unbounded = 20 * 24h;
+
+}  // namespace
+
+Result<Remote> Remote::find(const std::vector<std::string>& sockets) {
+  for (const std::string& path : sockets) {
+    const auto connection = os::connect_unix(path);
+    if (connection) return Remote(path);
+    if (connection.error().code == EACCES) {
+      return fail("{}; only the user who runs that Pillion, or root, may control it",
+                  connection.error().message);
+    }
+  }
+  return std::unexpected(
+      Error{format("no running Pillion was found at {}; run this in the project's folder, or "
+                   "name the socket with --socket",
+                   join(sockets, " or ")),
+            ENOENT});
+}
+
+Result<std::string> Remote::get(const std::string& target, const http::Connection::Receiver& receiver) const {
+  return exchange({.target = target, .timeout = receiver ? unbounded : Duration(10s)}, receiver);
+}
+
+Result<std::string> Remote::post(const std::string& target) const {
+  return exchange({.method = "POST", .target = target, .timeout = unbounded}, {});
+}
+
+Result<std::string> Remote::exchange(const http::Request& request,
+                                     const http::Connection::Receiver& receiver) const {
+  // From inside its directory, since a socket's address has room for only a short path.
+  if (::chdir(parent_directory(path_).c_str()) != 0) return fail_errno(path_);
+  http::Connection connection({.unix_socket = format("./{}", base_name(path_))});
+  const http::Outcome outcome = connection.exchange(request, receiver);
+  if (!outcome) {
+    return std::unexpected(Error{format("the Pillion at {} ended or stopped answering", path_), ECONNRESET});
+  }
+  if (!outcome->ok()) return fail("{}", trim(outcome->body));
+  return outcome->body;
+}
+
+}  // namespace pillion::control

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/result.hpp"
+#include "http/connection.hpp"
+
+namespace pillion::control {
+
+/// The other end of the control socket, for the commands. Every call blocks.
+class Remote {
+ public:
+  /// The first of these sockets on which a Pillion listens. The error's code is ENOENT if none is running.
+  static Result<Remote> find(const std::vector<std::string>& sockets);
+
+  /// The body of the answer, or its reason for refusing. A `receiver` takes the body as it arrives instead.
+  Result<std::string> get(const std::string& target, const http::Connection::Receiver& receiver = {}) const;
+
+  /// Waits for as long as the command takes.
+  Result<std::string> post(const std::string& target) const;
+
+ private:
+  explicit Remote(std::string path) : path_(std::move(path)) {}
+
+  Result<std::string> exchange(const http::Request& request,
+                               const http::Connection::Receiver& receiver) const;
+
+  std::string path_;
+};
+
+}  // namespace pillion::control

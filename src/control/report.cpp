@@ -1,0 +1,161 @@
+#include "control/report.hpp"
+
+#include <unistd.h>
+
+#include <cmath>
+#include <map>
+#include <utility>
+
+#include "base/json.hpp"
+#include "base/text.hpp"
+#include "base/version.hpp"
+#include "os/proc.hpp"
+
+namespace pillion::control {
+namespace {
+
+using supervise::Phase;
+using supervise::State;
+
+double seconds_to_the_milli(Duration duration) {
+  return std::round(std::max(to_seconds(duration), 0.0) * 1000) / 1000;
+}
+
+void write_core_view(json::Writer& out, const core::ProcessHealth& health) {
+  out.field("run_id", health.run_id).field("lines_sent", health.lines_sent);
+  out.field("lines_waiting", health.lines_waiting).field("lines_dropped", health.lines_dropped);
+  out.field("lines_stay_local", health.lines_stay_local);
+}
+
+void write_process(json::Writer& out, const Supervisor& supervisor, const supervise::Process& process,
+                   Instant now) {
+  const supervise::Status& status = process.status();
+  const bool is_job = process.spec().type == config::ProcessType::progressive;
+  out.begin_object().field("name", process.spec().name).field("state", name_of(status.state));
+  out.field("pid", status.pid ? std::optional(std::to_underlying(*status.pid)) : std::nullopt);
+  out.field("restarts", status.restarts).field("type", is_job ? "progressive" : "endless");
+  out.field("phase", name_of(status.phase)).field("ready", status.ready).field("exit_code", status.exit_code);
+  out.field("detail", printable(status.detail));
+
+  if (!is_over(status.state)) out.field("uptime_seconds", seconds_to_the_milli(now - status.since));
+  // A shim's pid belongs to another container.
+  if (status.pid && supervisor.config().mode != config::Mode::sidecar) {
+    out.field("memory_bytes", os::tree_memory(*status.pid));
+  }
+  if (status.port != 0) out.field("port", status.port);
+  if (status.retry_at) out.field("retry_in_seconds", seconds_to_the_milli(*status.retry_at - now));
+  const core::Client* core = supervisor.core();
+  if (status.stopped_by) {
+    out.field("stopped_by", name_of(*status.stopped_by));
+  } else if (core && status.run == 0 && core->stopped_from_core(process)) {
+    out.field("stopped_by", name_of(supervise::Origin::core));
+  }
+  if (core) write_core_view(out, core->health_of(process));
+  out.end_object();
+}
+
+void write_core(json::Writer& out, const config::Core& settings, const core::Health& health) {
+  out.begin_object().field("url", settings.url.text()).field("worker_name", printable(settings.worker_name));
+  out.field("reachable", health.reachable).field("error", printable(health.last_error));
+  out.field("beats", health.beats).field("failures", health.failures).end_object();
+}
+
+void write_pinboard(json::Writer& out, const config::Pinboard& settings, const pinboard::Health& health) {
+  out.begin_object().field("url", settings.url.text()).field("phase", name_of(health.phase));
+  out.field("registered", health.registered).field("error", printable(health.last_error));
+  out.field("draining", health.draining).field("operator_drain", health.operator_drain);
+  out.field("renews_by_registering", health.renews_by_registering);
+  out.field("advertised_url", health.advertised_url).field("probed", health.probed);
+  out.field("ids", health.ids).field("capacity", health.capacity);
+  if (health.lease_age) out.field("lease_age_seconds", seconds_to_the_milli(*health.lease_age));
+  out.field("connections", health.proxy.connections_open).end_object();
+}
+
+/// A few names, and how many more there are.
+std::string some_of(std::vector<std::string> names) {
+  constexpr std::size_t shown = 8;
+  if (names.size() <= shown) return join(names, ", ");
+  const std::size_t more = names.size() - shown;
+  names.resize(shown);
+  return format("{} and {} more", join(names, ", "), more);
+}
+
+/// Jobs serve nobody, and a process that waits for its first command is idle on purpose.
+bool should_serve(const supervise::Process& process) {
+  const config::Process& spec = process.spec();
+  if (spec.type == config::ProcessType::progressive) return false;
+  return spec.start == config::Start::now || process.status().state != State::idle;
+}
+
+}  // namespace
+
+std::string status_json(const Supervisor& supervisor, Instant now) {
+  json::Writer out;
+  out.begin_object().key("processes").begin_array();
+  for (const supervise::Process* process : supervisor.processes())
+    write_process(out, supervisor, *process, now);
+  out.end_array().field("version", version()).field("pid", ::getpid());
+  out.field("ready", readiness(supervisor).has_value()).field("shutting_down", supervisor.shutting_down());
+  const config::Config& config = supervisor.config();
+  out.key("core");
+  supervisor.core() ? write_core(out, *config.core, supervisor.core()->health()) : void(out.null());
+  out.key("pinboard");
+  supervisor.pinboard() ? write_pinboard(out, *config.pinboard, supervisor.pinboard()->health())
+                        : void(out.null());
+  return out.end_object().take() + '\n';
+}
+
+std::string summary(const Supervisor& supervisor) {
+  std::map<State, std::vector<std::string>> names;
+  for (const supervise::Process* process : supervisor.processes()) {
+    names[process->status().state].push_back(process->spec().name);
+  }
+  std::vector<std::string> parts;
+  if (supervisor.shutting_down()) parts.emplace_back("shutting down");
+  for (const State state : {State::running, State::stopping, State::failed, State::idle}) {
+    if (names.contains(state)) parts.push_back(format("{}: {}", name_of(state), some_of(names[state])));
+  }
+  if (const core::Client* core = supervisor.core(); core && !core->health().last_error.empty()) {
+    parts.emplace_back("Core is unreachable");
+  }
+  if (const pinboard::Client* pinboard = supervisor.pinboard()) {
+    const pinboard::Health health = pinboard->health();
+    parts.push_back(format("Pinboard: {}",
+                           health.last_error.empty() ? name_of(health.phase) : "unreachable or refusing"));
+  }
+  return printable(join(parts, "; "));
+}
+
+Result<> readiness(const Supervisor& supervisor) {
+  if (supervisor.shutting_down()) return fail("shutting down");
+  const auto processes = supervisor.processes();
+  std::vector<std::string> reasons;
+  if (processes.empty()) reasons.emplace_back("there is no process yet");
+  for (const supervise::Process* process : processes) {
+    const supervise::Status& status = process->status();
+    if (!should_serve(*process)) continue;
+    if (status.phase != Phase::alive || !status.ready) {
+      reasons.push_back(format("{} is {}", process->spec().name,
+                               status.phase == Phase::alive ? "not ready" : name_of(status.phase)));
+    } else if (supervisor.pinboard() && !process->spec().namespaces.empty()) {
+      const pinboard::Phase phase = supervisor.pinboard()->health().phase;
+      if (phase != pinboard::Phase::serving) reasons.push_back(format("Pinboard: {}", name_of(phase)));
+    }
+  }
+  if (!reasons.empty()) return fail("{}", join(reasons, "\n"));
+  return {};
+}
+
+std::string describe(const Reloaded& reloaded) {
+  std::vector<std::string> parts;
+  if (!reloaded.added.empty()) parts.push_back("added " + some_of(reloaded.added));
+  if (!reloaded.changed.empty()) parts.push_back("changed " + some_of(reloaded.changed));
+  if (!reloaded.removed.empty()) parts.push_back("removed " + some_of(reloaded.removed));
+  if (parts.empty()) parts.emplace_back("no process changed");
+  if (!reloaded.need_new_pillion.empty()) {
+    parts.push_back("restart Pillion to apply the change to " + join(reloaded.need_new_pillion, ", "));
+  }
+  return join(parts, "; ");
+}
+
+}  // namespace pillion::control

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+
+#include "control/supervisor.hpp"
+
+/// What a running Pillion says of itself.
+namespace pillion::control {
+
+/// The document that `pillion status --json` prints.
+std::string status_json(const Supervisor& supervisor, Instant now);
+
+/// One line: what is running and what is unreachable.
+std::string summary(const Supervisor& supervisor);
+
+/// Whether it should get traffic. An error has a line for each reason.
+Result<> readiness(const Supervisor& supervisor);
+
+std::string describe(const Reloaded& reloaded);
+
+}  // namespace pillion::control
