@@ -68,6 +68,8 @@ fmt_dep = dependency('fmt', version: '>=12', include_type: 'system').partial_dep
 spdlog_dep = dependency('spdlog', version: '>=1.17', include_type: 'system')
 
 subdir('src')
+
+pillion = executable('pillion', 'src/main.cpp', dependencies: cli_dep, link_args: program_link_args, install: true)
 subdir('systemd')
 subdir('tests')
 

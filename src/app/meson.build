@@ -1,1 +1,20 @@
-app_dep = declare_dependency(dependencies: [base_dep, os_dep, http_dep])
+app_deps = [control_dep, link_dep]
+
+app_dep = declare_dependency(
+  link_with: static_library(
+    'app',
+    'app.cpp',
+    'claims.cpp',
+    'ending.cpp',
+    'local_workload.cpp',
+    'memo_file.cpp',
+    'run.cpp',
+    'services.cpp',
+    'shutdown.cpp',
+    'sidecar_workload.cpp',
+    'state_dir.cpp',
+    'systemd.cpp',
+    dependencies: app_deps,
+  ),
+  dependencies: app_deps,
+)

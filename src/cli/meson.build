@@ -1,1 +1,20 @@
-cli_dep = declare_dependency(dependencies: [base_dep, os_dep, http_dep])
+# Apart from the rest, so that a change there does not compile CLI11 again.
+cli_parser = static_library('cli-parser', 'parser.cpp', dependencies: [base_dep, cli11_dep])
+
+cli_dep = declare_dependency(
+  link_with: static_library(
+    'cli',
+    'check.cpp',
+    'commands.cpp',
+    'dispatch.cpp',
+    'doctor.cpp',
+    'install.cpp',
+    'logs.cpp',
+    'orders.cpp',
+    'status.cpp',
+    'supervise.cpp',
+    dependencies: app_dep,
+    link_with: cli_parser,
+  ),
+  dependencies: app_dep,
+)

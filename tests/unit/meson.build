@@ -11,7 +11,7 @@ foreach folder : [
   'proxy',
   'pinboard',
   'link',
-  'control',
+  'app',
   'sandbox',
 ]
   sources = []

@@ -1,4 +1,4 @@
-#include "rig.hpp"
+#include "support/service_rig.hpp"
 
 namespace pillion::supervise {
 

@@ -1,6 +1,6 @@
 #include "supervise/start_order.hpp"
 
-#include "rig.hpp"
+#include "support/service_rig.hpp"
 
 namespace pillion::supervise {
 namespace {

@@ -1,6 +1,6 @@
 #include <random>
 
-#include "rig.hpp"
+#include "support/service_rig.hpp"
 
 namespace pillion::supervise {
 

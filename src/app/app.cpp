@@ -1,0 +1,185 @@
+#include "app/app.hpp"
+
+#include "app/sidecar_workload.hpp"
+#include "base/log.hpp"
+#include "base/text.hpp"
+#include "control/report.hpp"
+#include "os/channel.hpp"
+#include "os/socket.hpp"
+
+namespace pillion::app {
+namespace {
+
+/// The settings that only a new Pillion can take up.
+std::vector<std::string> fixed_differences(const config::Config& running, const config::Config& read) {
+  std::vector<std::string> names;
+  const auto compare = [&](const char* name, auto member) {
+    if (running.*member != read.*member) names.emplace_back(name);
+  };
+  compare("core", &config::Config::core);
+  compare("pinboard", &config::Config::pinboard);
+  compare("shutdown_timeout", &config::Config::shutdown_timeout);
+  compare("admin_listen", &config::Config::admin_listen);
+  compare("console", &config::Config::console);
+  compare("ca_file", &config::Config::ca_file);
+  if (!read.state_dir_is_default) compare("state_dir", &config::Config::state_dir);
+  if (!running.socket.empty()) compare("socket", &config::Config::socket);
+  return names;
+}
+
+}  // namespace
+
+App::App(os::Loop& loop, os::Inheritance inherited, config::Config config, Reload reload)
+    : loop_(loop),
+      inherited_(inherited),
+      config_(std::move(config)),
+      read_config_(std::move(reload)),
+      signals_(loop, [this](os::ReceivedSignal signal) { on_signal(signal); }),
+      reaper_(loop),
+      ending_(config_.mode),
+      had_terminal_(config_.mode == config::Mode::up && os::has_controlling_terminal()) {}
+
+Result<> App::start() {
+  configure_diagnostics(config_, nullptr);
+  auto services = Services::open(loop_, config_);
+  if (!services) return std::unexpected(services.error());
+  services_ = std::move(*services);
+
+  if (config_.mode == config::Mode::sidecar) {
+    auto sidecar = open_sidecar_workload(loop_, config_, *services_);
+    if (!sidecar) return std::unexpected(sidecar.error());
+    workload_ = std::move(*sidecar);
+  } else {
+    make_workload();
+  }
+  if (auto opened = open_servers(); !opened) return opened;
+  configure_diagnostics(config_, services_->logs.get());
+  shutdown_.emplace(loop_, config_, *services_, *workload_, shim_.get(), [this] { loop_.stop(); });
+  systemd_ = Systemd::connect(loop_, *this, workload_->changed);
+
+  if (services_->core) services_->core->probe([this](const Result<>& health) { probed(health); });
+  if (!config_.core || !config_.core->fail_fast) begin();
+  return {};
+}
+
+void App::make_workload() {
+  auto local = std::make_unique<LocalWorkload>(loop_, reaper_, inherited_, config_, *services_);
+  local->on_change = [this](const supervise::Process& process) { on_process_change(process); };
+  local_ = local.get();
+  workload_ = std::move(local);
+  if (config_.mode == config::Mode::shim) shim_ = std::make_unique<link::Shim>(loop_, config_.link);
+}
+
+Result<> App::open_servers() {
+  api_.emplace(loop_, *this, workload_->changed);
+  if (services_->claims.socket) api_->serve_control(std::move(services_->claims.socket));
+  if (!config_.admin_listen) return {};
+  auto listener = os::listen_tcp(*config_.admin_listen);
+  if (!listener) return fail("{}; choose another --admin-listen", listener.error().message);
+  api_->serve_admin(std::move(*listener));
+  return {};
+}
+
+void App::begin() {
+  workload_->begin();
+  if (shim_) shim_->serve(local_->only(), local_->context());
+  if (services_->core) services_->core->begin();
+}
+
+void App::probed(const Result<>& health) {
+  if (!config_.core->fail_fast) {
+    // The first beat reports an outage, and once is enough.
+    if (!health) log::debug("Core's health check failed: {}", health.error().message);
+    return;
+  }
+  if (shutting_down()) return;
+  if (health) return begin();
+  log::error("Core's health check failed, and fail_fast is set: {}", health.error().message);
+  ending_.fail();
+  shutdown_->begin(Shutdown::Cause::request);
+}
+
+Result<control::Reloaded> App::reload() {
+  if (config_.mode != config::Mode::up) return fail("only `pillion up` has a file to reload");
+  if (shutting_down()) return fail("Pillion is shutting down");
+  if (processes().empty()) return fail("Pillion is still waiting for Core's health check");
+  const auto read = read_config_();
+  if (!read) {
+    for (const auto problem : split(read.error().message, '\n')) log::error("not reloaded: {}", problem);
+    return fail("{}\nnothing was changed", trim(read.error().message));
+  }
+  for (const std::string& secret : read->secrets) logs().hide(secret);
+  auto changes = local_->reload(read->processes);
+  const control::Reloaded reloaded{std::move(changes.added), std::move(changes.changed),
+                                   std::move(changes.removed), fixed_differences(config_, *read)};
+  log::info("reloaded: {}", control::describe(reloaded));
+  return reloaded;
+}
+
+void App::on_process_change(const supervise::Process& process) {
+  if (!ending_.observe(process.spec(), process.status())) return;
+  if (config_.mode == config::Mode::up)
+    log::info("shutting down, because {} is essential", process.spec().name);
+  shutdown_->begin(Shutdown::Cause::own_end);
+}
+
+void App::on_signal(os::ReceivedSignal signal) {
+  if (signal.number == SIGCHLD) return reaper_.reap();
+  const bool wraps = config_.mode == config::Mode::run || config_.mode == config::Mode::shim;
+  if (wraps && !processes().empty()) return signal_to_wrapper(signal);
+  signal_to_supervisor(signal.number);
+}
+
+void App::signal_to_wrapper(os::ReceivedSignal signal) {
+  const int number = signal.number;
+  supervise::Process& process = *processes().front();
+  if (number == SIGTERM && !shutting_down()) return request_shutdown(number);
+  const bool has_children = process.spec().instances == config::Instances::per_id;
+  if (!process.status().pid) {
+    if (has_children && number != SIGINT && number != SIGQUIT && number != SIGTERM) process.signal(number);
+    if (number != SIGHUP) signal_to_supervisor(number);
+    return;
+  }
+  if (number == SIGINT || number == SIGQUIT) ending_.interrupted(number, process.status());
+  if (number == SIGTERM) request_shutdown(number);
+
+  // The terminal has sent these to the child as well. A resize must also reach a terminal of our making.
+  const bool terminals_own = number == SIGINT || number == SIGQUIT || os::is_job_control(number) ||
+                             (number == SIGWINCH && !process.spec().pty);
+  if (!(signal.from_terminal && terminals_own && local_->shares_terminal())) process.signal(number);
+}
+
+void App::signal_to_supervisor(int number) {
+  if (number == SIGINT && ending_.was_requested()) return shutdown_->force("interrupted again");
+  if (number == SIGTERM || number == SIGINT || number == SIGQUIT) return request_shutdown(number);
+  if (os::is_job_control(number)) return os::suffer_signal(number);
+  if (config_.mode != config::Mode::up) return;
+
+  if (number == SIGWINCH) {
+    for (supervise::Process* process : processes()) {
+      if (process->spec().pty) process->signal(number);
+    }
+  } else if (number == SIGHUP) {
+    const bool hung_up = had_terminal_ && !os::has_controlling_terminal() && !os::under_nohup();
+    if (hung_up) return request_shutdown(number);
+    std::ignore = reload();
+  }
+}
+
+void App::request_shutdown(int signal) {
+  if (config_.mode == config::Mode::up && !shutting_down())
+    log::info("shutting down on {}", os::signal_name(signal));
+  ending_.requested(signal);
+  shutdown_->begin(Shutdown::Cause::request);
+  workload_->changed.notify();
+}
+
+void App::exit() {
+  reaper_.kill_remaining();
+  if (!config_.socket.empty()) ::unlink(config_.socket.c_str());
+  if (const auto signal = ending_.fatal_signal()) os::suffer_signal(*signal);
+  // No destructors: a thread may be blocked on a console, a disk or DNS.
+  ::_exit(ending_.exit_code());
+}
+
+}  // namespace pillion::app

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <memory>
+
+#include "app/ending.hpp"
+#include "app/local_workload.hpp"
+#include "app/run.hpp"
+#include "app/shutdown.hpp"
+#include "app/systemd.hpp"
+#include "control/api.hpp"
+#include "os/signals.hpp"
+
+namespace pillion::app {
+
+/// One running Pillion: it wires the parts together and says what each signal means.
+class App final : public control::Supervisor {
+ public:
+  App(os::Loop& loop, os::Inheritance inherited, config::Config config, Reload reload);
+
+  /// Opens everything and starts the processes. After a failure, nothing has started.
+  Result<> start();
+
+  /// Once the loop has stopped: ends this program.
+  [[noreturn]] void exit();
+
+  const config::Config& config() const override { return config_; }
+  std::vector<supervise::Process*> processes() const override { return workload_->processes(); }
+  supervise::Process* find(std::string_view name) const override { return workload_->find(name); }
+  const core::Client* core() const override { return services_->core.get(); }
+  pinboard::Client* pinboard() const override { return services_->pinboard.get(); }
+  logs::Hub& logs() const override { return *services_->logs; }
+  bool shutting_down() const override { return shutdown_->begun(); }
+  Result<control::Reloaded> reload() override;
+
+ private:
+  void make_workload();
+  Result<> open_servers();
+  void begin();
+  void probed(const Result<>& health);
+  void on_process_change(const supervise::Process& process);
+  void on_signal(os::ReceivedSignal signal);
+  void signal_to_wrapper(os::ReceivedSignal signal);
+  void signal_to_supervisor(int number);
+  void request_shutdown(int signal);
+
+  os::Loop& loop_;
+  os::Inheritance inherited_;
+  config::Config config_;
+  Reload read_config_;
+  os::SignalWatch signals_;
+  os::Reaper reaper_;
+  Ending ending_;
+  bool had_terminal_ = false;
+
+  std::optional<Services> services_;
+  std::unique_ptr<Workload> workload_;
+  LocalWorkload* local_ = nullptr;  ///< The workload, unless this is a sidecar.
+  std::unique_ptr<link::Shim> shim_;
+  std::optional<Shutdown> shutdown_;
+  std::unique_ptr<Systemd> systemd_;
+  std::optional<control::Api> api_;
+};
+
+}  // namespace pillion::app

@@ -1,0 +1,76 @@
+#include "app/claims.hpp"
+
+#include "base/file.hpp"
+#include "base/log.hpp"
+#include "os/lock.hpp"
+#include "os/socket.hpp"
+
+namespace pillion::app {
+namespace {
+
+bool must_run_anyway(const config::Config& config) {
+  return config.mode == config::Mode::run || config.mode == config::Mode::shim;
+}
+
+Result<> claim_state_dir(config::Config& config, Claims& claims) {
+  if (config.state_dir.empty()) return {};
+  auto opened = StateDir::open(config.state_dir);
+  if (opened) {
+    claims.state_dir = std::move(*opened);
+    return {};
+  }
+  const Error& error = opened.error();
+  const bool taken = error.code == EWOULDBLOCK;
+  if (taken ? !must_run_anyway(config) : !config.state_dir_is_default || error.code == ENOTSUP) {
+    return std::unexpected(error);
+  }
+  log::warning("{}; going on without it{}", error.message, taken && config.core ? " and without Core" : "");
+  if (taken) config.core.reset();
+  if (parent_directory(config.socket) == config.state_dir) config.socket.clear();
+  config.state_dir.clear();
+  return {};
+}
+
+Result<> claim_worker_name(config::Config& config, Claims& claims) {
+  if (!config.core) return {};
+  const config::Core& core = *config.core;
+  auto lock = os::lock_name(format("{}{} {}", core.url.origin(), core.url.target_with(""), core.worker_name));
+  if (lock) claims.worker_name = std::move(*lock);
+  if (lock || lock.error().code != EWOULDBLOCK) return {};
+
+  const std::string clash = format(
+      "another Pillion on this host is the worker \"{}\" at {}, and the two would take each other's commands",
+      core.worker_name, core.url.text());
+  if (!must_run_anyway(config)) return fail("{}; give this one another --worker-name", clash);
+  log::warning("{}; running without Core (--worker-name tells them apart)", clash);
+  config.core.reset();
+  return {};
+}
+
+Result<> claim_socket(config::Config& config, Claims& claims) {
+  if (config.socket.empty()) return {};
+  std::ignore = make_private_directories(parent_directory(config.socket));
+  auto listener = os::connect_unix(config.socket) ? fail("another Pillion is listening on {}", config.socket)
+                                                  : os::listen_unix(config.socket, 0600);
+  if (listener) {
+    claims.socket = std::move(*listener);
+    return {};
+  }
+  const std::string problem = "cannot open the control socket: " + listener.error().message;
+  if (!must_run_anyway(config) && listener.error().code != ENOSPC) return fail("{}", problem);
+  log::warning("{}; going on without it", problem);
+  config.socket.clear();
+  return {};
+}
+
+}  // namespace
+
+Result<Claims> claim(config::Config& config) {
+  Claims claims;
+  for (const auto step : {claim_state_dir, claim_worker_name, claim_socket}) {
+    if (const auto claimed = step(config, claims); !claimed) return std::unexpected(claimed.error());
+  }
+  return claims;
+}
+
+}  // namespace pillion::app

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <optional>
+
+#include "app/state_dir.hpp"
+#include "config/config.hpp"
+
+namespace pillion::app {
+
+/// What no two Pillions may share: a state directory, a worker's name at a Core, and a control socket.
+struct Claims {
+  std::optional<StateDir> state_dir;
+  Fd worker_name;
+  Fd socket;
+};
+
+/// When something is taken, `up` and `sidecar` fail. A wrapped command must run all the same, so for it
+/// `config` loses what cannot be had, with a warning.
+Result<Claims> claim(config::Config& config);
+
+}  // namespace pillion::app

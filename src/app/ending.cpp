@@ -1,0 +1,62 @@
+#include "app/ending.hpp"
+
+#include <utility>
+
+#include "base/exit_code.hpp"
+
+namespace pillion::app {
+
+bool Ending::observe(const config::Process& spec, const supervise::Status& status) {
+  if (!spec.essential) return false;
+  Run& run = runs_[spec.name];
+  if (run.number != status.run) run = {.number = status.run};
+  if (status.phase == supervise::Phase::alive) run.spawned = true;
+
+  if (!is_over(status.state)) {
+    // Caught before the restart policy has its say.
+    const bool ends_by_itself = status.phase == supervise::Phase::terminating && !status.stopped_by;
+    const bool ends = ends_by_itself && status.child == interrupted_child_ && !shutting_down_;
+    shutting_down_ = shutting_down_ || ends;
+    run.backing_off = status.phase == supervise::Phase::backoff;
+    return ends;
+  }
+  if (status.run == 0 || status.retry_at || std::exchange(run.ended, true)) return false;
+
+  const bool ends = !shutting_down_ && ends_pillion(spec, status, run.spawned);
+  // A command that had no child when it was told to stop has no status to pass on.
+  if (ends || (shutting_down_ && wraps_command_ && run.spawned && !run.backing_off)) {
+    outcome_ = {status.exit_code.value_or(0), status.exit_signal};
+  }
+  shutting_down_ = shutting_down_ || ends;
+  return ends;
+}
+
+bool Ending::ends_pillion(const config::Process& spec, const supervise::Status& status, bool spawned) const {
+  if (wraps_command_ && spec.start == config::Start::on_command) return false;
+  if (status.stopped_by) return wraps_command_ && spec.type == config::ProcessType::progressive;
+  // A start from Core or the CLI whose spawn failed is theirs to try again.
+  return spawned || status.started_by == supervise::Origin::pillion;
+}
+
+void Ending::interrupted(int signal, const supervise::Status& status) {
+  signal_received_ = signal;
+  interrupted_child_ = status.child;
+}
+
+void Ending::requested(int signal) {
+  signal_received_ = signal;
+  requested_ = true;
+  shutting_down_ = true;
+}
+
+void Ending::fail() {
+  shutting_down_ = true;
+  outcome_ = {exit_code::own_failure};
+}
+
+std::optional<int> Ending::fatal_signal() const {
+  if (outcome_.signal == 0 || outcome_.signal != signal_received_) return std::nullopt;
+  return outcome_.signal;
+}
+
+}  // namespace pillion::app

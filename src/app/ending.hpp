@@ -1,0 +1,58 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "config/config.hpp"
+#include "supervise/process.hpp"
+
+namespace pillion::app {
+
+/// Decides when the end of a process is the end of Pillion, and with what status. It does no I/O.
+class Ending {
+ public:
+  explicit Ending(config::Mode mode)
+      : wraps_command_(mode == config::Mode::run || mode == config::Mode::shim) {}
+
+  /// Call on each change of a process. True when Pillion is to shut down because of it.
+  bool observe(const config::Process& spec, const supervise::Status& status);
+
+  /// The wrapped command got Ctrl-C or the like: if this child ends, it is not restarted.
+  void interrupted(int signal, const supervise::Status& status);
+
+  /// A signal began the shutdown, or arrived during it.
+  void requested(int signal);
+
+  bool was_requested() const { return requested_; }
+
+  /// Pillion itself cannot go on.
+  void fail();
+
+  int exit_code() const { return outcome_.code; }
+
+  /// Pillion got a signal and its command died of it. Pillion must then die of it too: a shell goes on with
+  /// its loop, and systemd calls the stop a failure, after a mere exit status.
+  std::optional<int> fatal_signal() const;
+
+ private:
+  /// The latest run of an essential process.
+  struct Run {
+    std::uint64_t number = 0;
+    bool spawned = false;
+    bool backing_off = false;
+    bool ended = false;
+  };
+
+  bool ends_pillion(const config::Process& spec, const supervise::Status& status, bool spawned) const;
+
+  bool wraps_command_;
+  bool shutting_down_ = false;
+  bool requested_ = false;
+  int signal_received_ = 0;
+  std::uint64_t interrupted_child_ = 0;
+  std::map<std::string, Run> runs_;
+  os::ExitStatus outcome_;
+};
+
+}  // namespace pillion::app

@@ -1,0 +1,136 @@
+#include "app/memo_file.hpp"
+
+#include <cstdio>
+#include <map>
+#include <mutex>
+#include <utility>
+
+#include "base/file.hpp"
+#include "base/json.hpp"
+#include "base/log.hpp"
+
+namespace pillion::app {
+namespace {
+
+using MemoMap = std::map<std::string, std::string>;
+
+constexpr Duration lazy_delay = 1s;
+constexpr Duration disk_patience = 5s;
+
+Result<MemoMap> read_memos(const std::string& path) {
+  const auto text = read_file(path, std::size_t{256} << 20U);
+  if (!text) return text.error().code == ENOENT ? Result<MemoMap>() : std::unexpected(text.error());
+  const auto document = json::parse(*text);
+  const json::Value* processes = document ? json::find(*document, "processes") : nullptr;
+  if (!processes || !processes->IsObject()) return fail("{} is damaged", path);
+
+  MemoMap memos;
+  for (const auto& [name, memo] : processes->GetObject()) {
+    memos.emplace(*json::as_string(name), json::as_string(memo).value_or(""));
+  }
+  return memos;
+}
+
+}  // namespace
+
+/// Shared with the disk thread, which writes whatever is here when its job begins.
+struct MemoFile::Memos {
+  std::pair<std::uint64_t, Result<>> write(const std::string& path) {
+    std::unique_lock lock(mutex);
+    write_queued = false;
+    const std::uint64_t change = changes;
+    json::Writer out;
+    out.begin_object().key("processes").begin_object();
+    for (const auto& [name, memo] : by_name) out.field(name, memo);
+    out.end_object().end_object();
+    lock.unlock();
+    return {change, replace_file(path, out.take() + '\n')};
+  }
+
+  std::mutex mutex;
+  MemoMap by_name;
+  std::uint64_t changes = 0;
+  bool write_queued = false;
+};
+
+class MemoFile::Keeper final : public core::MemoKeeper {
+ public:
+  Keeper(MemoFile& file, std::string name) : file_(file), name_(std::move(name)) {}
+
+  std::string recall() const override {
+    const auto found = file_.memos_->by_name.find(name_);
+    return found == file_.memos_->by_name.end() ? "" : found->second;
+  }
+
+  void keep(std::string memo, Kept kept) override { file_.keep(name_, std::move(memo), std::move(kept)); }
+
+ private:
+  MemoFile& file_;
+  std::string name_;
+};
+
+MemoFile::MemoFile(os::Loop& loop, os::Worker& disk, std::string path)
+    : loop_(loop),
+      disk_(disk),
+      path_(std::move(path)),
+      memos_(std::make_shared<Memos>()),
+      lazy_(loop, [this] { write(); }),
+      stalled_(loop, [this] { answer(memos_->changes, fail("{}: the disk does not answer", path_)); }) {
+  if (auto memos = read_memos(path_)) {
+    memos_->by_name = std::move(*memos);
+  } else {
+    const std::string aside = path_ + ".damaged";
+    std::rename(path_.c_str(), aside.c_str());
+    log::warning("{}; it is now {}, and earlier runs cannot be resumed", memos.error().message, aside);
+  }
+}
+
+std::unique_ptr<core::MemoKeeper> MemoFile::keeper_for(std::string name) {
+  return std::make_unique<Keeper>(*this, std::move(name));
+}
+
+void MemoFile::flush(std::function<void()> done) {
+  if (written_ == memos_->changes) return loop_.post(std::move(done));
+  wait_for_write([done = std::move(done)](const Result<>&) { done(); });
+}
+
+void MemoFile::keep(const std::string& name, std::string memo, Kept kept) {
+  {
+    const std::scoped_lock lock(memos_->mutex);
+    memos_->by_name[name] = std::move(memo);
+    ++memos_->changes;
+  }
+  if (kept) return wait_for_write(std::move(kept));
+  if (!lazy_.pending()) lazy_.after(lazy_delay);
+}
+
+void MemoFile::wait_for_write(Kept kept) {
+  waiters_.push_back({memos_->changes, loop_.now() + disk_patience, std::move(kept)});
+  stalled_.at(waiters_.front().deadline);
+  write();
+}
+
+void MemoFile::write() {
+  lazy_.cancel();
+  {
+    const std::scoped_lock lock(memos_->mutex);
+    if (std::exchange(memos_->write_queued, true)) return;
+  }
+  disk_.ask([memos = memos_, path = path_] { return memos->write(path); },
+            [this](const std::pair<std::uint64_t, Result<>>& outcome) {
+              if (outcome.second) written_ = outcome.first;
+              answer(outcome.first, outcome.second);
+            });
+}
+
+void MemoFile::answer(std::uint64_t upto, const Result<>& result) {
+  // Those who begin to wait during the answers wait for another write.
+  for (std::size_t left = waiters_.size(); left > 0 && waiters_.front().change <= upto; --left) {
+    const Kept kept = std::move(waiters_.front().kept);
+    waiters_.pop_front();
+    kept(result);
+  }
+  stalled_.at(waiters_.empty() ? std::nullopt : std::optional(waiters_.front().deadline));
+}
+
+}  // namespace pillion::app

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <string>
+
+#include "core/memo.hpp"
+#include "os/worker.hpp"
+
+namespace pillion::app {
+
+/// Keeps every process's memo in one file of the state directory. Changes that come together share a write.
+class MemoFile {
+ public:
+  /// A file that cannot be read is set aside, with a warning.
+  MemoFile(os::Loop& loop, os::Worker& disk, std::string path);
+
+  /// The keeper must not outlive this.
+  std::unique_ptr<core::MemoKeeper> keeper_for(std::string name);
+
+  /// Writes what is not written yet. `done` is called later, however that went.
+  void flush(std::function<void()> done);
+
+ private:
+  class Keeper;
+  struct Memos;
+  using Kept = std::function<void(const Result<>&)>;
+
+  struct Waiter {
+    std::uint64_t change;
+    Instant deadline;
+    Kept kept;
+  };
+
+  void keep(const std::string& name, std::string memo, Kept kept);
+  void wait_for_write(Kept kept);
+  void write();
+  void answer(std::uint64_t upto, const Result<>& result);
+
+  os::Loop& loop_;
+  os::Worker& disk_;
+  std::string path_;
+  std::shared_ptr<Memos> memos_;
+  std::uint64_t written_ = 0;
+  std::deque<Waiter> waiters_;
+  Timer lazy_;
+  Timer stalled_;
+};
+
+}  // namespace pillion::app

@@ -1,0 +1,15 @@
+#include "base/exit_code.hpp"
+#include "cli/command.hpp"
+#include "cli/output.hpp"
+#include "config/load.hpp"
+#include "config/show.hpp"
+
+namespace pillion::cli {
+
+int check_command(const Arguments& arguments) {
+  const auto config = config::load(
+      {.flags = arguments.flags, .environment = config::current_environment(), .file = arguments.operand(0)});
+  return config ? print(config::show_plan(*config)) : complain(config.error(), exit_code::bad_configuration);
+}
+
+}  // namespace pillion::cli

@@ -1,0 +1,63 @@
+#include <array>
+
+#include "cli/command.hpp"
+
+namespace pillion::cli {
+namespace {
+
+using config::Shape;
+namespace scope = config::scope;
+
+constexpr Option file_option{
+    "file", 0, {Shape::path, "FILE"}, "The file or folder that `pillion up` was given"};
+
+constexpr std::array control_options{file_option};
+constexpr std::array status_options{Option{"json", 0, {}, "Print JSON"}, file_option};
+constexpr std::array logs_options{
+    Option{"follow", 'f', {}, "Go on printing new lines"},
+    Option{
+        "lines", 'n', {Shape::text, "N"}, "Begin this many lines before the end (default: all; 10 with -f)"},
+    file_option};
+
+// clang-format off
+constexpr auto all_commands = std::to_array<Command>({
+    {"run", "-- COMMAND...", 1, Command::rest, "Wrap one command", run_command, scope::run},
+    {"up", "[FILE]", 0, 1, "Supervise the processes of pillion.toml or a Procfile", up_command, scope::up},
+    {"status", "", 0, 0, "Show the processes, and the health of Core and Pinboard", status_command, scope::control, status_options},
+    {"logs", "[NAME]", 0, 1, "Print the lines of one process or all", logs_command, scope::control, logs_options},
+    {"start", "NAME", 1, 1, "Start a process, and wait until it is ready", start_command, scope::control, control_options},
+    {"stop", "NAME", 1, 1, "Stop a process, and wait until it is gone", stop_command, scope::control, control_options},
+    {"restart", "NAME", 1, 1, "Replace a process's child", restart_command, scope::control, control_options},
+    {"signal", "NAME SIGNAL", 2, 2, "Send a signal to a process", signal_command, scope::control, control_options},
+    {"reload", "", 0, 0, "Read the file again, and restart what changed", reload_command, scope::control, control_options},
+    {"drain", "", 0, 0, "Have Pinboard place no new id here", drain_command, scope::control, control_options},
+    {"check", "[FILE]", 0, 1, "Validate a file and print the plan, with secrets hidden", check_command, scope::up},
+    {"doctor", "[FILE]", 0, 1, "Find what is wrong on the way to Core or Pinboard", doctor_command, scope::up},
+    {"sidecar", "", 0, 0, "Kubernetes: talk to Core and Pinboard for the pod's shims", sidecar_command, scope::sidecar},
+    {"shim", "-- COMMAND...", 1, Command::rest, "Kubernetes: wrap one command, and report to the sidecar", shim_command, scope::shim},
+    {"install", "DIR", 1, 1, "Copy this program to DIR/pillion", install_command},
+});
+// clang-format on
+
+}  // namespace
+
+std::span<const Command> commands() { return all_commands; }
+
+std::vector<Option> Command::options() const {
+  std::vector<Option> all(own_options.begin(), own_options.end());
+  for (const config::Section& section : config::sections()) {
+    for (const config::Setting& setting : section.settings) {
+      if (setting.flag.empty() || (setting.scope & settings) == 0) continue;
+      all.push_back({setting.flag, 0, setting.field.form, setting.help, section.title, setting.variable,
+                     setting.fallback});
+    }
+  }
+  return all;
+}
+
+std::string Arguments::value(std::string_view flag) const {
+  const auto found = flags.find(flag);
+  return found == flags.end() ? "" : found->second.back();
+}
+
+}  // namespace pillion::cli

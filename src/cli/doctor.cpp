@@ -1,0 +1,43 @@
+#include "control/doctor.hpp"
+
+#include <utility>
+
+#include "base/exit_code.hpp"
+#include "cli/command.hpp"
+#include "cli/output.hpp"
+#include "config/load.hpp"
+#include "control/remote.hpp"
+
+namespace pillion::cli {
+namespace {
+
+std::string_view mark_of(control::Finding::Verdict verdict) {
+  switch (verdict) {
+    case control::Finding::Verdict::ok: return "ok";
+    case control::Finding::Verdict::warning: return "note";
+    case control::Finding::Verdict::fault: return "FAIL";
+  }
+  std::unreachable();
+}
+
+}  // namespace
+
+int doctor_command(const Arguments& arguments) {
+  const auto config = config::load({.flags = arguments.flags,
+                                    .environment = config::current_environment(),
+                                    .file = arguments.operand(0),
+                                    .needs_file = false});
+  if (!config) return complain(config.error(), exit_code::bad_configuration);
+  std::signal(SIGPIPE, SIG_IGN);  // A server that hangs up is a finding.
+
+  const auto running = control::Remote::find({config->socket});
+  int status = 0;
+  control::examine(
+      *config, running ? running->get("/status").value_or("") : "", [&](const control::Finding& finding) {
+        print(format("{:<5} {}: {}\n", mark_of(finding.verdict), finding.subject, printable(finding.text)));
+        if (finding.verdict == control::Finding::Verdict::fault) status = 1;
+      });
+  return status;
+}
+
+}  // namespace pillion::cli

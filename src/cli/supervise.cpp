@@ -1,0 +1,31 @@
+#include "app/run.hpp"
+#include "base/exit_code.hpp"
+#include "cli/command.hpp"
+#include "cli/output.hpp"
+#include "config/load.hpp"
+
+namespace pillion::cli {
+namespace {
+
+int supervise_as(config::Mode mode, const Arguments& arguments) {
+  config::Request request{
+      .mode = mode, .flags = arguments.flags, .environment = config::current_environment()};
+  if (mode == config::Mode::up) {
+    request.file = arguments.operand(0);
+  } else {
+    request.command = arguments.operands;
+  }
+  auto config = config::load(request);
+  if (!config) return complain(config.error(), exit_code::bad_configuration);
+  request.file = config->file;
+  app::run(std::move(*config), [&request] { return config::load(request); });
+}
+
+}  // namespace
+
+int run_command(const Arguments& arguments) { return supervise_as(config::Mode::run, arguments); }
+int up_command(const Arguments& arguments) { return supervise_as(config::Mode::up, arguments); }
+int sidecar_command(const Arguments& arguments) { return supervise_as(config::Mode::sidecar, arguments); }
+int shim_command(const Arguments& arguments) { return supervise_as(config::Mode::shim, arguments); }
+
+}  // namespace pillion::cli

@@ -1,0 +1,60 @@
+#include "app/memo_file.hpp"
+
+#include <doctest/doctest.h>
+
+#include "support/captured_log.hpp"
+#include "support/run_until.hpp"
+#include "support/temp_dir.hpp"
+
+namespace pillion::app {
+namespace {
+
+struct MemoRig {
+  Result<> keep(core::MemoKeeper& keeper, const std::string& memo) {
+    std::optional<Result<>> kept;
+    keeper.keep(memo, [&](const Result<>& result) { kept = result; });
+    REQUIRE(test::run_until(loop, [&] { return kept.has_value(); }));
+    return *kept;
+  }
+
+  std::string recalled(const std::string& name) {
+    return MemoFile(loop, disk, path).keeper_for(name)->recall();
+  }
+
+  test::TempDir dir;
+  std::string path = dir / "state.json";
+  os::Loop loop;
+  os::Worker disk{loop};
+};
+
+}  // namespace
+
+TEST_CASE_FIXTURE(MemoRig,
+                  "a memo that was kept is recalled by the next Pillion, with the lazy ones before it") {
+  MemoFile file(loop, disk, path);
+  file.keeper_for("lazy")->keep(R"({"cursor":7})", {});
+  CHECK(keep(*file.keeper_for("job"), R"({"runId":1788012345678901234})"));
+  CHECK(recalled("job") == R"({"runId":1788012345678901234})");
+  CHECK(recalled("lazy") == R"({"cursor":7})");
+  CHECK(recalled("other").empty());
+}
+
+TEST_CASE_FIXTURE(MemoRig, "a memo that cannot be written says so, and leaves the last file whole") {
+  MemoFile file(loop, disk, path);
+  const auto keeper = file.keeper_for("job");
+  CHECK(keep(*keeper, "{}"));
+  std::filesystem::create_directory(path + ".new");
+  CHECK_FALSE(keep(*keeper, R"({"a":1})"));
+  CHECK(recalled("job") == "{}");
+}
+
+TEST_CASE_FIXTURE(MemoRig, "a damaged file is set aside, with one warning") {
+  const test::CapturedLog log;
+  dir.write("state.json", R"({"processes": {"job)");
+  CHECK(recalled("job").empty());
+  CHECK(recalled("job").empty());
+  CHECK(log.count("is damaged") == 1);
+  CHECK(std::filesystem::exists(path + ".damaged"));
+}
+
+}  // namespace pillion::app

@@ -1,0 +1,2 @@
+sources = files('ending_test.cpp', 'memo_file_test.cpp')
+deps = [app_dep]

@@ -1,2 +1,0 @@
-sources = files()
-deps = [control_dep]
