@@ -50,5 +50,9 @@ def alive(pid: int) -> bool:
     return not proc_status(pid).get("State", "Z").startswith("Z")
 
 
+def children_of(pid: int) -> list[int]:
+    return [int(child) for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
+
+
 def peak_memory_mib(pid: int) -> float:
     return int(proc_status(pid)["VmHWM"].split()[0]) / 1024

@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import subprocess
+import textwrap
 from pathlib import Path
 from typing import Any
 
@@ -74,6 +75,15 @@ class Workspace:
         path = self.dir / name
         return path.read_text() if path.exists() else ""
 
+    def pid_in(self, name: str) -> int:
+        """Waits for a child to write a pid to this file."""
+        return int(until(lambda: self.read(name).strip(), f"a pid in {name}"))
+
+    def up(self, toml: str, *args: str, env: dict[str, str] | None = None) -> Running:
+        """Starts `pillion up` with this pillion.toml."""
+        self.write("pillion.toml", textwrap.dedent(toml))
+        return self.start("up", *args, env=env)
+
     def spawn(self, argv: list[str], env: dict[str, str] | None = None, **options: Any) -> Running:
         """Starts any program in the background."""
         stem = self._captures / f"capture-{len(self._started)}"
@@ -115,14 +125,18 @@ class Workspace:
 
         return until(matching, f"{name} to have {expected}")
 
-    def close(self) -> None:
-        reports = ""
+    def stop_all(self) -> None:
         for running in reversed(self._started):
             running.signal(signal.SIGTERM)
             try:
                 running.wait(2)
             except subprocess.TimeoutExpired:
                 running.kill()
+
+    def close(self) -> None:
+        """Ends everything, shows its output for a failed test, and fails on a sanitizer's report."""
+        self.stop_all()
+        for running in self._started:
             print(f"--- {running.process.args!r}\n{running.out[-3000:]}{running.err[-3000:]}")
-            reports += running.err
+        reports = "".join(running.err for running in self._started)
         assert "Sanitizer" not in reports and "runtime error:" not in reports
