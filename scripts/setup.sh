@@ -67,3 +67,17 @@ build_release() {
   configure build -Dstatic=true -Dtests=enabled
   meson compile -C build
 }
+
+need_test_tools() {
+  need python3-pytest python3-pytest-xdist python3-pytest-timeout python3-websockets chromium curl openssl \
+    prometheus redis-server util-linux
+}
+
+# run_tests DIRECTORY PYTEST_ARGUMENT...: every kind of test, on the programs of one build directory.
+run_tests() {
+  local directory=$1
+  shift
+  need_test_tools
+  meson test -C "$directory" --print-errorlogs
+  PILLION_BUILD=$directory "$python" -m pytest --quiet --numprocesses 4 "$@"
+}

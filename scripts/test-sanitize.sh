@@ -1,0 +1,18 @@
+#!/usr/bin/env bash
+# The everyday tests under ASan and UBSan ("address") or TSan ("thread"). Further arguments go to pytest.
+set -euo pipefail
+. scripts/setup.sh
+
+kind=${1:-address}
+shift || true
+case $kind in
+  address) sanitizers=address,undefined ;;
+  thread) sanitizers=thread ;;
+  *) echo "usage: ./dev test-sanitize [address|thread]" >&2 && exit 2 ;;
+esac
+
+CXXFLAGS='-g1 -D_GLIBCXX_ASSERTIONS' configure "build-$kind" -Dbuildtype=plain -Dtests=enabled -Db_sanitize=$sanitizers
+meson compile -C "build-$kind"
+export PILLION_SANITIZED=1 PILLION_SEEDS=${PILLION_SEEDS:-50}
+export UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1 TSAN_OPTIONS=halt_on_error=1
+run_tests "build-$kind" -m 'not slow' "$@"
