@@ -24,13 +24,13 @@ struct HubRig {
     hub = std::move(Hub::open(loop, disk, std::move(options)).value());
   }
 
-  Child child(const std::string& name, Source source, std::string_view label = {}) {
+  Child child(const std::string& name, Source source, std::string_view label = {}) const {
     Child made;
     made.tap = hub->output(name, Capture::both).tap(std::move(made.pipe.reading), source, label);
     return made;
   }
 
-  void say(const std::string& name, Source source, std::string_view bytes) {
+  void say(const std::string& name, Source source, std::string_view bytes) const {
     child(name, source).pipe.write(bytes);
   }
 
