@@ -12,7 +12,8 @@ namespace {
 
 bool is_host(const std::string& host, bool bracketed) {
   in6_addr address{};
-  if (bracketed) return ::inet_pton(AF_INET6, host.c_str(), &address) == 1;
+  // IPv4 too, so that a manifest can write [$(POD_IP)]:7070 without knowing the cluster's family.
+  if (bracketed) return ::inet_pton(host.contains(':') ? AF_INET6 : AF_INET, host.c_str(), &address) == 1;
   return std::ranges::all_of(host, [](unsigned char letter) {
     return std::isalnum(letter) != 0 || letter == '.' || letter == '-' || letter == '_';
   });
