@@ -92,6 +92,8 @@ void Lease::inherit(SessionId session) {
 }
 
 void Lease::follow_drain(std::optional<Duration> left, Instant now) {
+  // Once ids were released, only a new session tells a request that was placed before from a new one.
+  if (!left && drain_ends_ && now >= drain_.close_at && ever_renewed_) return abandon();
   if (!left) return drain_ends_.reset();
   const Instant ends = sent_at_ + *left;
   // The last part of the time left goes to requests under way, then to hooks, then to SIGKILL. A deadline

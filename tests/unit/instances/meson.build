@@ -1,2 +1,2 @@
-sources = files()
+sources = files('codec_test.cpp', 'pool_test.cpp', 'shared_host_test.cpp')
 deps = [instances_dep]

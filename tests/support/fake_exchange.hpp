@@ -1,0 +1,60 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <utility>
+
+#include "proxy/front_door.hpp"
+
+namespace pillion::test {
+
+/// A request at the advertised port, with no socket. Once forwarded, it lasts until `finish` or a cut.
+class FakeExchange final : public proxy::Exchange {
+ public:
+  FakeExchange(std::string target, std::string secret) : target_(std::move(target)), secret_(std::move(secret)) {}
+
+  void arrive_at(proxy::Router& router) {
+    router_ = &router;
+    router.begin(*this);
+  }
+  void finish() {
+    if (auto* router = std::exchange(router_, nullptr)) router->end(*this);
+  }
+  /// Its Pillion has died.
+  void orphan() { router_ = nullptr; }
+  bool open() const { return router_ != nullptr; }
+
+  std::string_view method() const override { return "GET"; }
+  std::string_view target() const override { return target_; }
+  std::string_view secret() const override { return secret_; }
+  bool endless() const override { return is_stream && port != 0; }
+
+  void reply(proxy::Reply reply) override {
+    answer = std::move(reply);
+    finish();
+  }
+  void forward(std::uint16_t to, std::size_t strip) override {
+    port = to;
+    stripped = strip;
+    if (on_forward) on_forward();
+  }
+  void cut() override {
+    was_cut = true;
+    finish();
+  }
+
+  bool is_stream = false;
+  std::function<void()> on_forward;
+
+  proxy::Reply answer;  ///< Its status is 0 unless Pillion itself answered.
+  std::uint16_t port = 0;
+  std::size_t stripped = 0;
+  bool was_cut = false;
+
+ private:
+  std::string target_;
+  std::string secret_;
+  proxy::Router* router_ = nullptr;
+};
+
+}  // namespace pillion::test
