@@ -95,7 +95,8 @@ void Agent::follow_process(Instant now) {
   // A drain that came before the first run, as in a shutdown, is not undone by it.
   if (const std::uint64_t before = std::exchange(run_, status.run); before != run_ && before != 0) resume();
 
-  if (status.ready) {
+  // A tree on its way out still holds its ids, however long it takes.
+  if (status.ready || status.phase == supervise::Phase::terminating) {
     unready_since_.reset();
     speaking_ = speaking_ || status.phase == supervise::Phase::alive;
     return;

@@ -12,7 +12,6 @@ Request& Requests::add(proxy::Exchange& exchange, Instant now) {
   }
   exchange.tag = free_.back();
   free_.pop_back();
-  last_arrival_ = now;
   const Ticket ticket = std::exchange(next_, Ticket{std::to_underlying(next_) + 1});
   return slots_[exchange.tag] = {.exchange = &exchange, .ticket = ticket, .arrived = now};
 }
@@ -36,6 +35,7 @@ void Requests::bind(Request& request, const std::shared_ptr<Stay>& stay) {
   if (request.stay) --request.stay->requests;
   request.stay = stay;
   ++stay->requests;
+  last_arrival_ = std::max(last_arrival_, request.arrived);
 }
 
 void Requests::cut(const std::function<bool(const Stay&)>& chosen) {

@@ -44,12 +44,13 @@ class Requests {
   /// Null if that request has ended.
   Request* find(std::size_t slot, Ticket ticket);
 
-  static void bind(Request& request, const std::shared_ptr<Stay>& stay);
+  void bind(Request& request, const std::shared_ptr<Stay>& stay);
 
   /// Cuts the forwarded requests whose stay this chooses.
   void cut(const std::function<bool(const Stay&)>& chosen);
 
   Ticket next_ticket() const { return next_; }
+  /// Of a request for an id.
   Instant last_arrival() const { return last_arrival_; }
 
   /// Whether a request that came before this ticket is unfinished and has an end to wait for.

@@ -118,7 +118,7 @@ void Router::route_to_id(Request& request, Attempt session) {
     stay = ids_->open(*id);
   }
   if (stay->force_at) return wait(request);
-  Requests::bind(request, stay);
+  requests_.bind(request, stay);
   if (stay->port == 0) return wait(request);
 
   stay->forwarded_at = scheduler_.now();
