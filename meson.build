@@ -70,6 +70,7 @@ spdlog_dep = dependency('spdlog', version: '>=1.17', include_type: 'system')
 subdir('src')
 
 pillion = executable('pillion', 'src/main.cpp', dependencies: cli_dep, link_args: program_link_args, install: true)
+subdir('src/reference')
 subdir('systemd')
 subdir('tests')
 

@@ -73,6 +73,9 @@ Result<Arguments> parse_flags(const Command& command, const std::vector<std::str
 
   Arguments arguments{.operands = app.remaining()};
   for (const auto& [flag, option] : declared) {
+    // CLI11 takes whatever follows a flag for its value, even the next flag.
+    const auto is_flag = [](const std::string& value) { return value.starts_with("--"); };
+    if (std::ranges::any_of(option->results(), is_flag)) return fail("--{} needs a value", flag);
     if (option->count() > 0) arguments.flags.emplace(flag, option->results());
   }
   for (const std::string& word : arguments.operands) {
@@ -91,6 +94,10 @@ Result<Arguments> parse(const Command& command, std::vector<std::string> words) 
 
   // Once a wrapped command has begun, a "--" is its own.
   std::vector<std::string>& operands = arguments->operands;
+  if (dashes != words.end() && !operands.empty() && (operands[0] == "true" || operands[0] == "false")) {
+    // `run --pty true -- ./server` would run true(1), and succeed.
+    return fail("\"{0}\" stands before \"--\"; write a flag that is on or off as --FLAG={0}", operands[0]);
+  }
   const bool is_separator = dashes != words.end() && (operands.empty() || command.most != Command::rest);
   operands.insert(operands.end(), is_separator ? dashes + 1 : dashes, words.end());
   if (operands.size() < command.least) return fail("something is missing; usage: {}", usage_of(command));

@@ -1,2 +1,2 @@
-sources = files()
+sources = files('dotenv_test.cpp', 'settings_test.cpp')
 deps = [config_dep]
