@@ -17,7 +17,12 @@ class Running:
     def __init__(self, argv: list[str], stem: Path, **options: Any) -> None:
         self._out, self._err = stem.with_suffix(".out"), stem.with_suffix(".err")
         with self._out.open("wb") as out, self._err.open("wb") as err:
-            defaults = {"stdin": subprocess.DEVNULL, "stdout": out, "stderr": err, "start_new_session": True}
+            defaults: dict[str, Any] = {
+                "stdin": subprocess.DEVNULL,
+                "stdout": out,
+                "stderr": err,
+                "start_new_session": True,
+            }
             self.process = subprocess.Popen(argv, **(defaults | options))
         self.pid = self.process.pid
 
