@@ -27,6 +27,7 @@ Agent::Agent(Context& context, supervise::Process& process, MemoKeeper* keeper)
       outbox_(outbox_for(context.outboxes, process, recalled_)),
       commanded_(facts_.resume),
       run_began_(now()),
+      take_lines_(context.outboxes.scheduler, [this] { take_lines(); }),
       on_status_(process.changed.subscribe([this] { update(); })),
       on_lines_(process.lines().changed.subscribe([this] { lines_changed(); })) {
   recalled_.reset();
@@ -70,13 +71,10 @@ void Agent::join_midway() {
   took_over_ = facts_.ack.has_value();
   ack_ = facts_.ack.value_or(Token{});
   run_began_ = status.since;
-  if (facts_.starting && status.run != facts_.run) {
-    ack_ = *facts_.starting;
-    facts_.run = status.run;
-    facts_.stopped = false;
-  } else if (facts_.starting && outbox_.run()) {
-    std::erase(facts_.begun, *outbox_.run());
-    commanded_ = false;
+  if (facts_.starting) {
+    // Unless the status shows that it took place, it is tried again.
+    start_ = {*facts_.starting, outbox_.run(), Start::Stage::failed, facts_.run, facts_.child, now()};
+    fail_start();
   } else if (facts_.awaits_name) {
     seek_name(true);
   }
@@ -102,7 +100,7 @@ void Agent::update() {
     record();
     publish();
   }
-  lines_changed();
+  take_lines();
   if (may_ask() && !std::exchange(queued_for_name_, true)) context_.wants_name(shared_from_this());
   queued_for_name_ = may_ask();
 }
@@ -133,7 +131,8 @@ void Agent::record() {
   const bool cut_short = status.state == State::running || (status.state == State::stopping && !endless());
 
   if (heard_) facts_.ack = ack_;
-  facts_.starting = starting() ? std::optional(start_->command.token) : std::nullopt;
+  facts_.starting = starting() ? std::optional(start_->token) : std::nullopt;
+  facts_.child = starting() ? start_->child_before : 0;
   facts_.failed = starting() || cut_short || state() == State::failed;
   facts_.resume = endless() && (starting() || resuming_ || (commanded_ && meant_to_run && !facts_.stopped));
   facts_.awaits_name = naming_.seeking();
@@ -158,10 +157,17 @@ void Agent::memo_settled(const Result<>& kept) {
 }
 
 void Agent::lines_changed() {
+  // A run's first line comes before the news of the run, and must not be taken for one of the last.
+  if (supervise::is_over(process_.status().state) || process_.status().run != facts_.run) {
+    take_lines_.soon();
+  } else {
+    take_lines();
+  }
+}
+
+void Agent::take_lines() {
   constexpr std::uint64_t most_skipped_lines = 1000;
 
-  // A run's first line can come before the news of the run.
-  if (process_.status().run != facts_.run) return;
   outbox_.fill();
   if (outbox_.releasable() >= most_skipped_lines) save_progress();
   context_.stirred();

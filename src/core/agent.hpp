@@ -66,7 +66,8 @@ class Agent : public std::enable_shared_from_this<Agent> {
   struct Start {
     enum class Stage { recording, spawning, failed };
 
-    Command command;
+    Token token;
+    std::optional<RunId> run;
     Stage stage;
     std::uint64_t run_before;
     std::uint64_t child_before;
@@ -81,6 +82,7 @@ class Agent : public std::enable_shared_from_this<Agent> {
   void record();
   void publish();
   void lines_changed();
+  void take_lines();
   void save_progress();
   void memo_settled(const Result<>& kept);
   void seek_name(bool withhold);
@@ -122,7 +124,8 @@ class Agent : public std::enable_shared_from_this<Agent> {
   bool heard_ = false;                ///< A reply has named this process.
   bool missed_a_beat_ = false;
   bool took_over_ = false;          ///< Core knew the present run from an earlier client.
-  std::optional<RunId> inherited_;  ///< From the first reply: an earlier Pillion may have sent lines of it.
+  std::optional<RunId> inherited_;  ///< Core may hold lines of it that we no longer know of.
+  Token latest_token_{};
 
   supervise::State rest_ = supervise::State::idle;  ///< How the last run that Core knows of ended.
   bool rest_known_ = false;
@@ -135,6 +138,7 @@ class Agent : public std::enable_shared_from_this<Agent> {
   bool told_local_ = false;
   Instant run_began_{};
 
+  Timer take_lines_;
   Subscription on_status_;
   Subscription on_lines_;
 };

@@ -11,8 +11,8 @@ void Agent::hear(const Command& command) {
   // Core repeats whatever is not acked, so nothing is lost by finishing one start first.
   if (!sent_ || starting()) return;
   const bool first = !std::exchange(heard_, true);
-  if (first) inherited_ = command.run;
-  if (start_ && (command.desired != Desired::running || command.run != start_->command.run)) start_.reset();
+  if (std::exchange(latest_token_, command.token) > command.token || first) inherited_ = command.run;
+  if (start_ && (command.desired != Desired::running || command.run != start_->run)) start_.reset();
 
   const bool idle = command.desired == Desired::idle;
   if (idle && command.token < facts_.ack) lose_history(command);
@@ -100,8 +100,8 @@ bool Agent::has_begun(std::optional<RunId> run) const {
 /// The memo goes first: a crash may then cost a run, but never repeats one.
 void Agent::prepare_start(const Command& command) {
   const supervise::Status& status = process_.status();
-  start_ = {command, Start::Stage::recording, status.run, status.child,
-            now() + regular_delay(context_.config.heartbeat_interval)};
+  start_ = {command.token, command.run,  Start::Stage::recording,
+            status.run,    status.child, now() + regular_delay(context_.config.heartbeat_interval)};
   facts_.stopped = false;
   naming_.end();
   if (!command.run || command.run != outbox_.run()) outbox_.begin_span(process_.lines().end());
@@ -138,14 +138,14 @@ void Agent::spawn(const Result<>& kept) {
 void Agent::fail_start() {
   start_->stage = Start::Stage::failed;
   commanded_ = false;
-  if (start_->command.run) std::erase(facts_.begun, *start_->command.run);
+  if (start_->run) std::erase(facts_.begun, *start_->run);
 }
 
 void Agent::finish_start() {
-  const Command command = std::exchange(start_, std::nullopt)->command;
-  if (command.run) take_run(*command.run);
+  if (start_->run) take_run(*start_->run);
   commanded_ = !process_.status().stopped_by;
-  ack_ = command.token;
+  ack_ = start_->token;
+  start_.reset();
 }
 
 /// The CLI has overtaken the command: with a start that did not fail to spawn, or with a stop.

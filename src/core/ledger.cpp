@@ -27,6 +27,7 @@ Facts read_facts(const json::Value& memo) {
   Facts facts{.ack = token_at(memo, "ack"),
               .starting = token_at(memo, "starting"),
               .run = count_at(memo, "run").value_or(0),
+              .child = count_at(memo, "child").value_or(0),
               .stopped = json::bool_at(memo, "stopped") == true,
               .failed = json::bool_at(memo, "failed") == true,
               .resume = json::bool_at(memo, "resume") == true,
@@ -48,8 +49,9 @@ std::string write_memo(const Memo& memo) {
   out.field("starting", facts.starting.transform(std::to_underlying<Token>));
   out.key("begun").begin_array();
   for (const RunId run : facts.begun) out.value(std::to_underlying(run));
-  out.end_array().field("run", facts.run).field("stopped", facts.stopped).field("failed", facts.failed);
-  out.field("resume", facts.resume).field("awaitsName", facts.awaits_name).field("asked", facts.asked);
+  out.end_array().field("run", facts.run).field("child", facts.child);
+  out.field("stopped", facts.stopped).field("failed", facts.failed).field("resume", facts.resume);
+  out.field("awaitsName", facts.awaits_name).field("asked", facts.asked);
   out.field("cursor", memo.cursor).key("spans").begin_array();
   for (const Span& span : memo.spans) {
     out.begin_object().field("first", span.first);

@@ -18,6 +18,7 @@ struct Facts {
   std::optional<Token> starting{};  ///< A start whose child may or may not have been spawned.
   std::vector<RunId> begun{};       ///< The latest runs that must not be begun again, oldest first.
   std::uint64_t run = 0;            ///< The `Status::run` that all this is about.
+  std::uint64_t child = 0;          ///< The `Status::child` while `starting`.
   bool stopped = false;             ///< Its last command was a stop from Core.
   bool failed = false;              ///< It failed, or would have been interrupted.
   bool resume = false;              ///< Core started it, and it is meant to run still.

@@ -35,6 +35,7 @@ std::optional<std::int64_t> Referee::run_of(const Slot& slot) {
   for (std::size_t at = seen.lines.size(); at-- > seen.earlier_lives;) {
     if (seen.lines[at].run || seen.lines[at].status_run != slot.process->status().run) break;
     seen.lines[at].run = run;
+    seen.lines[at].named_at = rig_.clock.now();
   }
   return run;
 }
@@ -138,7 +139,10 @@ void Referee::pillion_ended(bool with_children) {
   if (!rig_.has_state_dir) opened_by_pillion_.clear();
   for (const Slot& slot : rig_.slots) {
     Watched& seen = watched(slot);
-    std::erase_if(seen.lines, [&](const Written& line) { return line.number >= slot.journal->end(); });
+    // The line itself, or the memo that named its run, may not have reached the disk.
+    std::erase_if(seen.lines, [&](const Written& line) {
+      return line.number >= slot.journal->end() || line.named_at + slot.journal->latency >= rig_.clock.now();
+    });
     seen.earlier_lives = seen.lines.size();
     seen.interrupted = seen.interrupted || with_children || slot.process->status().run == 0;
     if (!rig_.has_state_dir) seen.executed.clear();

@@ -39,6 +39,7 @@ class Referee {
     logs::LineNumber number;
     std::uint64_t status_run;
     std::optional<std::int64_t> run;
+    Instant named_at{};  ///< If it got its run only later.
   };
 
   struct Watched {

@@ -93,6 +93,31 @@ CORE_TEST("a start from the CLI stands in for one from Core that is being retrie
   CHECK(outcome(run) == "idle");
 }
 
+CORE_TEST("why a start from the CLI failed is no line of the run before") {
+  Slot& task = job();
+  const auto run = start_from_core(task);
+  task.launcher.last().exit(0);
+  pass();
+  task.launcher.spawn_error = Error{"no such file", ENOENT};
+  task.process->start(Origin::cli, {});
+  pass();
+  CHECK(stored(run).size() == 1);
+}
+
+CORE_TEST("a start that a restored Core delivers again reuses no sequence") {
+  Slot& task = job();
+  task.launcher.spawn_error = Error{"no such file", ENOENT};
+  const auto run = start_from_core(task);
+  const auto backup = network.core.database;
+  start_from_core(task);
+  network.core.database = backup;
+  task.launcher.spawn_error.reset();
+  pass();
+  print(task, 1);
+  pass();
+  CHECK(stored(run) == Texts{"[pillion] no such file", "line 1"});
+}
+
 CORE_TEST("one failing process does not hold up another") {
   Slot& task = job();
   const Slot& web = server();
