@@ -66,6 +66,7 @@ void Agent::drain(std::function<void()> done) {
 
 void Agent::resume() {
   drain_asked_ = false;
+  last_drain_.reset();
   lease_.reinstate();
   next_turn_.soon();
 }
@@ -149,7 +150,7 @@ void Agent::hear(const Answer& answer) {
     return;
   }
   const std::uint64_t before = ids_->evictions();
-  ids_->evict(answer->duplicates, scheduler_.now() + renewal_interval(lease_.length()));
+  ids_->evict_duplicates(answer->duplicates, scheduler_.now() + renewal_interval(lease_.length()));
   if (const std::uint64_t evicted = ids_->evictions() - before; evicted > 0) {
     log::warning("Pinboard: evicting {} that this worker no longer owns", counted(evicted, "id"));
   }
@@ -172,19 +173,35 @@ void Agent::wind_down(Instant now) {
     winding_down_.reset();
     return router_.reopen();
   }
-  // The second half of the time is for the requests that were let in during the first.
-  if (!winding_down_) winding_down_.emplace(now, identity_.settings.drain_timeout / 2);
+  if (!winding_down_) begin_winding_down(now);
   if (!winding_down_->finished(now, draining_known_since(now), requests_)) return wake_by(now + Drain::recheck);
   router_.close();
-  if (requests_.busy_before(requests_.next_ticket())) return wake_by(now + Drain::recheck);
+  if (now < wound_down_by_ && requests_.busy_before(requests_.next_ticket())) {
+    return wake_by(now + Drain::recheck);
+  }
   if (lease_.superseded() && !ids_->clearing()) evict_all_soon();
   if (stopping) process_->drained();
+}
+
+void Agent::begin_winding_down(Instant now) {
+  constexpr Duration moment = 1s;
+  const Duration timeout = identity_.settings.drain_timeout;
+  if (last_drain_ && now < last_drain_->ended + moment) {
+    // A shutdown drains and then stops. The two share one timeout, but the latest requests get a moment.
+    winding_down_.emplace(now, Duration::zero());
+    wound_down_by_ = std::max(last_drain_->began + timeout, now + moment);
+  } else {
+    // The second half of the time is for the requests that were let in during the first.
+    winding_down_.emplace(now, timeout / 2);
+    wound_down_by_ = now + timeout;
+  }
 }
 
 void Agent::finish_asked_drains(Instant now) {
   std::vector<std::function<void()>> finished;
   std::erase_if(asked_drains_, [&](AskedDrain& drain) {
     if (!drain.wait.finished(now, draining_known_since(now), requests_)) return false;
+    last_drain_ = {drain.wait.began(), now};
     finished.push_back(std::move(drain.done));
     return true;
   });

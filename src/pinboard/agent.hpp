@@ -31,12 +31,18 @@ class Agent {
     std::function<void()> done;
   };
 
+  struct Span {
+    Instant began;
+    Instant ended;
+  };
+
   /// Brings everything in line with the present. Every event leads here, on a later turn of the loop.
   void step();
   void wake_by(std::optional<Instant> when);
   void follow_process(Instant now);
   void enforce_deadlines(Instant now);
   void wind_down(Instant now);
+  void begin_winding_down(Instant now);
   void finish_asked_drains(Instant now);
   void call_if_due(Instant now);
   void hear(const Answer& answer);
@@ -71,7 +77,9 @@ class Agent {
 
   bool drain_asked_ = false;
   std::vector<AskedDrain> asked_drains_;
+  std::optional<Span> last_drain_;
   std::optional<Drain> winding_down_;
+  Instant wound_down_by_{};
 };
 
 }  // namespace pillion::pinboard

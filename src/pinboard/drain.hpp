@@ -14,6 +14,8 @@ class Drain {
 
   Drain(Instant now, Duration timeout) : began_(now), give_up_(now + timeout) {}
 
+  Instant began() const { return began_; }
+
   /// `known_since` is when Pinboard heard of the drain, or any past time if it cannot hear.
   bool finished(Instant now, std::optional<Instant> known_since, const Requests& requests) {
     constexpr Duration longest_telling = 1s;

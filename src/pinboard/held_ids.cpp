@@ -60,9 +60,10 @@ std::shared_ptr<Stay> HeldIds::add(const Id& id) {
 }
 
 void HeldIds::remove(const Id& id) {
-  stays_.extract(id).mapped()->over = true;
+  const auto stay = stays_.extract(id).mapped();
+  stay->over = true;
   bytes_ -= listed_size(id);
-  if (id.listed()) departed_.push_back(id);
+  if (id.listed() && !stay->duplicate) departed_.push_back(id);
   if (departed_.size() > departed_remembered) departed_.pop_front();
   if (stays_.empty()) clearing_ = false;
 }
@@ -78,6 +79,15 @@ void HeldIds::evict(const std::vector<Id>& ids, Instant force_at) {
   if (order.ids.empty()) return;
   if (!stateless()) requests_.cut([](const Stay& stay) { return stay.force_at.has_value(); });
   host_.order(std::move(order));
+}
+
+void HeldIds::evict_duplicates(const std::vector<Id>& ids, Instant force_at) {
+  if (ids.empty()) return;
+  for (const Id& id : ids) {
+    if (const auto stay = find(id.text())) stay->duplicate = true;
+  }
+  std::erase_if(departed_, [all = std::set(ids.begin(), ids.end())](const Id& id) { return all.contains(id); });
+  evict(ids, force_at);
 }
 
 void HeldIds::evict_all(Instant force_at) {

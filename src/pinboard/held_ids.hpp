@@ -33,7 +33,7 @@ class HeldIds {
   /// Begins a stay for an id that `find` does not know. Ids past what a register call can list share one.
   std::shared_ptr<Stay> open(const instances::Id& id);
 
-  void evict(const std::vector<instances::Id>& ids, Instant force_at);
+  void evict_duplicates(const std::vector<instances::Id>& ids, Instant force_at);
   void evict_all(Instant force_at);
   void fence(instances::Fence fence) { host_.order(std::move(fence)); }
 
@@ -58,6 +58,7 @@ class HeldIds {
   void hear(const instances::Gone& gone);
   std::shared_ptr<Stay> add(const instances::Id& id);
   void remove(const instances::Id& id);
+  void evict(const std::vector<instances::Id>& ids, Instant force_at);
   void evict_idle();
 
   Scheduler& scheduler_;

@@ -9,7 +9,7 @@ namespace {
 /// A server's error may quote the request.
 void blank_out(std::string& text, const std::string& secret) {
   constexpr std::string_view blank = "***";
-  if (secret.empty()) return;
+  if (secret.size() < 8) return;  // So short a text would match ordinary words.
   for (auto at = text.find(secret); at != std::string::npos; at = text.find(secret, at + blank.size())) {
     text.replace(at, secret.size(), blank);
   }

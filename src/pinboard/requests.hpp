@@ -16,6 +16,7 @@ struct Stay {
   std::uint16_t port = 0;           ///< 0 until the Host has opened it.
   std::optional<Instant> force_at;  ///< Set once it is being evicted.
   bool over = false;
+  bool duplicate = false;  ///< Pinboard says that the id is not placed here.
   unsigned requests = 0;
   Instant forwarded_at{};
   Instant idle_since{};

@@ -2,6 +2,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import pytest
+from support.fleet import Fleet
 from support.pillion import Workspace
 from support.sandbox import Sandbox
 
@@ -17,3 +18,9 @@ def work(tmp_path: Path) -> Iterator[Workspace]:
 def sandbox() -> Iterator[Sandbox]:
     with Sandbox() as running:
         yield running
+
+
+@pytest.fixture
+def fleet(sandbox: Sandbox, work: Workspace) -> Iterator[Fleet]:
+    yield Fleet(work, sandbox)
+    assert not work.read("overlaps"), "an id was alive twice"

@@ -100,6 +100,16 @@ TEST_CASE_FIXTURE(Rig, "pillion drain waits for requests, keeps serving, and can
   CHECK(done == 1);
 }
 
+TEST_CASE_FIXTURE(Rig, "a shutdown's drain and its stop share one timeout") {
+  boot();
+  const auto never_ends = open("a");
+  worker.agent->drain([&] { process().stop(Origin::pillion); });
+  clock.advance(14s);
+  CHECK(worker.launcher.last().signals.empty());
+  clock.advance(2200ms);
+  CHECK(process().status().state == supervise::State::idle);
+}
+
 TEST_CASE_FIXTURE(Rig, "a drain with nothing attached is over at once") {
   boot();
   worker.agent->detach();
