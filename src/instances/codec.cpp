@@ -122,7 +122,8 @@ Result<Order> decode_order(std::string_view text) {
   if (in.is("survey")) return Survey{};
   if (in.is("open")) return in.checked<Order>(Open{in.id()});
   if (in.is("evict")) return in.checked<Order>(Evict{in.ids(), in.instant("force_at")});
-  if (in.is("fence")) return in.checked<Order>(Fence{in.instant("evict_at"), in.instant("force_at"), in.memo()});
+  if (in.is("fence"))
+    return in.checked<Order>(Fence{in.instant("evict_at"), in.instant("force_at"), in.memo()});
   return fail("an unknown order about ids");
 }
 

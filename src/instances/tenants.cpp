@@ -50,8 +50,8 @@ bool Tenants::open(const Id& id) {
 
   Tenant& tenant = entry->second;
   const std::string label(spec_.namespaces.size() > 1 ? id.text() : id.name());
-  tenant.child =
-      supervise::make_service(context_, spec_for_child(), output_, {.env = variables_for(id), .label = label});
+  tenant.child = supervise::make_service(context_, spec_for_child(), output_,
+                                         {.env = variables_for(id), .label = label});
   tenant.subscription = tenant.child->changed.subscribe([&tenant] { tenant.look.soon(); });
   tenant.born = now;
   tenant.deadline.after(start_timeout);
@@ -124,7 +124,8 @@ void Tenants::bury(const Id& id) {
 
 void Tenants::count_failure(const Id& id) {
   if (failures_.size() >= failures_remembered && !failures_.contains(id)) {
-    failures_.erase(std::ranges::min_element(failures_, {}, [](const auto& one) { return one.second.retry_at; }));
+    failures_.erase(
+        std::ranges::min_element(failures_, {}, [](const auto& one) { return one.second.retry_at; }));
   }
   Failures& failures = failures_[id];
   failures.retry_at = context_.scheduler.now();

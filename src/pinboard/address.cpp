@@ -12,7 +12,8 @@ namespace {
 /// IPv4 first: a name such as localhost has both kinds, and more servers listen on that one.
 Result<std::vector<os::Address>> addresses_of(const HostPort& where) {
   auto found = os::resolve(where);
-  if (found) std::ranges::stable_partition(*found, [](const auto& one) { return one.storage.ss_family == AF_INET; });
+  if (found)
+    std::ranges::stable_partition(*found, [](const auto& one) { return one.storage.ss_family == AF_INET; });
   return found;
 }
 
@@ -24,9 +25,10 @@ Result<HostPort> facing_pinboard(const config::Pinboard& settings, std::uint16_t
     if (own) return HostPort{own->numeric().host, port};
     cause = own.error();
   }
-  return fail("cannot tell which address Pinboard reaches this host by ({}); check pinboard.url, or set "
-              "pinboard.listen to that address",
-              cause.message);
+  return fail(
+      "cannot tell which address Pinboard reaches this host by ({}); check pinboard.url, or set "
+      "pinboard.listen to that address",
+      cause.message);
 }
 
 }  // namespace

@@ -174,7 +174,8 @@ void Agent::wind_down(Instant now) {
     return router_.reopen();
   }
   if (!winding_down_) begin_winding_down(now);
-  if (!winding_down_->finished(now, draining_known_since(now), requests_)) return wake_by(now + Drain::recheck);
+  if (!winding_down_->finished(now, draining_known_since(now), requests_))
+    return wake_by(now + Drain::recheck);
   router_.close();
   if (now < wound_down_by_ && requests_.busy_before(requests_.next_ticket())) {
     return wake_by(now + Drain::recheck);
@@ -210,8 +211,9 @@ void Agent::finish_asked_drains(Instant now) {
 
 Standing Agent::standing() const {
   const supervise::Status& status = process_->status();
-  return {.headroom = static_cast<std::int64_t>(ids_->capacity()) - static_cast<std::int64_t>(ids_->size()),
-          .draining = drain_asked_ || ids_->full() || !status.ready || status.phase != supervise::Phase::alive};
+  return {
+      .headroom = static_cast<std::int64_t>(ids_->capacity()) - static_cast<std::int64_t>(ids_->size()),
+      .draining = drain_asked_ || ids_->full() || !status.ready || status.phase != supervise::Phase::alive};
 }
 
 std::optional<Instant> Agent::draining_known_since(Instant now) const {

@@ -12,8 +12,9 @@ bool append_decoded(std::string& to, std::string_view text) {
   bool well_formed = true;
   for (std::size_t at = 0; at < text.size(); ++at) {
     const bool escape = text[at] == '%';
-    const auto byte = escape && at + 2 < text.size() ? parse_integer<unsigned char>(text.substr(at + 1, 2), 16)
-                                                     : std::nullopt;
+    const auto byte = escape && at + 2 < text.size()
+                          ? parse_integer<unsigned char>(text.substr(at + 1, 2), 16)
+                          : std::nullopt;
     to += byte ? static_cast<char>(*byte) : text[at];
     if (byte) at += 2;
     well_formed = well_formed && (byte || !escape);
@@ -48,7 +49,8 @@ Answer read_renewal(const http::Outcome& outcome) {
     if (grant) return std::move(*grant);
   }
   const int status = outcome->status;
-  if (status == 401 || status == 403 || status == 429 || status >= 500) return std::unexpected(explain(outcome));
+  if (status == 401 || status == 403 || status == 429 || status >= 500)
+    return std::unexpected(explain(outcome));
   return std::unexpected(Refusal{.kind = Refusal::Kind::session_lost,
                                  .message = format("it answered {} {}", status, error_of(*outcome))});
 }

@@ -17,7 +17,8 @@ class WiredClient final : public Client {
   WiredClient(os::Loop& loop, Options options)
       : loop_(loop),
         settings_(options.settings),
-        transport_(http::make_client(loop, {.url = settings_.url, .ca_file = options.ca_file, .use_proxy = true})),
+        transport_(
+            http::make_client(loop, {.url = settings_.url, .ca_file = options.ca_file, .use_proxy = true})),
         agent_(loop, *transport_,
                {settings_, std::move(options.client_id), os::random_hex, std::move(options.learn_secret)},
                [this](std::uint16_t port) {

@@ -86,7 +86,8 @@ void HeldIds::evict_duplicates(const std::vector<Id>& ids, Instant force_at) {
   for (const Id& id : ids) {
     if (const auto stay = find(id.text())) stay->duplicate = true;
   }
-  std::erase_if(departed_, [all = std::set(ids.begin(), ids.end())](const Id& id) { return all.contains(id); });
+  std::erase_if(departed_,
+                [all = std::set(ids.begin(), ids.end())](const Id& id) { return all.contains(id); });
   evict(ids, force_at);
 }
 

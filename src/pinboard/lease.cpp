@@ -99,8 +99,9 @@ void Lease::follow_drain(std::optional<Duration> left, Instant now) {
   // The last part of the time left goes to requests under way, then to hooks, then to SIGKILL. A deadline
   // that has passed leaves only the choice of how to end the ids, so they get the usual grace.
   const Duration window = std::min(length_, ends - now) / 2;
-  const Deadlines planned = ends > now ? Deadlines{ends - window, ends - (window * 2 / 3), ends - (window * 4 / 15)}
-                                       : Deadlines{now, now, now + renewal_interval(length_)};
+  const Deadlines planned = ends > now
+                                ? Deadlines{ends - window, ends - (window * 2 / 3), ends - (window * 4 / 15)}
+                                : Deadlines{now, now, now + renewal_interval(length_)};
   // Each reply repeats the deadline, give or take rounding and latency. That must not put the plan off.
   const bool same_drain = drain_ends_ && (*left == Duration::zero() || ends < *drain_ends_ + 2s);
   drain_ = same_drain ? earliest(drain_, planned) : planned;
@@ -114,6 +115,8 @@ std::optional<Deadlines> Lease::deadlines() const {
   return drain_ends_ ? earliest(own, drain_) : own;
 }
 
-bool Lease::good(Instant now) const { return confirmed_at_ && now < *confirmed_at_ + eviction_begins(length_); }
+bool Lease::good(Instant now) const {
+  return confirmed_at_ && now < *confirmed_at_ + eviction_begins(length_);
+}
 
 }  // namespace pillion::pinboard

@@ -28,7 +28,8 @@ constexpr auto cures = std::to_array<Cure>({
     {403, "backend host not allowed", rejected,
      "set pinboard.advertise_url to a host in the token's allowedBackendHosts"},
     {403, "hostname not allowed", rejected, "change pinboard.hostname, or use a token whose claim has it"},
-    {403, "env not allowed", rejected, "change pinboard.env or pinboard.envs, or use a token whose claim has it"},
+    {403, "env not allowed", rejected,
+     "change pinboard.env or pinboard.envs, or use a token whose claim has it"},
     {403, "", credential, "the token needs the pinboard:worker scope and a well-formed pinboard claim"},
     {503, "not the serving fleet", passing, "if this lasts, point pinboard.url at the fleet that serves"},
     {413, "", too_large, "Pillion evicts its ids; if a proxy is in front of Pinboard, let it pass 8 MiB"},
@@ -87,8 +88,9 @@ Refusal explain(const http::Outcome& outcome) {
 }
 
 Refusal displacement() {
-  return {.kind = Refusal::Kind::superseded,
-          .message = "superseded by a deployment with a higher epoch, so Pillion evicts its ids and goes silent"};
+  return {
+      .kind = Refusal::Kind::superseded,
+      .message = "superseded by a deployment with a higher epoch, so Pillion evicts its ids and goes silent"};
 }
 
 }  // namespace pillion::pinboard

@@ -44,7 +44,8 @@ void Registrar::register_with(Standing standing, const std::vector<std::string>&
 }
 
 void Registrar::renew(Standing standing) {
-  send(renewal_call(identity_.settings, token_.current(), *lease_.session(), standing), standing, read_renewal);
+  send(renewal_call(identity_.settings, token_.current(), *lease_.session(), standing), standing,
+       read_renewal);
 }
 
 void Registrar::go_silent() {
@@ -78,7 +79,8 @@ void Registrar::accept(const Grant& grant, Standing standing) {
   if (!std::exchange(health_.last_error, {}).empty()) log::info("Pinboard: the lease is good again");
 
   // The reply's `draining` is also an echo of our own, which hides an operator's.
-  const bool by_operator = grant.drain_deadline || (grant.draining && (!standing.draining || health_.operator_drain));
+  const bool by_operator =
+      grant.drain_deadline || (grant.draining && (!standing.draining || health_.operator_drain));
   if (!std::exchange(health_.operator_drain, by_operator) && by_operator) {
     log::info("Pinboard: an operator is draining this worker");
   }

@@ -107,7 +107,8 @@ void Router::route_to_id(Request& request, Attempt session) {
   auto stay = ids_->find(path_.id());
   if (!stay) {
     const auto id = instances::Id::parse(path_.id());
-    if (!id) return answer(request, plain_reply(400, "an id is one segment of UTF-8 text, 1024 bytes at most"));
+    if (!id)
+      return answer(request, plain_reply(400, "an id is one segment of UTF-8 text, 1024 bytes at most"));
     // A new id must belong to the session that is kept alive, or Pinboard will soon place it elsewhere too.
     const bool any_session = ids_->stateless() || lease_.by_registering();
     if (too_new || (registering && !any_session)) return wait(request);

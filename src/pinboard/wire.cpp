@@ -28,13 +28,15 @@ void write_binding(json::Writer& out, const config::Pinboard& settings) {
     for (const auto& [space, env] : settings.envs) out.field(space, env);
     out.end_object();
   }
-  if (settings.takeover) out.field("takeover", settings.takeover == config::Takeover::deny ? "deny" : "wind_down");
+  if (settings.takeover)
+    out.field("takeover", settings.takeover == config::Takeover::deny ? "deny" : "wind_down");
   if (settings.epoch) out.field("epoch", *settings.epoch);
 }
 
 /// Cut to a day, which keeps all arithmetic on it in range and only ever makes Pillion more careful.
 Duration from_seconds(double seconds) {
-  return std::chrono::duration_cast<Duration>(std::chrono::duration<double>(std::clamp(seconds, 0.0, 86400.0)));
+  return std::chrono::duration_cast<Duration>(
+      std::chrono::duration<double>(std::clamp(seconds, 0.0, 86400.0)));
 }
 
 Result<std::vector<instances::Id>> read_duplicates(const json::Value& reply) {

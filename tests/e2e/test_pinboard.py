@@ -84,7 +84,9 @@ def test_without_the_renewal_call_it_lives_by_registering_again(fleet: Fleet) ->
 
 
 @pytest.mark.parametrize("instances", ["shared", "per-id"])
-def test_a_worker_cut_off_from_the_registry_is_dead_before_the_other_begins(fleet: Fleet, instances: str) -> None:
+def test_a_worker_cut_off_from_the_registry_is_dead_before_the_other_begins(
+    fleet: Fleet, instances: str
+) -> None:
     fleet.pinboard.configure(lease=9)
     url = fleet.pinboard.url.replace("http", "ws") + "/threads/game/"
     # A child that ignores its stop signal, so that only the forced deadline can end it.
@@ -135,7 +137,9 @@ def test_a_higher_epoch_supersedes_it(fleet: Fleet) -> None:
     fleet.pinboard.configure(hostname_aware=True)
     worker = fleet.join("a", "--pinboard-hostname=app.example", "--pinboard-env=blue")
     old = fleet.pinboard.fetch("/threads/one/", headers={"Host": "app.example"}).json()
-    fleet.launch("b", "--pinboard-hostname=app.example", "--pinboard-env=green").prints("raise pinboard.epoch")
+    fleet.launch("b", "--pinboard-hostname=app.example", "--pinboard-env=green").prints(
+        "raise pinboard.epoch"
+    )
     fleet.join("c", "--pinboard-hostname=app.example", "--pinboard-env=green", "--pinboard-epoch=1")
     worker.prints("superseded")
     fleet.health("a", phase="superseded", ids=0)

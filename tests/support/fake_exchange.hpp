@@ -11,7 +11,8 @@ namespace pillion::test {
 /// A request at the advertised port, with no socket. Once forwarded, it lasts until `finish` or a cut.
 class FakeExchange final : public proxy::Exchange {
  public:
-  FakeExchange(std::string target, std::string secret) : target_(std::move(target)), secret_(std::move(secret)) {}
+  FakeExchange(std::string target, std::string secret)
+      : target_(std::move(target)), secret_(std::move(secret)) {}
 
   void arrive_at(proxy::Router& router) {
     router_ = &router;

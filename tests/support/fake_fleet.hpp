@@ -81,8 +81,8 @@ class FakeRegistry final : public http::Transport {
   }
 
   http::Response ask_model(const http::Request& request) {
-    auto answer =
-        model_.handle({request.method, request.target, request.headers, request.body}, scheduler_.now(), prober);
+    auto answer = model_.handle({request.method, request.target, request.headers, request.body},
+                                scheduler_.now(), prober);
     for (auto& [name, value] : answer.headers) name = lower_case(name);
     return {answer.status, std::move(answer.headers), std::move(answer.body)};
   }
@@ -117,9 +117,12 @@ class DistantHost final : public instances::Host {
   ~DistantHost() override { host_.listen({}); }
 
   void order(instances::Order order) override {
-    link_.after(latency_, [this, text = encode(order)] { host_.order(instances::decode_order(text).value()); });
+    link_.after(latency_,
+                [this, text = encode(order)] { host_.order(instances::decode_order(text).value()); });
   }
-  void listen(std::function<void(const instances::Report&)> listener) override { listener_ = std::move(listener); }
+  void listen(std::function<void(const instances::Report&)> listener) override {
+    listener_ = std::move(listener);
+  }
 
  private:
   instances::Host& host_;
@@ -182,7 +185,8 @@ class FakeWorker {
 
   std::shared_ptr<FakeExchange> receive(std::string target, std::string secret) {
     std::erase_if(exchanges_, [](const auto& exchange) { return !exchange->open(); });
-    auto exchange = exchanges_.emplace_back(std::make_shared<FakeExchange>(std::move(target), std::move(secret)));
+    auto exchange =
+        exchanges_.emplace_back(std::make_shared<FakeExchange>(std::move(target), std::move(secret)));
     exchange->on_forward = [this, &request = *exchange] { reach_child(request); };
     exchange->arrive_at(agent->router());
     return exchange;
@@ -220,7 +224,8 @@ class FakeWorker {
   FakeLauncher::Answer call_evict_hook(const supervise::Instance& instance) {
     FakeLauncher::Answer answer = evict_hook();
     if (answer.result) {
-      hooks_.after(answer.delay, [this, entry = std::pair(instance.port, id_of(instance))] { memory_.erase(entry); });
+      hooks_.after(answer.delay,
+                   [this, entry = std::pair(instance.port, id_of(instance))] { memory_.erase(entry); });
     }
     return answer;
   }

@@ -54,7 +54,9 @@ class Story {
   };
 
   bool happens(double odds) { return clock_.chance() < odds; }
-  std::size_t pick(std::size_t count) { return static_cast<std::size_t>(clock_.chance() * static_cast<double>(count)); }
+  std::size_t pick(std::size_t count) {
+    return static_cast<std::size_t>(clock_.chance() * static_cast<double>(count));
+  }
   Duration up_to(Duration most) { return std::chrono::duration_cast<Duration>(most * clock_.chance()); }
   std::string any_id() { return format("id{}", pick(id_count)); }
 
@@ -93,7 +95,8 @@ class Story {
     if (happens(0.5)) worker.spec.evict = config::Command{{"evict"}};
     if (happens(0.5)) worker.link_latency = up_to(40ms);
     worker.settings.capacity = id_count;
-    tell("{}: {}, {} hook, {}", worker.name, worker.spec.instances == config::Instances::per_id ? "per-id" : "shared",
+    tell("{}: {}, {} hook, {}", worker.name,
+         worker.spec.instances == config::Instances::per_id ? "per-id" : "shared",
          worker.spec.evict ? "a" : "no", worker.link_latency ? "behind a link" : "in one process");
 
     worker.registry.outward = [this, &node] { return passage(node, node.calls_lost_until); };
@@ -145,7 +148,8 @@ class Story {
   }
 
   Node& node_of(const sandbox::Session& session) {
-    return *std::ranges::find(nodes_, session.worker.client_id, [](const Node& node) { return node.worker.name; });
+    return *std::ranges::find(nodes_, session.worker.client_id,
+                              [](const Node& node) { return node.worker.name; });
   }
 
   void send_request(const std::string& id) {
@@ -166,7 +170,9 @@ class Story {
   void cause_trouble(Node& node) {
     const Duration length = up_to(30s);
     const Instant until = clock_.now() + length;
-    const auto say = [&](std::string_view what) { tell("{}: {} ({})", node.worker.name, what, format_duration(length)); };
+    const auto say = [&](std::string_view what) {
+      tell("{}: {} ({})", node.worker.name, what, format_duration(length));
+    };
     if (happens(0.3)) node.flaky_until = until;  // Troubles are worst in pairs.
     switch (pick(6)) {
       case 0: node.calls_lost_until = until; return say("its calls are lost");
@@ -261,6 +267,8 @@ class Story {
 
 }  // namespace
 
-Outcome run_story(std::uint64_t seed, PlantedBug bug, bool narrate) { return Story(seed, bug, narrate).run(); }
+Outcome run_story(std::uint64_t seed, PlantedBug bug, bool narrate) {
+  return Story(seed, bug, narrate).run();
+}
 
 }  // namespace pillion::test

@@ -19,10 +19,11 @@ TEST_CASE("every order and report survives the link") {
 }
 
 TEST_CASE("a malformed message is refused") {
-  for (const char* text : {"", "[]", R"({"kind":"open"})", R"({"kind":"open","id":"/threads/../a"})",
-                           R"({"kind":"evict","ids":[1],"force_at":1})", R"({"kind":"evict","ids":[],"force_at":-1})",
-                           R"({"kind":"opened","id":"/t/a","port":65536})",
-                           R"({"kind":"inventory","memo":"","items":[["/t/a",1]]})"}) {
+  for (const char* text :
+       {"", "[]", R"({"kind":"open"})", R"({"kind":"open","id":"/threads/../a"})",
+        R"({"kind":"evict","ids":[1],"force_at":1})", R"({"kind":"evict","ids":[],"force_at":-1})",
+        R"({"kind":"opened","id":"/t/a","port":65536})",
+        R"({"kind":"inventory","memo":"","items":[["/t/a",1]]})"}) {
     CAPTURE(text);
     CHECK_FALSE(decode_order(text));
     CHECK_FALSE(decode_report(text));

@@ -15,15 +15,18 @@ namespace pillion::test {
 
 /// A running process with its Host, under a fence that is far away.
 struct HostRig {
-  static instances::Id id(const std::string& name) { return instances::Id::parse("/threads/" + name).value(); }
+  static instances::Id id(const std::string& name) {
+    return instances::Id::parse("/threads/" + name).value();
+  }
 
   void boot() {
     hosted = instances::make_hosted(context, spec, output);
     hosted.host->listen([this](const instances::Report& report) {
-      std::visit(Overloaded{[this](const instances::Inventory& news) { inventory = news; },
-                            [this](const instances::Opened& news) { ports[news.id] = news.port; },
-                            [this](const instances::Gone& news) { gone.insert(news.ids.begin(), news.ids.end()); }},
-                 report);
+      std::visit(
+          Overloaded{[this](const instances::Inventory& news) { inventory = news; },
+                     [this](const instances::Opened& news) { ports[news.id] = news.port; },
+                     [this](const instances::Gone& news) { gone.insert(news.ids.begin(), news.ids.end()); }},
+          report);
     });
     hosted.process->start(supervise::Origin::pillion, {});
     order(instances::Fence{clock.now() + 1h, clock.now() + 2h, "memo"});

@@ -39,8 +39,12 @@ struct Rig {
     return exchange.port != 0 ? 200 : exchange.answer.status;
   }
 
-  void cut_off() { worker.registry.outward = [] { return std::nullopt; }; }
-  void reconnect() { worker.registry.outward = [] { return 1ms; }; }
+  void cut_off() {
+    worker.registry.outward = [] { return std::nullopt; };
+  }
+  void reconnect() {
+    worker.registry.outward = [] { return 1ms; };
+  }
 
   /// Moves the clock to this long after the latest successful call was sent.
   void advance_to_lease_age(Duration age) { clock.advance(age - *health().lease_age); }
