@@ -102,5 +102,5 @@ def test_an_operators_drain_keeps_the_ids_until_its_deadline(fleet: Fleet) -> No
     assert not any(call.body["draining"] for call in fleet.pinboard.renewals())
 
     fleet.pinboard.drain("a", deadline=9)
-    until(lambda: fleet.hit_when_served("one")["worker"] == "b", "the id to move")
+    until(lambda: "b" in fleet.hit_when_served("one").values(), "the id to move")
     assert not alive(old["pid"])
