@@ -34,7 +34,7 @@ struct Command {
   bool operator==(const Command&) const = default;
 };
 
-/// Succeeds on a 2xx or 3xx. "$PORT" in the URL stands for the process's port.
+/// Succeeds on a 2xx, and a GET also on a 3xx. "$PORT" in the URL stands for the process's port.
 struct HttpAction {
   std::string method = "GET";
   std::string url{};

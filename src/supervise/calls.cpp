@@ -55,9 +55,11 @@ class HttpCall final : public TimedCall {
     client_ = http::make_client(loop(), {.url = *url, .connect_timeout = terms.timeout, .ca_file = ca_file});
     client_->send(
         {.method = method, .target = url->target.empty() ? "/" : url->target, .timeout = terms.timeout},
-        [this](const http::Outcome& outcome) {
+        [this, is_probe = method == "GET"](const http::Outcome& outcome) {
           if (!outcome) return conclude(fail("{}", outcome.error().message));
-          conclude(outcome->status < 400 ? Result<>() : fail("HTTP status {}", outcome->status));
+          // A redirect shows that the server is up, but not that it did what a hook asked.
+          const bool passed = is_probe ? outcome->status < 400 : outcome->ok();
+          conclude(passed ? Result<>() : fail("HTTP status {}", outcome->status));
         });
   }
 

@@ -73,6 +73,14 @@ def test_a_lost_session_reclaims_its_ids_and_evicts_the_duplicates(fleet: Fleet)
     assert fleet.hit("kept") == kept | {"count": 2}
 
 
+def test_an_evict_url_that_only_redirects_does_not_count_as_an_eviction(fleet: Fleet) -> None:
+    worker = fleet.join("a", "--evict-url=http://127.0.0.1:$PORT/moved")
+    old = fleet.hit("one")
+    fleet.pinboard.drain("a", deadline=0)
+    worker.prints("its evict hook failed (HTTP status 308)")
+    until(lambda: not alive(old["pid"]), "the child to be restarted")
+
+
 def test_without_the_renewal_call_it_lives_by_registering_again(fleet: Fleet) -> None:
     fleet.pinboard.configure(renewal_endpoint=False, lease=9)
     worker = fleet.join("a")

@@ -53,6 +53,8 @@ class Handler(BaseHTTPRequestHandler):
         self.answer(count(id_in(self.path)))
 
     def do_DELETE(self) -> None:
+        if not self.path.startswith("/evict/"):
+            return self.answer("", status=308)
         name = id_in(self.path.removeprefix("/evict"))
         with guard:
             del counts[name]
@@ -60,8 +62,8 @@ class Handler(BaseHTTPRequestHandler):
         append("evicted", name)
         self.answer("{}")
 
-    def answer(self, body: str) -> None:
-        self.send_response(200)
+    def answer(self, body: str, status: int = 200) -> None:
+        self.send_response(status)
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
         self.wfile.write(body.encode())
