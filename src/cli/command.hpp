@@ -32,6 +32,7 @@ struct Option {
   std::string_view group = "Options";
   std::string_view variable{};
   std::string_view fallback{};
+  std::string_view secret_variable{};
 };
 
 struct Command {

@@ -49,7 +49,7 @@ std::vector<Option> Command::options() const {
     for (const config::Setting& setting : section.settings) {
       if (setting.flag.empty() || (setting.scope & settings) == 0) continue;
       all.push_back({setting.flag, 0, setting.field.form, setting.help, section.title, setting.variable,
-                     setting.fallback});
+                     setting.fallback, setting.secret_variable});
     }
   }
   return all;

@@ -117,6 +117,8 @@ std::string help_for(const Command& command) {
     std::string text(option.help);
     if (!option.fallback.empty()) text += pillion::format(" (default: {})", option.fallback);
     if (!option.variable.empty()) text += pillion::format(" [${}]", option.variable);
+    if (!option.secret_variable.empty())
+      text += pillion::format(" [or itself in ${}]", option.secret_variable);
     CLI::Option* declared = declare(app, option)->description(text)->group(std::string(option.group));
     if (!option.form.placeholder.empty()) declared->option_text(std::string(option.form.placeholder));
   }

@@ -43,8 +43,7 @@ class DotenvReader {
     std::string_view name = take_name();
     if (name == "export" && !rest_.starts_with('=')) name = take_name();
     if (name.empty() || !rest_.starts_with('=')) {
-      return fail(
-          "write NAME=VALUE, with a name of letters, digits and \"_\", or begin a comment with \"#\"");
+      return fail(R"(write NAME=VALUE, with a name of letters, digits and "_", or begin a comment with "#")");
     }
     rest_.remove_prefix(1);
     auto value = take_value();

@@ -38,7 +38,7 @@ bool is_namespace(std::string_view name) {
 
 Result<std::string> pinboard_word(std::string_view word) {
   if (word.empty() || !is_printable(word) || word.find_first_of("*/: ") != std::string_view::npos) {
-    return fail("Pinboard allows no \"*\", \"/\", \":\" or white space in a hostname or an env");
+    return fail(R"(Pinboard allows no "*", "/", ":" or white space in a hostname or an env)");
   }
   return std::string(word);
 }

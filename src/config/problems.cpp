@@ -1,8 +1,6 @@
 #include "config/problems.hpp"
 
 #include <algorithm>
-#include <numeric>
-#include <tuple>
 
 #include "base/text.hpp"
 #include "config/limits.hpp"
@@ -15,7 +13,7 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
   std::vector<std::size_t> older(to.size() + 1);
   std::vector<std::size_t> last(to.size() + 1);
   std::vector<std::size_t> row(to.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
+  for (std::size_t j = 0; j <= to.size(); ++j) row[j] = j;
   for (std::size_t i = 1; i <= from.size(); ++i) {
     older.swap(last);
     last.swap(row);
@@ -37,21 +35,20 @@ std::string Origin::text() const {
 }
 
 void Problems::add(const Origin& origin, std::string_view message) {
-  if (!full()) kept_.push_back({origin, printable(message)});
+  if (!full()) {
+    const std::string where = origin.text();
+    kept_.emplace(std::pair(origin.file, origin.line),
+                  where + (where.empty() ? "" : ": ") + printable(message));
+  }
   ++count_;
 }
 
 bool Problems::full() const { return count_ >= limits::problems_shown; }
 
 Error Problems::error() const {
-  std::vector<Problem> sorted = kept_;
-  std::ranges::stable_sort(sorted, {},
-                           [](const Problem& p) { return std::tie(p.origin.file, p.origin.line); });
   std::vector<std::string> lines;
-  for (const auto& [origin, message] : sorted) {
-    const std::string where = origin.text();
-    lines.push_back(where.empty() ? message : format("{}: {}", where, message));
-  }
+  lines.reserve(kept_.size() + 1);
+  for (const auto& [place, line] : kept_) lines.push_back(line);
   if (count_ > kept_.size()) lines.push_back("and " + counted(count_ - kept_.size(), "more problem"));
   return {join(lines, "\n")};
 }

@@ -1,9 +1,10 @@
 #pragma once
 
+#include <map>
 #include <span>
 #include <string>
 #include <string_view>
-#include <vector>
+#include <utility>
 
 #include "base/result.hpp"
 #include "config/value.hpp"
@@ -23,12 +24,7 @@ class Problems {
   Error error() const;
 
  private:
-  struct Problem {
-    Origin origin;
-    std::string message;
-  };
-
-  std::vector<Problem> kept_;
+  std::multimap<std::pair<std::string, unsigned>, std::string> kept_;  ///< By file and line.
   std::size_t count_ = 0;
 };
 

@@ -70,7 +70,7 @@ Result<std::vector<std::string>> items_of(const toml::node& node, const Form& fo
     for (const toml::node& item : *array) parts.emplace_back("", &item);
   } else if (node.is_table() && form.shape == Shape::pairs) {
     for (const auto& [name, item] : *node.as_table()) {
-      if (name.str().contains('=')) return fail("a name must not hold \"=\"; write NAME = \"VALUE\"");
+      if (name.str().contains('=')) return fail(R"(a name must not hold "="; write NAME = "VALUE")");
       parts.emplace_back(format("{}=", name.str()), &item);
     }
   } else {
@@ -202,17 +202,29 @@ class TomlReader {
   std::vector<std::string_view> process_keys_ = file_keys(true);
 };
 
-/// "process.web.restart" for a line that begins with `restart =` below [process.web].
-std::string key_on_line(std::string_view text, unsigned number) {
-  std::string_view table;
+std::string_view cure_for_syntax(std::string_view line) {
+  if (line.contains("\u00A0")) return "the line has a no-break space; type a plain one";
+  if (line.contains("\u201C") || line.contains("\u2018"))
+    return "the line has curly quotes; type straight ones";
+  return R"(write [TABLE] or KEY = VALUE, each once, with text and durations in "quotes")";
+}
+
+/// Names the key of the line too, as "process.web.restart", if it has a plain one.
+void report_syntax(const toml::parse_error& error, std::string_view text, const std::string& file,
+                   Problems& problems) {
+  const auto [number, column] = error.source().begin;
+  std::string table;
   std::string_view line;
-  for (; number > 0; --number) {
+  for (unsigned at = 0; at < number; ++at) {
     line = trim(take_line(text));
-    if (line.starts_with('[')) table = trim(line.substr(1, line.find(']') - 1));
+    if (line.starts_with('[')) table = format("{}.", trim(line.substr(1, line.find(']') - 1)));
   }
   const std::string_view key = trim(line.substr(0, line.find('=')));
-  if (!line.contains('=') || key.find_first_of(" \"'[#") != std::string_view::npos) return "";
-  return format("{}{}{}", table, table.empty() ? "" : ".", key);
+  const bool has_key = line.contains('=') && key.find_first_of(" \"'[#") == std::string_view::npos;
+  // What the parser saw may be part of a secret.
+  const std::string_view cause = error.description().substr(0, error.description().find(", saw"));
+  problems.add({file, number, has_key ? table.append(key) : ""},
+               format("not valid TOML at column {} ({}); {}", column, excerpt(cause), cure_for_syntax(line)));
 }
 
 }  // namespace
@@ -226,12 +238,7 @@ std::optional<Document> parse_toml(std::string_view text, const std::string& fil
   try {
     return TomlReader(file, base, problems).read(toml::parse(text));
   } catch (const toml::parse_error& error) {
-    // What the parser saw may be part of a secret.
-    const std::string_view cause = error.description().substr(0, error.description().find(", saw"));
-    const auto [line, column] = error.source().begin;
-    problems.add({file, line, key_on_line(text, line)},
-                 format("not valid TOML at column {} ({}); text and durations need straight quotes", column,
-                        excerpt(cause)));
+    report_syntax(error, text, file, problems);
     return std::nullopt;
   }
 }

@@ -59,6 +59,8 @@ def test_every_problem_is_listed_with_its_line_key_and_cure(work: Workspace) -> 
         ('[core]\nurl = "http://127.0.0.1:1"\n' + WEB, "needs a worker token"),
         ('[core]\nurl = "http://127.0.0.1:1"\ntoken_file = "gone"\n' + WEB, "No such file"),
         ("é = 1", "not valid TOML"),
+        ("console\u00a0= 1", "no-break space"),
+        ("console = \u201craw\u201d", "curly quotes"),
         ("[[=", "not valid TOML"),
         pytest.param("a" + ".a" * 100_000 + " = 1", "limit of 16", id="deep key"),
         pytest.param("a = " + "[" * 100_000, "nested", id="deep array"),
