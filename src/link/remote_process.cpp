@@ -41,12 +41,15 @@ void RemoteProcess::attach(FrameStream& stream, const Hello& hello, Welcome welc
   welcome.send_from = next_line_;
   stream_ = &stream;
   stops_sent_ = 0;
+  backlog_.emplace();
+  backlog_bytes_ = 0;
   send(welcome);
   if (memo_ != hello.memo) keep(memo_, {});
 }
 
 void RemoteProcess::detach(std::string_view reason) {
   stream_ = nullptr;
+  backlog_.reset();
   answer_alone_.soon();
   if (is_over(status_.state)) return;
   supervise::Status failed = status_;
@@ -63,6 +66,13 @@ void RemoteProcess::detach(std::string_view reason) {
 }
 
 bool RemoteProcess::on_lines(std::string_view payload) {
+  if (!backlog_) return import(payload);
+  backlog_bytes_ += payload.size() + sizeof(std::string);
+  backlog_->emplace_back(payload);
+  return backlog_bytes_ <= FrameStream::longest_backlog;
+}
+
+bool RemoteProcess::import(std::string_view payload) {
   constexpr logs::LineNumber implausible = logs::LineNumber{1} << 60U;
   logs::LineNumber first = 0;
   if (!FrameStream::read_lines(payload, first) || first < next_line_ || first > implausible) return false;
@@ -78,18 +88,28 @@ bool RemoteProcess::on_report(std::string_view payload) {
 }
 
 bool RemoteProcess::on_update(const Update& update) {
-  supervise::Status status = update.status;
+  const supervise::Status before = status_;
   // A new container that has yet to start its command does not erase the failure of the last.
-  if (status.run == 0) return status.state == State::idle;
+  if (update.status.run > 0) status_ = translate(update);
+
+  const auto backlog = std::exchange(backlog_, std::nullopt).value_or(std::vector<std::string>());
+  const bool imported =
+      std::ranges::all_of(backlog, [this](const std::string& lines) { return import(lines); });
+  status_.first_line = std::min(status_.first_line, lines_.end());
+  if (status_ != before) changed.notify();
+  return imported;
+}
+
+supervise::Status RemoteProcess::translate(const Update& update) const {
+  supervise::Status status = update.status;
   status.run += offsets_.run;
   status.child += offsets_.child;
-  status.first_line = std::min(status.first_line + offsets_.line, lines_.end());
+  status.first_line += offsets_.line;
   if (update.stops_heard < stops_sent_ && status.state == State::running) {
     status.state = State::stopping;
     status.stopped_by = status_.stopped_by;
   }
-  publish(std::move(status));
-  return true;
+  return status;
 }
 
 bool RemoteProcess::on_done(const Done& done) {
@@ -134,7 +154,6 @@ void RemoteProcess::send(SidecarMessage message) {
 }
 
 void RemoteProcess::publish(supervise::Status status) {
-  if (status == status_) return;
   status_ = std::move(status);
   changed.notify();
 }

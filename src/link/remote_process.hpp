@@ -69,6 +69,8 @@ class RemoteProcess final : public supervise::Process, public instances::Host, p
     Subscription subscription_;
   };
 
+  bool import(std::string_view payload);
+  supervise::Status translate(const Update& update) const;
   void send(SidecarMessage message);
   void publish(supervise::Status status);
 
@@ -86,6 +88,9 @@ class RemoteProcess final : public supervise::Process, public instances::Host, p
 
   FrameStream* stream_ = nullptr;
   std::uint64_t stops_sent_ = 0;
+  /// Lines wait here for the connection's first status, which says what run they belong to.
+  std::optional<std::vector<std::string>> backlog_;
+  std::size_t backlog_bytes_ = 0;
   std::deque<Started> unanswered_;
   Timer answer_alone_;
 };
