@@ -176,7 +176,10 @@ void App::request_shutdown(int signal) {
 
 void App::exit() {
   reaper_.kill_remaining();
-  if (!config_.socket.empty()) ::unlink(config_.socket.c_str());
+  if (!config_.socket.empty()) {
+    ::unlink(config_.socket.c_str());
+    ::unlink(config_.signpost.c_str());
+  }
   if (const auto signal = ending_.fatal_signal()) os::suffer_signal(*signal);
   // No destructors: a thread may be blocked on a console, a disk or DNS.
   ::_exit(ending_.exit_code());

@@ -47,6 +47,14 @@ Result<> claim_worker_name(config::Config& config, Claims& claims) {
   return {};
 }
 
+/// Only a convenience, so a failure is passed over.
+void put_up_signpost(config::Config& config) {
+  const std::string& path = config.signpost;
+  const bool free = !path.empty() && (::access(path.c_str(), F_OK) != 0 || !os::connect_unix(path));
+  if (free && make_private_directories(parent_directory(path))) ::unlink(path.c_str());
+  if (!free || ::symlink(config.socket.c_str(), path.c_str()) != 0) config.signpost.clear();
+}
+
 Result<> claim_socket(config::Config& config, Claims& claims) {
   if (config.socket.empty()) return {};
   std::ignore = make_private_directories(parent_directory(config.socket));
@@ -54,6 +62,7 @@ Result<> claim_socket(config::Config& config, Claims& claims) {
                                                   : os::listen_unix(config.socket, 0600);
   if (listener) {
     claims.socket = std::move(*listener);
+    put_up_signpost(config);
     return {};
   }
   const std::string problem = "cannot open the control socket: " + listener.error().message;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <utility>
 
 #include "base/text.hpp"
 #include "control/report.hpp"
@@ -35,6 +36,7 @@ Systemd::Systemd(Scheduler& scheduler, const control::Supervisor& supervisor, Ob
       address_(std::move(address)),
       // After a pause, so that one message covers a burst of changes and all that they set off.
       subscription_(changed.subscribe([this] {
+        if (supervisor_.shutting_down() && !std::exchange(stopping_, true)) return refresh();
         if (!soon_.pending()) soon_.after(10ms);
       })),
       soon_(scheduler, [this] { refresh(); }),

@@ -27,6 +27,7 @@ class Systemd {
   std::string address_;
   Duration watchdog_period_{};
   bool ready_ = false;
+  bool stopping_ = false;
   std::set<std::string> were_ready_;
   std::string status_;
   Subscription subscription_;

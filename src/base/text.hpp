@@ -33,6 +33,9 @@ std::string percent_encode(std::string_view text);
 /// Undoes %XX. Nothing if an escape is malformed.
 std::optional<std::string> percent_decode(std::string_view text);
 
+/// The same in every release and build (FNV-1a), for names that two Pillions must agree on.
+std::uint64_t stable_hash(std::string_view text);
+
 /// "1 line", "2 lines".
 std::string counted(std::uint64_t count, std::string_view noun);
 

@@ -137,6 +137,8 @@ struct Config {
   std::string state_dir{};            ///< Empty for none.
   bool state_dir_is_default = false;  ///< Nobody asked for it, so Pillion may go on without it.
   std::string socket{};               ///< Empty for none.
+  /// A link to the socket, by which the project's folder alone leads to it. Empty for none.
+  std::string signpost{};
   std::optional<HostPort> admin_listen{};
   Console console = Console::raw;
   std::string ca_file{};  ///< Empty for the system's.

@@ -33,7 +33,7 @@ std::string path_segment(std::string_view name) {
     }
   }
   if (segment.size() <= longest) return segment;
-  return format("{}-{:016x}", segment.substr(0, longest), std::hash<std::string_view>{}(name));
+  return format("{}-{:016x}", segment.substr(0, longest), stable_hash(name));
 }
 
 }  // namespace pillion::config

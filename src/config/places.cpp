@@ -1,5 +1,7 @@
 #include "config/places.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 
 #include "base/file.hpp"
@@ -30,12 +32,12 @@ std::string default_worker_name(const Config& config, const Sources& sources) {
   return host_name();
 }
 
-std::string xdg_state_dir(const Environment& environment, std::string_view worker_name) {
-  const std::string below = "pillion/" + path_segment(worker_name);
+/// `below` in Pillion's part of the XDG state directory. Empty if there is none.
+std::string xdg_state_path(const Environment& environment, const std::string& below) {
   const std::string_view state = variable(environment, "XDG_STATE_HOME");
-  if (state.starts_with('/')) return absolute_path(below, state);
+  if (state.starts_with('/')) return absolute_path("pillion/" + below, state);
   const std::string_view home = variable(environment, "HOME");
-  return home.starts_with('/') ? absolute_path(".local/state/" + below, home) : "";
+  return home.starts_with('/') ? absolute_path(".local/state/pillion/" + below, home) : "";
 }
 
 }  // namespace
@@ -55,8 +57,11 @@ void default_places(const Request& request, const Sources& sources, Draft& draft
       // A unit's script may wrap several commands at once, and only one can have the directory.
       config.state_dir_is_default = request.mode == Mode::run;
     } else if (request.mode == Mode::up) {
-      config.state_dir = xdg_state_dir(request.environment, draft.core.worker_name);
+      config.state_dir = xdg_state_path(request.environment, path_segment(draft.core.worker_name));
       config.state_dir_is_default = true;
+      // The worker's name, and with it the socket, may come from another terminal's variables.
+      config.signpost =
+          xdg_state_path(request.environment, format(".running/{:x}", stable_hash(sources.folder)));
     }
   }
   if (!sources.globals.contains("socket")) {
@@ -84,12 +89,15 @@ Result<Location> locate(const Flags& flags, const Environment& environment, cons
     if (!socket.empty() && std::ranges::count(location.sockets, socket) == 0)
       location.sockets.push_back(socket);
   };
+  const auto named = [&](std::string_view key) {
+    return sources.globals.contains(key) && sources.globals.at(key).source >= Source::variable;
+  };
+  const bool signposted = !named("socket") && !named("core.worker_name");
+  if (signposted && ::access(draft.config.signpost.c_str(), F_OK) == 0) add(draft.config.signpost);
   add(draft.config.socket);
   if (sources.globals.contains("socket")) return location;
   add(socket_in(location.state_dir));
-  const auto state_dir = sources.globals.find("state_dir");
-  if (state_dir == sources.globals.end() || state_dir->second.source < Source::variable)
-    add(socket_in("/run/pillion"));
+  if (!named("state_dir")) add(socket_in("/run/pillion"));
   return location;
 }
 

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/file.h>
 
+#include "base/text.hpp"
 #include "os/socket.hpp"
 
 namespace pillion::os {
@@ -14,10 +15,7 @@ Result<Fd> lock_file(const std::string& path) {
 }
 
 Result<Fd> lock_name(std::string_view name) {
-  // FNV-1a, because every release and build of Pillion must arrive at the same address.
-  std::uint64_t hash = 0xcbf29ce484222325;
-  for (const unsigned char byte : name) hash = (hash ^ byte) * 0x100000001b3;
-  auto socket = bind_unix(format("@pillion-lock-{:016x}", hash), SOCK_STREAM, 0);
+  auto socket = bind_unix(format("@pillion-lock-{:016x}", stable_hash(name)), SOCK_STREAM, 0);
   if (!socket && socket.error().code == EADDRINUSE) socket.error().code = EWOULDBLOCK;
   return socket;
 }

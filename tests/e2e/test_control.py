@@ -79,6 +79,11 @@ def test_a_command_fails_with_its_reason(work: Workspace, command: list[str], re
     assert failed.returncode != 0 and reason in failed.stderr
 
 
+def test_the_folder_alone_finds_a_pillion_whose_name_came_from_a_flag(work: Workspace) -> None:
+    pillion = work.up(APP, "--worker-name", "elsewhere")
+    assert work.status()["pid"] == pillion.pid
+
+
 def test_with_no_pillion_running_the_message_says_where_it_looked(work: Workspace) -> None:
     failed = work.run("status", "--socket", "nothing.sock")
     assert failed.returncode == 1 and "nothing.sock" in failed.stderr

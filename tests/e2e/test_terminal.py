@@ -18,9 +18,11 @@ def terminal(work: Workspace) -> Iterator[Terminal]:
 def test_ctrl_c_arrives_once_and_no_kill_follows(work: Workspace, terminal: Terminal) -> None:
     work.write(
         "count.py",
-        "import signal, sys\n"
-        "signal.signal(signal.SIGINT, lambda *_: print('INT'))\n"
-        "print('up'); print('read', input()); sys.exit(5)\n",
+        "import os, select, signal, sys\n"
+        "signal.signal(signal.SIGINT, lambda *_: os.write(1, b'INT\\n'))\n"
+        "os.write(1, b'up\\n')\n"
+        "while not select.select([0], [], [], 0.05)[0]: pass\n"
+        "print('read', input()); sys.exit(5)\n",
     )
     terminal.type("pillion run --stop-timeout 1ms -- python3 count.py; echo status=$?\n")
     terminal.expect("up")
@@ -63,12 +65,13 @@ def test_a_resize_reaches_the_child(work: Workspace, terminal: Terminal, flags: 
 
 def test_under_up_ctrl_c_stops_and_a_second_one_kills(work: Workspace, terminal: Terminal) -> None:
     work.write(
-        "Procfile", "deaf: trap 'echo asked' TERM; trap 'echo INT' INT; echo up; while :; do sleep 0.05; done"
+        "Procfile",
+        "deaf: trap 'echo asked' TERM; trap 'echo interrupted' INT; echo up; while :; do sleep 0.05; done",
     )
     terminal.type("pillion up; echo status=$?\n")
     terminal.expect(" up")
     terminal.type("\x03")
-    assert "INT\r" not in terminal.expect("asked")
+    assert "interrupted" not in terminal.expect("asked")
     terminal.type("\x03")
     terminal.expect("status=0")
 

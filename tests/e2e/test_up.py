@@ -164,7 +164,7 @@ def test_a_stop_url_gets_a_post(work: Workspace) -> None:
         "class Handler(http.server.BaseHTTPRequestHandler):\n"
         "    def do_POST(self): print('asked at', self.path); self.send_response(204); self.end_headers()\n"
         "server = http.server.HTTPServer(('127.0.0.1', int(os.environ['PORT'])), Handler)\n"
-        "print('listening'); server.handle_request()\n",
+        "print('listening', flush=True); server.handle_request()\n",
     )
     flags = ["--port", str(free_port()), "--stop-url", "http://127.0.0.1:$PORT/quit"]
     pillion = work.start("run", *flags, "--", "python3", "server.py")
@@ -215,14 +215,13 @@ def test_descriptors_are_stable_over_a_thousand_restarts(work: Workspace) -> Non
     work.process("app", "--socket", "control", ready=True)
 
     def restart(times: int) -> None:
-        # Each restart's answer waits for a child that lasts, so they are asked for without waiting.
+        # Straight to the socket: `pillion restart` would wait for each new child to prove itself.
         for _ in range(times):
-            (child,) = until(lambda: children_of(pillion.pid), "a child")
+            (old,) = children_of(pillion.pid)
             with socket.socket(socket.AF_UNIX) as control:
                 control.connect(f"/proc/{pillion.pid}/cwd/control")
                 control.sendall(b"POST /restart?name=app HTTP/1.1\r\nHost: pillion\r\n\r\n")
-                while alive(child):
-                    os.sched_yield()
+                until(lambda: set(children_of(pillion.pid)) - {old}, "a new child")
 
     def descriptors() -> int:
         return len(os.listdir(f"/proc/{pillion.pid}/fd"))
