@@ -25,12 +25,12 @@ http {{
 SERVER = 'server {{ listen 127.0.0.1:{port} backlog=4096; location / {{ return 200 "hello"; }} location /a/files/ {{ alias ./; }} }}'
 PROXY = """
   upstream child {{ server 127.0.0.1:{child}; keepalive 128; keepalive_requests 1000000000; }}
-  map $http_upgrade $connection {{ default upgrade; "" ""; }}
+  map $http_upgrade $upgrading {{ default upgrade; "" ""; }}
   server {{
     listen 127.0.0.1:{port} backlog=4096 {tls};
     location / {{
       proxy_pass http://child; proxy_http_version 1.1; proxy_buffering off; proxy_read_timeout 1h;
-      proxy_set_header Upgrade $http_upgrade; proxy_set_header Connection $connection;
+      proxy_set_header Upgrade $http_upgrade; proxy_set_header Connection $upgrading;
       proxy_set_header Pinboard-Proxy-Secret "";
     }}
   }}
