@@ -8,6 +8,7 @@
 #include "cli/output.hpp"
 #include "cli/parser.hpp"
 #include "config/problems.hpp"
+#include "logs/hub.hpp"
 
 namespace pillion::cli {
 namespace {
@@ -36,6 +37,7 @@ Error unknown_command(const std::string& typed) {
 }  // namespace
 
 int dispatch(std::vector<std::string> words) {
+  if (logs::is_systemd_journal(STDERR_FILENO)) log::configure({.style = log::Style::journal});
   if (words.empty()) {
     print(overview());
     return exit_code::bad_configuration;
