@@ -10,7 +10,7 @@ executable(
 )
 
 packaging = meson.project_source_root() / 'packaging'
-install_man(packaging / 'pillion.1')
+install_man(packaging / 'pillion.1', packaging / 'pillion-sandbox.1')
 install_data(
   packaging / 'completions/pillion.bash',
   rename: 'pillion',

@@ -2,13 +2,12 @@
 
 import json
 import secrets
-import subprocess
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-from deploy.hosts import run
+from deploy.hosts import daemon, run
 from support.common import ROOT, until
 
 EXAMPLES = ROOT / "packaging/kubernetes"
@@ -60,9 +59,7 @@ def start_cluster(directory: Path) -> Iterator[Cluster]:
     with ExitStack() as stack:
         log = stack.enter_context((directory / "log").open("wb"))
         for command in (etcd, server):
-            daemon = subprocess.Popen(command.split(), cwd=directory, stdout=log, stderr=log)
-            stack.enter_context(daemon)
-            stack.callback(daemon.kill)
+            stack.enter_context(daemon(*command.split(), cwd=directory, stdout=log, stderr=log))
         cluster = Cluster(directory, token)
         levels = [f"pod-security.kubernetes.io/{mode}=restricted" for mode in ("enforce", "warn")]
 

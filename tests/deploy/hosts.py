@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from support.common import proc_status, until
+from support.common import alive, proc_status, until
 
 HERE = Path(__file__).parent
 PATH = "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin"
@@ -19,6 +19,16 @@ def run(*argv: str | Path, check: bool = True, **options: Any) -> str:
     done = subprocess.run(argv, capture_output=True, text=True, **options)
     assert not check or done.returncode == 0, f"{argv} exited {done.returncode}\n{done.stdout}{done.stderr}"
     return str(done.stdout if check else done.stdout + done.stderr).strip()
+
+
+@contextmanager
+def daemon(*argv: str | Path, **options: Any) -> Iterator["subprocess.Popen[bytes]"]:
+    """Runs the command for the length of a `with` block."""
+    with subprocess.Popen(argv, stdin=subprocess.DEVNULL, **options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
 
 
 class Host:
@@ -45,7 +55,7 @@ class Host:
 def booted(init_name: str, *argv: str | Path, **options: Any) -> Iterator[int]:
     """Runs the command as PID 1 of new namespaces. Gives its pid, once it has become that program."""
     namespaces = ["--pid", "--mount-proc", "--uts", "--ipc", "--cgroup", "--fork", "--kill-child"]
-    with subprocess.Popen(["unshare", *namespaces, *argv], stdin=subprocess.DEVNULL, **options) as keeper:
+    with daemon("unshare", *namespaces, *argv, **options) as keeper:
 
         def init() -> int | None:
             assert keeper.poll() is None, f"{argv} failed"
@@ -54,7 +64,6 @@ def booted(init_name: str, *argv: str | Path, **options: Any) -> Iterator[int]:
                 (int(pid) for pid in children if proc_status(int(pid)).get("Name") == init_name), None
             )
 
-        try:
-            yield until(init, init_name)
-        finally:
-            keeper.kill()
+        pid = until(init, init_name)
+        yield pid
+    until(lambda: not alive(pid), "the host to end")

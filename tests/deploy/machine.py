@@ -26,6 +26,11 @@ class Machine(Host):
         self.write("/etc/systemd/system/pillion.service.d/override.conf", f"[Service]\n{settings}\n")
         self.systemctl("daemon-reload")
 
+    def be_strict(self) -> None:
+        drop_in = "/etc/systemd/system/pillion.service.d/strict.conf"
+        self.run("install", "-Dm644", "/usr/share/pillion/strict.conf", drop_in)
+        self.systemctl("daemon-reload")
+
     def configure(self, toml: str) -> None:
         self.write("/etc/pillion/pillion.toml", toml)
 

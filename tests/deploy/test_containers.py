@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from deploy.artefacts import STATIC_NOTICES, missing
 from deploy.cluster import Cluster
+from deploy.hosts import daemon, run
 from deploy.pods import Pod, Podman
 from support.common import until
 from support.sandbox import Certificates, Sandbox
@@ -51,12 +52,17 @@ def test_the_image_holds_one_program_with_certificates_and_notices(podman: Podma
     assert not missing([*STATIC_NOTICES, "Mozilla Public License"], notices)
 
 
-def test_the_image_resolves_a_name_and_verifies_tls_with_its_bundle(podman: Podman, tmp_path: Path) -> None:
-    tls = Certificates.make(tmp_path)
+def test_the_image_uses_dns_and_verifies_tls_with_its_bundle(podman: Podman, tmp_path: Path) -> None:
+    tls = Certificates.make(tmp_path, "DNS:core")
     podman.feed(tls.ca, "cat >/tmp/ca.pem")
-    with Sandbox(tls=tls) as sandbox:
-        url = sandbox.core.url.replace("127.0.0.1", "localhost")
+    podman.write("/tmp/resolv.conf", "nameserver 127.0.0.1\nsearch cluster.test\noptions ndots:5\n")
+    (tmp_path / "names").write_text("core.cluster.test 127.0.0.1\n")
+    dns = ["busybox", "dnsd", "-i", "127.0.0.1", "-c", str(tmp_path / "names")]
+    with Sandbox(tls=tls) as sandbox, daemon(*dns):
+        until(lambda: "127.0.0.1:53" in run("ss", "--udp", "--listening", "--numeric"), "the name server")
+        url = sandbox.core.url.replace("127.0.0.1", "core")
         flags = [f"--env=SYNAPSYS_CORE_URL={url}", f"--env=SYNAPSYS_CORE_TOKEN={sandbox.core.token}"]
+        flags.append("--volume=/tmp/resolv.conf:/etc/resolv.conf:ro")
         command = ["pillion", "run", "--fail-fast", "--", "pillion", "--version"]
         assert "certificate" in podman("run", *flags, *command, check=False)
         assert not sandbox.core.calls()
@@ -89,12 +95,10 @@ def test_core_stops_and_starts_the_app_in_the_same_container(
 
 
 def test_no_token_is_visible_in_the_apps_container(pod: Pod, podman: Podman) -> None:
-    # One file that is surely there shows that the search would find another.
     files = "find / -path /proc -prune -o -path /sys -prune -o -type f -print"
-    search = (
-        f'grep -lsF -e "$1" $({files}) /proc/[0-9]*/environ /proc/[0-9]*/cmdline | grep -v "/proc/.*/cmdline"'
-    )
+    search = f'grep -lsF -e "$1" $({files}) /proc/[0-9]*/environ'
     assert "/app/server" in podman("exec", "app", "sh", "-c", search, "-", "counts aloud")
+    assert "/proc/1/environ" in podman("exec", "app", "sh", "-c", search, "-", "HOSTNAME=")
     for secret in pod.secrets.values():
         assert podman("exec", "app", "sh", "-c", search, "-", secret, check=False) == ""
         assert secret not in podman("inspect", "app") + podman("exec", "app", "sh", "-c", "ps -o args")

@@ -55,12 +55,14 @@ def test_the_debian_package_runs_the_main_job_and_is_removed_cleanly(
     pid = machine.show("MainPID")
     machine.install_deb(artefact("*.deb"))
     assert machine.show("MainPID") == pid, "an upgrade must not interrupt the processes"
+    machine.sh("install -D /usr/share/pillion/pillion.toml /etc/pillion/other/pillion.toml")
+    machine.systemctl("start", "pillion@other")
     machine.run("dpkg", "--no-triggers", "--purge", "pillion")
     assert machine.run("pgrep", "--uid=pillion", check=False) == ""
 
 
 def test_the_main_job_runs_under_the_strict_drop_in(machine: Machine, sandbox: Sandbox) -> None:
-    machine.sh("install -D /usr/share/pillion/strict.conf /etc/systemd/system/pillion.service.d/strict.conf")
+    machine.be_strict()
     runs_the_main_job(machine, sandbox)
     assert "Seccomp:\t2" in machine.run("cat", f"/proc/{machine.show('MainPID')}/status")
 
@@ -78,7 +80,8 @@ def test_the_debian_package_passes_lintian_and_is_complete(tmp_path: Path) -> No
 
 
 def test_the_tarball_runs_the_main_job(bare_machine: Machine, sandbox: Sandbox) -> None:
-    bare_machine.feed(artefact("*.tar.gz"), "tar -xzC /usr/local --strip-components=1; systemd-sysusers")
+    bare_machine.feed(artefact("*.tar.gz"), "tar -xzC /usr/local --strip-components=1 --no-overwrite-dir")
+    bare_machine.run("systemd-sysusers")
     assert "statically linked" in bare_machine.run("ldd", "/usr/local/bin/pillion")
     assert not missing(STATIC_NOTICES, bare_machine.run("cat", "/usr/local/share/doc/pillion/copyright"))
     runs_the_main_job(bare_machine, sandbox)

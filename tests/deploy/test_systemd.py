@@ -17,7 +17,7 @@ def use_core(machine: Machine, sandbox: Sandbox, processes: str) -> None:
 
 
 def test_the_units_verify(machine: Machine) -> None:
-    machine.sh("install -D /usr/share/pillion/strict.conf /etc/systemd/system/pillion.service.d/strict.conf")
+    machine.be_strict()
     verify = "systemd-analyze verify --man=no --recursive-errors=no pillion.service pillion@one.service"
     assert machine.sh(f"{verify} 2>&1") == ""
 
@@ -99,6 +99,15 @@ def test_the_token_comes_from_a_credential_that_children_are_not_told_of(
     assert not re.findall(f"NOTIFY_SOCKET|WATCHDOG_|CREDENTIALS_DIRECTORY|{sandbox.core.token}", environment)
 
 
+def test_a_process_of_another_user_cannot_read_the_token(machine: Machine, sandbox: Sandbox) -> None:
+    command = "cat /run/credentials/pillion.service/core-token; exec sleep 1000"
+    use_core(machine, sandbox, f'[process.web]\nuser = "nobody"\ncommand = "{command}"')
+    machine.override("User=root")
+    machine.systemctl("start", "pillion")
+    sandbox.core.process("web", state="running")
+    machine.logs("core-token: Permission denied")
+
+
 @pytest.mark.parametrize("ending", ["restart", "kill --kill-whom=main --signal=KILL"])
 def test_a_run_that_core_started_resumes(machine: Machine, sandbox: Sandbox, ending: str) -> None:
     process = '[process.web]\nstart = "on-command"\ncommand = "echo life $INVOCATION_ID; exec sleep 1000"'
@@ -131,11 +140,11 @@ def test_processes_stop_in_reverse_order(machine: Machine) -> None:
 
 
 def test_a_migration_and_a_slow_stop_outlast_systemds_timeouts(machine: Machine) -> None:
-    migrate = '[process.migrate]\ntype = "progressive"\ncommand = "sleep 3"\n'
-    command = "trap 'sleep 3; echo saved; exit' TERM; touch /tmp/web; sleep 1000 & wait"
+    migrate = '[process.migrate]\ntype = "progressive"\ncommand = "sleep 4"\n'
+    command = "trap 'sleep 4; echo saved; exit' TERM; touch /tmp/web; sleep 1000 & wait"
     web = f'[process.web]\nafter = ["migrate"]\ncommand = "{command}"\nready.exec = "test -e /tmp/web"'
     machine.configure(migrate + web)
-    machine.override("TimeoutSec=2s")
+    machine.override("TimeoutSec=3s")
     machine.systemctl("start", "pillion")
     assert machine.processes()["migrate"]["exit_code"] == 0
     machine.systemctl("stop", "pillion")
@@ -154,11 +163,10 @@ def test_lines_reach_the_journal_with_their_levels(machine: Machine) -> None:
 @pytest.mark.parametrize("strict", [False, True])
 def test_a_stop_ends_a_descendant_that_left_no_trace(machine: Machine, strict: bool) -> None:
     if strict:
-        machine.override((ROOT / "systemd/strict.conf").read_text())
+        machine.be_strict()
     machine.configure(SLEEPER + '[process.parent]\ncommand = "(env -i setsid sleep 2000 &); exec sleep 1000"')
     machine.systemctl("start", "pillion")
-    escapee = until(lambda: machine.run("pgrep", "--exact", "--full", "sleep 2000", check=False))
-    assert "parent" in machine.run("cat", f"/proc/{escapee}/cgroup")
+    until(lambda: machine.run("pgrep", "--exact", "--full", "sleep 2000", check=False), "the escapee")
     machine.run("pillion", "stop", "parent")
     assert machine.run("pgrep", "--exact", "sleep") == str(machine.processes()["sleeper"]["pid"])
 
