@@ -43,7 +43,7 @@ class Host:
         return self.run("sh", "-ec", script, **options)
 
     def write(self, path: str, content: str, mode: str = "644") -> None:
-        self.run("install", "-D", f"--mode={mode}", "/proc/self/fd/0", path, input=content)
+        self.sh(f"install -D --mode={mode} /dev/null {path}; cat >{path}", input=content)
 
     def feed(self, file: Path, script: str) -> str:
         """Runs the script with one of our files, which the host cannot see, as its input."""

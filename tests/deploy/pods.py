@@ -28,7 +28,7 @@ def boot_podman(pillion_image: Path) -> Iterator[Podman]:
         podman("tag", podman.feed(pillion_image, "podman load --quiet").split()[-1], "pillion")
         podman.sh("mkdir -p /tmp/app/bin; cp /bin/busybox /tmp/app/bin; ln -s busybox /tmp/app/bin/sh")
         for program in (HERE / "app").iterdir():
-            podman.feed(program, f"mkdir -p /tmp/app/app; cd /tmp/app/app; cat >{program.stem}; chmod +x *")
+            podman.write(f"/tmp/app/app/{program.stem}", program.read_text(), mode="755")
         podman.sh("tar -cC /tmp/app . | podman import --quiet - app")
         yield podman
         for name in podman("ps", "--all", "--format={{.Names}}").split():
@@ -54,7 +54,7 @@ class Pod:
         for volume in self._spec["volumes"]:
             podman.run("install", "-d", "--mode=777", f"/tmp/volumes/{volume['name']}")
             for name, secret in self.secrets.items() if "secret" in volume else ():
-                podman.sh(f"cat >/tmp/volumes/{volume['name']}/{name}", input=secret)
+                podman.write(f"/tmp/volumes/{volume['name']}/{name}", secret)
 
     def start(self) -> None:
         for container in self._spec["initContainers"]:

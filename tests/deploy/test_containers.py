@@ -95,12 +95,13 @@ def test_core_stops_and_starts_the_app_in_the_same_container(
 
 
 def test_no_token_is_visible_in_the_apps_container(pod: Pod, podman: Podman) -> None:
-    files = "find / -path /proc -prune -o -path /sys -prune -o -type f -print"
-    search = f'grep -lsF -e "$1" $({files}) /proc/[0-9]*/environ'
-    assert "/app/server" in podman("exec", "app", "sh", "-c", search, "-", "counts aloud")
-    assert "/proc/1/environ" in podman("exec", "app", "sh", "-c", search, "-", "HOSTNAME=")
+    def holders(text: str) -> str:
+        files = "$(find / -path /proc -prune -o -path /sys -prune -o -type f -print) /proc/[0-9]*/environ"
+        return podman("exec", "app", "sh", "-c", f"grep -lsF '{text}' {files} || true")
+
+    assert "/app/server" in holders("counts aloud") and "/proc/1/environ" in holders("HOSTNAME=")
     for secret in pod.secrets.values():
-        assert podman("exec", "app", "sh", "-c", search, "-", secret, check=False) == ""
+        assert holders(secret) == ""
         assert secret not in podman("inspect", "app") + podman("exec", "app", "sh", "-c", "ps -o args")
 
 
