@@ -4,7 +4,7 @@
 set -euo pipefail
 . scripts/setup.sh
 need python3-pytest python3-pytest-timeout systemd lintian iproute2 openssl procps \
-  podman buildah crun catatonit uidmap busybox-static
+  podman buildah crun catatonit uidmap busybox-static dnsmasq-base
 
 # Without micromamba, etcd, kube-apiserver and kubectl must be on the PATH.
 kubernetes=$PWD/build-kubernetes

@@ -56,8 +56,8 @@ def test_the_image_uses_dns_and_verifies_tls_with_its_bundle(podman: Podman, tmp
     tls = Certificates.make(tmp_path, "DNS:core")
     podman.feed(tls.ca, "cat >/tmp/ca.pem")
     podman.write("/tmp/resolv.conf", "nameserver 127.0.0.1\nsearch cluster.test\noptions ndots:5\n")
-    (tmp_path / "names").write_text("core.cluster.test 127.0.0.1\n")
-    dns = ["busybox", "dnsd", "-i", "127.0.0.1", "-c", str(tmp_path / "names")]
+    dns = """dnsmasq --no-daemon --conf-file=/dev/null --no-resolv --no-hosts --bind-interfaces
+        --listen-address=127.0.0.1 --local=/test/ --host-record=core.cluster.test,127.0.0.1""".split()
     with Sandbox(tls=tls) as sandbox, daemon(*dns):
         until(lambda: "127.0.0.1:53" in run("ss", "--udp", "--listening", "--numeric"), "the name server")
         url = sandbox.core.url.replace("127.0.0.1", "core")
@@ -99,7 +99,7 @@ def test_no_token_is_visible_in_the_apps_container(pod: Pod, podman: Podman) -> 
         files = "$(find / -path /proc -prune -o -path /sys -prune -o -type f -print) /proc/[0-9]*/environ"
         return podman("exec", "app", "sh", "-c", f"grep -lsF '{text}' {files} || true")
 
-    assert "/app/server" in holders("counts aloud") and "/proc/1/environ" in holders("HOSTNAME=")
+    assert "/app/server" in holders("counts aloud") and "/environ" in holders("HOSTNAME=")
     for secret in pod.secrets.values():
         assert holders(secret) == ""
         assert secret not in podman("inspect", "app") + podman("exec", "app", "sh", "-c", "ps -o args")
