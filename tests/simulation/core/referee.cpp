@@ -144,7 +144,7 @@ void Referee::pillion_ended(bool with_children) {
       return line.number >= slot.journal->end() || line.named_at + slot.journal->latency >= rig_.clock.now();
     });
     seen.earlier_lives = seen.lines.size();
-    seen.interrupted = seen.interrupted || with_children || slot.process->status().run == 0;
+    seen.interrupted = seen.interrupted || with_children || memos_failed_ || slot.process->status().run == 0;
     if (!rig_.has_state_dir) seen.executed.clear();
   }
 }
