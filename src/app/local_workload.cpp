@@ -102,7 +102,8 @@ logs::Output& LocalWorkload::output_for(const config::Process& spec) {
       if (environment->contains(variable)) services_.logs->hide(environment->at(variable));
     }
   }
-  return services_.logs->output(spec.name, spec.capture);
+  const bool captured = !config_.core || config_.core->capture_console;
+  return services_.logs->output(spec.name, captured ? spec.capture : config::Capture::none);
 }
 
 LocalWorkload::Member& LocalWorkload::add(const config::Process& spec) {

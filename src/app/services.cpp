@@ -12,7 +12,7 @@ logs::Hub::Options hub_options(const config::Config& config, const Claims& claim
   const bool has_journal = claims.state_dir && !is_shim && config.mode != config::Mode::sidecar;
   return {.console = config.mode == config::Mode::sidecar ? config::Console::off : config.console,
           .journal_dir = has_journal ? claims.state_dir->journal() : "",
-          .shipped = is_shim || (config.core && config.core->capture_console),
+          .shipped = is_shim || config.core,
           .browsed = !config.socket.empty()};
 }
 

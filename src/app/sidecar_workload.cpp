@@ -28,7 +28,7 @@ class SidecarWorkload final : public Workload {
         loop_, std::move(listener_), *services_.logs,
         link::Sidecar::Options{
             .drain_timeout = config_.pinboard ? config_.pinboard->drain_timeout : Duration::zero(),
-            .ships_lines = config_.core && config_.core->capture_console,
+            .ships_lines = config_.core.has_value(),
             .joined = [this](link::RemoteProcess& process) { joined(process); },
             .left = [this](link::RemoteProcess& process) { left(process); },
             .settled = [this](const link::RemoteProcess& process) { return settled(process); }});
