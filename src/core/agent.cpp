@@ -170,7 +170,7 @@ void Agent::take_lines() {
 
   outbox_.fill();
   if (outbox_.releasable() >= most_skipped_lines) save_progress();
-  context_.stirred();
+  context_.more_lines();
 }
 
 void Agent::save_progress() {

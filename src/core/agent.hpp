@@ -20,8 +20,8 @@ class Agent : public std::enable_shared_from_this<Agent> {
   struct Context {
     const config::Core& config;
     Outbox::Shared outboxes;
-    std::function<void()> news{};     ///< There is something that Core should hear soon.
-    std::function<void()> stirred{};  ///< Something else changed, such as the lines that wait.
+    std::function<void()> news{};        ///< There is something that Core should hear soon.
+    std::function<void()> more_lines{};  ///< More entries may be waiting.
     std::function<void(const std::shared_ptr<Agent>&)> wants_name{};  ///< `may_ask` became true.
   };
 

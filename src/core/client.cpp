@@ -24,7 +24,7 @@ class Worker final : public Client {
         context_{.config = options_.config,
                  .outboxes = {scheduler, options_.config.capture_console},
                  .news = [this] { hurry(); },
-                 .stirred = [this] { plan(); },
+                 .more_lines = [this] { plan(); },
                  .wants_name = [this](const std::shared_ptr<Agent>& agent) { open_run(agent); }},
         beats_(scheduler, options_.config, options_.connect(),
                Secret(options_.config.token, options_.learn_secret), roster_, [this] { beat_settled(); }),
@@ -55,13 +55,13 @@ class Worker final : public Client {
   void remove(supervise::Process& process, std::function<void()> done) override {
     if (Agent* agent = roster_.find(process.spec().name)) agent->refuse_starts();
     leavers_.push_back({process.spec().name, std::move(done)});
-    plan();
+    reconsider();
   }
 
   void forget(supervise::Process& process) override {
     std::erase_if(leavers_, [&](const Leaver& leaver) { return leaver.name == process.spec().name; });
     roster_.remove(process.spec().name);
-    plan();
+    reconsider();
   }
 
   void begin() override {
@@ -77,7 +77,7 @@ class Worker final : public Client {
   void linger(std::function<void()> done) override {
     lingered_ = std::move(done);
     linger_until_ = scheduler_.now() + longest_farewell;
-    plan();
+    reconsider();
   }
 
   void end_loop() override {
@@ -117,13 +117,16 @@ class Worker final : public Client {
 
   void hurry() {
     has_news_ = true;
+    reconsider();
+  }
+
+  void reconsider() {
+    if (lingered_ || !leavers_.empty()) review_due_.soon();
     plan();
   }
 
   /// Called for every read of a child's output, so its cost does not depend on the number of processes.
   void plan() {
-    const bool awaited = lingered_ || !leavers_.empty();
-    if (awaited) review_due_.soon();
     if (!beating_ || surveying_ || beats_.in_flight() || roster_.empty()) return beat_due_.cancel();
 
     const Load staged = context_.outboxes.staged;
@@ -148,7 +151,7 @@ class Worker final : public Client {
 
   void beat_settled() {
     roster_.tell_of_local_lines(options_.on_terminal);
-    plan();
+    reconsider();
   }
 
   void open_run(const std::shared_ptr<Agent>& agent) {
