@@ -66,7 +66,7 @@ class MessageReader {
   }
 
   std::uint16_t port_from(const json::Value* value) {
-    good_ = good_ && value && value->IsUint() && value->GetUint() <= UINT16_MAX;
+    good_ = good_ && value != nullptr && value->IsUint() && value->GetUint() <= UINT16_MAX;
     return good_ ? static_cast<std::uint16_t>(value->GetUint()) : 0;
   }
 

@@ -125,7 +125,9 @@ std::vector<Id> HeldIds::to_reclaim(bool with_departed) const {
   if (!with_departed) return ids;
   std::size_t bytes = bytes_;
   for (const Id& id : std::set(departed_.begin(), departed_.end())) {
-    if (!stays_.contains(id) && (bytes += listed_size(id)) <= room_for_ids) ids.push_back(id);
+    if (stays_.contains(id)) continue;
+    bytes += listed_size(id);
+    if (bytes <= room_for_ids) ids.push_back(id);
   }
   return ids;
 }
@@ -141,7 +143,7 @@ void HeldIds::hear(const instances::Inventory& inventory) {
 }
 
 void HeldIds::hear(const instances::Opened& opened) {
-  if (const auto stay = find(opened.id.text())) stay->port = opened.port;
+  if (const auto entry = stays_.find(opened.id); entry != stays_.end()) entry->second->port = opened.port;
 }
 
 void HeldIds::hear(const instances::Gone& gone) {

@@ -78,7 +78,9 @@ proxy::Reply Router::answer_callback(const proxy::Exchange& exchange) {
 }
 
 std::optional<proxy::Reply> Router::refuse_path() const {
-  if (!path_.has_id() || (process_ && std::ranges::count(process_->spec().namespaces, path_.space()) == 0)) {
+  const bool foreign =
+      process_ != nullptr && std::ranges::count(process_->spec().namespaces, path_.space()) == 0;
+  if (!path_.has_id() || foreign) {
     return plain_reply(404, "expected /{namespace}/{id}, with a namespace that this worker serves");
   }
   if (!path_.safe()) return plain_reply(400, R"(the path has a ".." segment or a broken escape)");
