@@ -110,8 +110,8 @@ Result<control::Reloaded> App::reload() {
   }
   for (const std::string& secret : read->secrets) logs().hide(secret);
   auto changes = local_->reload(read->processes);
-  const control::Reloaded reloaded{std::move(changes.added), std::move(changes.changed),
-                                   std::move(changes.removed), fixed_differences(config_, *read)};
+  control::Reloaded reloaded{std::move(changes.added), std::move(changes.changed), std::move(changes.removed),
+                             fixed_differences(config_, *read)};
   log::info("reloaded: {}", control::describe(reloaded));
   return reloaded;
 }

@@ -87,7 +87,8 @@ class SidecarWorkload final : public Workload {
 
   bool settled(const link::RemoteProcess& process) const {
     const core::Client* core = services_.core.get();
-    return !core || core->health_of(process).lines_waiting == 0 || !core->health().last_error.empty();
+    return core == nullptr || core->health_of(process).lines_waiting == 0 ||
+           !core->health().last_error.empty();
   }
 
   void check_stopped() {

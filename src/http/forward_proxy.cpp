@@ -12,7 +12,7 @@ namespace {
 
 std::string_view either_case(const Getenv& getenv, const char* upper) {
   for (const char* value : {getenv(lower_case(upper).c_str()), getenv(upper)}) {
-    if (value && !trim(value).empty()) return trim(value);
+    if (value != nullptr && !trim(value).empty()) return trim(value);
   }
   return {};
 }

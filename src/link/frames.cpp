@@ -100,7 +100,7 @@ std::size_t FrameStream::deliver(std::string_view bytes) {
     const auto kind = static_cast<FrameKind>(bytes[used]);
     const std::size_t size = from_little_endian(bytes.substr(used + 1, length_size));
     if (kind != FrameKind::message && kind != FrameKind::lines && kind != FrameKind::host) {
-      close("it sent a malformed frame");
+      close("it sent something that is no frame");
     } else if (size > longest_frame) {
       close(format("it sent a frame of {} bytes, over the limit of {}", size, longest_frame));
     } else if (bytes.size() - used - header_size < size) {

@@ -102,7 +102,7 @@ bool Shim::on_frame(FrameKind kind, std::string_view payload) {
   if (kind == FrameKind::host) {
     auto order = instances::decode_order(payload);
     if (order && host_) host_->order(std::move(*order));
-    return order && host_;
+    return order && host_ != nullptr;
   }
   const auto message = decode_from_sidecar(payload);
   if (kind != FrameKind::message || !message) return false;

@@ -30,10 +30,11 @@ class Sidecar::Session {
 
  private:
   bool on_frame(FrameKind kind, std::string_view payload) {
-    if (kind == FrameKind::lines) return process_ && process_->on_lines(payload);
-    if (kind == FrameKind::host) return process_ && process_->on_report(payload);
+    const bool greeted = process_ != nullptr;
+    if (kind == FrameKind::lines) return greeted && process_->on_lines(payload);
+    if (kind == FrameKind::host) return greeted && process_->on_report(payload);
     const auto message = decode_from_shim(payload);
-    if (!message || std::holds_alternative<Hello>(*message) == (process_ != nullptr)) return false;
+    if (!message || std::holds_alternative<Hello>(*message) == greeted) return false;
     const Overloaded handle{
         [this](const Hello& hello) { return on_hello(hello); },
         [this](const Update& update) { return on_update(update); },

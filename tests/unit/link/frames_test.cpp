@@ -16,7 +16,7 @@ struct StreamPair {
     std::array<int, 2> ends{};
     REQUIRE(::socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends.data()) == 0);
     sender.emplace(loop, Fd(ends[0]),
-                   FrameStream::Events{.frame = [](auto...) { return true; }, .closed = [](auto) {}});
+                   FrameStream::Events{.frame = [](auto...) { return true; }, .closed = [](const auto&) {}});
     receiver.emplace(loop, Fd(ends[1]),
                      FrameStream::Events{.frame =
                                              [this](FrameKind, std::string_view payload) {
