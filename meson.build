@@ -26,8 +26,9 @@ if cpp.get_id() == 'clang'
   # libstdc++ 12 hides <expected> from a clang that reports the older value.
   add_project_arguments('-D__cpp_concepts=202002L', '-Wno-builtin-macro-redefined', language: 'cpp')
 else
-  # GCC 12 reports overlaps in std::string's operator+ that cannot happen (GCC bug 105329).
-  add_project_arguments('-Wno-restrict', language: 'cpp')
+  # GCC 12 reports overlaps in std::string's operator+ (GCC bug 105329), and unset strings in nested
+  # aggregates, where there are none. clang's warnings cover both.
+  add_project_arguments('-Wno-restrict', '-Wno-maybe-uninitialized', language: 'cpp')
 endif
 if get_option('buildtype') == 'release' and get_option('b_sanitize') == 'none'
   add_project_arguments('-U_FORTIFY_SOURCE', '-D_FORTIFY_SOURCE=2', language: 'cpp')
@@ -69,11 +70,7 @@ spdlog_dep = dependency('spdlog', version: '>=1.17', include_type: 'system')
 
 subdir('src')
 
-pillion = executable('pillion', 'src/main.cpp', dependencies: cli_dep, link_args: program_link_args, install: true)
-subdir('src/reference')
-subdir('systemd')
-subdir('tests')
-
+executable('pillion', 'src/main.cpp', dependencies: cli_dep, link_args: program_link_args, install: true)
 executable(
   'pillion-sandbox',
   'src/sandbox/main.cpp',
@@ -81,3 +78,7 @@ executable(
   link_args: program_link_args,
   install: true,
 )
+
+subdir('src/reference')
+subdir('systemd')
+subdir('tests')

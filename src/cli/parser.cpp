@@ -96,13 +96,14 @@ Result<Arguments> parse(const Command& command, std::vector<std::string> words) 
   std::vector<std::string>& operands = arguments->operands;
   if (dashes != words.end() && !operands.empty() && (operands[0] == "true" || operands[0] == "false")) {
     // `run --pty true -- ./server` would run true(1), and succeed.
-    return fail("\"{0}\" stands before \"--\"; write a flag that is on or off as --FLAG={0}", operands[0]);
+    return fail(R"("{0}" stands before "--"; write a flag that is on or off as --FLAG={0})", operands[0]);
   }
   const bool is_separator = dashes != words.end() && (operands.empty() || command.most != Command::rest);
   operands.insert(operands.end(), is_separator ? dashes + 1 : dashes, words.end());
   if (operands.size() < command.least) return fail("something is missing; usage: {}", usage_of(command));
   if (operands.size() > command.most) {
-    return fail("\"{}\" is one word too many; usage: {}", excerpt(operands[command.most]), usage_of(command));
+    return fail(R"("{}" is one word too many; usage: {})", excerpt(operands[command.most]),
+                usage_of(command));
   }
   return arguments;
 }
