@@ -86,6 +86,8 @@ void Agent::update() {
   retrying_ = status.state == State::failed && status.retry_at;
   if (status.stopped_by && status.stopped_by != supervise::Origin::pillion && !starting()) commanded_ = false;
   if (start_ && !starting() && start_took_place()) finish_start();
+  if (deferred_ && status.stopped_by == supervise::Origin::cli)
+    ack_ = *std::exchange(deferred_, std::nullopt);
 
   if (!live() && !naming_.expected()) naming_.end();
   if (!naming_.withholds() && supervise::is_over(state())) rest_ = state();
@@ -110,6 +112,7 @@ void Agent::begin_run() {
   facts_.run = status.run;
   facts_.stopped = false;
   failed_ = false;
+  deferred_.reset();
   run_began_ = now();
   if (std::exchange(resuming_, false) || retrying_ || start_) return;
 

@@ -72,6 +72,7 @@ class Agent : public std::enable_shared_from_this<Agent> {
     std::uint64_t run_before;
     std::uint64_t child_before;
     Instant retry_at;
+    bool is_retry = false;
   };
 
   // agent.cpp: the process and its memo.
@@ -116,6 +117,7 @@ class Agent : public std::enable_shared_from_this<Agent> {
   Outbox outbox_;
   Naming naming_;
   std::optional<Start> start_;
+  std::optional<Token> deferred_;  ///< A start that waits for a stop, and is newer than any from the CLI.
 
   Token ack_{};
   Snapshot shown_;                    ///< What a beat would say now.

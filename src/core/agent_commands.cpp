@@ -13,6 +13,7 @@ void Agent::hear(const Command& command) {
   const bool first = !std::exchange(heard_, true);
   if (std::exchange(latest_token_, command.token) > command.token || first) inherited_ = command.run;
   if (start_ && (command.desired != Desired::running || command.run != start_->run)) start_.reset();
+  deferred_.reset();
 
   const bool idle = command.desired == Desired::idle;
   if (idle && command.token < facts_.ack) lose_history(command);
@@ -71,8 +72,10 @@ void Agent::obey_start(const Command& command) {
   const supervise::State state = process_.status().state;
   if (has_begun(command.run)) {
     ack_ = command.token;
-  } else if (refuses_starts_ || naming_.in_doubt() || state == supervise::State::stopping) {
+  } else if (refuses_starts_ || naming_.in_doubt()) {
     return;
+  } else if (state == supervise::State::stopping) {
+    if (process_.status().stopped_by != supervise::Origin::cli) deferred_ = command.token;
   } else if (state == supervise::State::running) {
     if (command.run) take_run(*command.run);
     ack_ = command.token;
@@ -100,8 +103,13 @@ bool Agent::has_begun(std::optional<RunId> run) const {
 /// The memo goes first: a crash may then cost a run, but never repeats one.
 void Agent::prepare_start(const Command& command) {
   const supervise::Status& status = process_.status();
-  start_ = {command.token, command.run,  Start::Stage::recording,
-            status.run,    status.child, now() + regular_delay(context_.config.heartbeat_interval)};
+  start_ = {.token = command.token,
+            .run = command.run,
+            .stage = Start::Stage::recording,
+            .run_before = status.run,
+            .child_before = status.child,
+            .retry_at = now() + regular_delay(context_.config.heartbeat_interval),
+            .is_retry = start_.has_value()};
   facts_.stopped = false;
   naming_.end();
   if (!command.run || command.run != outbox_.run()) outbox_.begin_span(process_.lines().end());
@@ -114,7 +122,7 @@ void Agent::spawn(const Result<>& kept) {
   if (start_took_place()) return finish_start();
   if (refuses_starts_) return fail_start();
   if (!kept && !endless()) {
-    if (!std::exchange(failed_, true)) {
+    if (!std::exchange(failed_, true) || !start_->is_retry) {
       const std::string reason = format("not started, as it could be run twice: {}", kept.error().message);
       log::error("{}: {}", name(), reason);
       process_.lines().note(logs::Source::err, reason);

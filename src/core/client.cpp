@@ -98,7 +98,7 @@ class Worker final : public Client {
 
   bool stopped_from_core(const supervise::Process& process) const override {
     const Agent* agent = roster_.find(process.spec().name);
-    return agent && agent->stopped_from_core();
+    return agent != nullptr && agent->stopped_from_core();
   }
 
   const Health& health() const override { return beats_.health(); }

@@ -24,9 +24,8 @@ void Outbox::assign(RunId run, bool used) {
   if (this->run()) begin_span(process_.lines().end());
   Span span{.first = std::max(spans_.last().first, next_), .run = run};
   if (used) {
-    const auto microseconds = shared_.scheduler.wall_time().time_since_epoch() / 1us;
-    span.sequence =
-        std::max<Sequence>(std::max<std::int64_t>(microseconds, 0), spans_.above(span.first) + margin);
+    const auto since_1970 = std::max<Duration>(shared_.scheduler.wall_time().time_since_epoch(), 0s);
+    span.sequence = std::max<Sequence>(since_1970 / 1us, spans_.above(span.first) + margin);
   }
   spans_.add(span);
 }

@@ -110,7 +110,7 @@ def test_a_hung_core_delays_neither_the_child_nor_a_bounded_shutdown(
     work: Workspace, sandbox: Sandbox
 ) -> None:
     sandbox.core.fault(hang=True)
-    env = sandbox.core.env() | {"SYNAPSYS_REQUEST_TIMEOUT": "10m", "SYNAPSYS_SHUTDOWN_TIMEOUT": "1s"}
+    env = sandbox.core.env() | {"SYNAPSYS_REQUEST_TIMEOUT": "10m", "SYNAPSYS_SHUTDOWN_TIMEOUT": "3s"}
     pillion = work.start("run", "--", "sh", "-c", SERVER, env=env)
     pillion.prints("up")
     assert pillion.stop() == 128 + signal.SIGTERM

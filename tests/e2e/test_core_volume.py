@@ -23,7 +23,7 @@ for first in range(last + 1, 1_000_001, 500):
     sys.stdout.write("".join(f"n {os.getpid()} {n}\\n" for n in range(first, min(first + 500, 1_000_001))))
     sys.stdout.flush()
     time.sleep(0.005)
-print("done", flush=True)
+print("done in life", os.environ.get("LIFE"), flush=True)
 time.sleep(600)
 """
 
@@ -51,9 +51,9 @@ def test_a_million_lines_through_an_outage_and_twenty_kills(work: Workspace, san
             outage.clear()
         time.sleep(chance.uniform(0, 0.8))
         pillion.kill()
-        pillion = work.start(*argv, env=env)
+        pillion = work.start(*argv, env=env | {"LIFE": str(life)})
     until(lambda: core.line_counts()["stored"] > 1_000_000, "the lines", timeout=400)
-    core.has_line("done")
+    core.has_line("done in life 19")
     pillion.stop()
 
     kept = journalled(work)

@@ -127,7 +127,7 @@ void Referee::handled(const http::Request& request) {
   if (request.method != "PUT") return;
   for (const Slot& slot : rig_.slots) {
     const sandbox::CoreProcess* process = rig_.in_core(slot);
-    if (process && process->run_id && request.target.contains(format("/{}/", process->id)) &&
+    if (process != nullptr && process->run_id && request.target.contains(format("/{}/", process->id)) &&
         !history_lost_) {
       opened_by_pillion_.insert(*process->run_id);
     }

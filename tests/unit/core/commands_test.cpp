@@ -81,6 +81,27 @@ CORE_TEST("a newer command replaces a start whose spawn fails") {
   CHECK(acked(task));
 }
 
+CORE_TEST("a stop from the CLI overrules a start that was deferred before it, but not one that comes after") {
+  const Slot& web = server();
+  start_from_core(web);
+  web.launcher.last().stop_delay = 30s;
+  press_stop(web);
+  pass();
+  State expected = State::idle;
+  SUBCASE("before") {
+    start_from_core(web);
+    web.process->stop(Origin::cli);
+  }
+  SUBCASE("after") {
+    web.process->stop(Origin::cli);
+    start_from_core(web);
+    expected = State::running;
+  }
+  clock.advance(1min);
+  CHECK(web.state() == expected);
+  CHECK(acked(web));
+}
+
 CORE_TEST("a start from the CLI stands in for one from Core that is being retried") {
   Slot& task = job();
   task.launcher.spawn_error = Error{"no such file", ENOENT};

@@ -1,7 +1,6 @@
 #include "core/wire.hpp"
 
 #include <doctest/doctest.h>
-#include <rapidcheck.h>
 
 #include "base/json.hpp"
 #include "core/ledger.hpp"
@@ -14,19 +13,19 @@ http::Outcome answer(std::string body, int status = 200) {
   return http::Response{.status = status, .body = std::move(body)};
 }
 
-TEST_CASE("any message comes out of its entry unchanged") {
-  CHECK(rc::check([](std::string message) {
-    for (char& letter : message) letter = static_cast<char>(letter & 0x7f);
-    message += "é世";
-    std::string entry;
-    EntryFormat("a \"name\"", RunId{7})
-        .append(entry, 1, {"2027-01-02T09:10:55.123456Z", logs::Source::out, message});
-    entry.pop_back();
-    const auto parsed = json::parse(entry);
-    RC_ASSERT(parsed.has_value());
-    RC_ASSERT(std::string(*json::string_at(*parsed, "message")) == message);
-    RC_ASSERT(std::string(*json::string_at(*parsed, "processName")) == "a \"name\"");
-  }));
+TEST_CASE("any character, anywhere in a message, comes out of its entry unchanged") {
+  const EntryFormat entries("a \"name\"", RunId{7});
+  for (int code = 0; code < 128; ++code) {
+    for (const std::size_t before : {0, 15, 16, 100}) {
+      const std::string message = std::string(before, 'a') + std::string(3, static_cast<char>(code)) + "é世";
+      std::string entry;
+      entries.append(entry, 1, {"2027-01-02T09:10:55.123456Z", logs::Source::out, message});
+      entry.pop_back();
+      const json::Document parsed = json::parse(entry).value();
+      REQUIRE(json::string_at(parsed, "message") == message);
+      REQUIRE(json::string_at(parsed, "processName") == "a \"name\"");
+    }
+  }
 }
 
 TEST_CASE("blank means Unicode white space, and nothing else") {
