@@ -37,6 +37,7 @@ void Lease::granted(const Grant& grant, Instant now) {
   ever_renewed_ = std::exchange(in_flight_, std::nullopt) == Call::renewal;
   if (ever_renewed_) {
     first_renewals_refused_ = 0;
+    if (may_have_lost_ids(grant, now)) return abandon();
   } else {
     session_ = grant.session;
   }
@@ -47,6 +48,13 @@ void Lease::granted(const Grant& grant, Instant now) {
   confirmed_at_ = sent_at_;
   due_ = sent_at_ + renewal_interval(length_);
   follow_drain(grant.drain_deadline, now);
+}
+
+/// A session outlives an operator's drain that released its ids, heard of or not. Requests that were placed
+/// before the release may still be on their way, and only a new session tells them from new ones.
+bool Lease::may_have_lost_ids(const Grant& renewal, Instant now) const {
+  const bool drain_lifted = drain_ends_ && !renewal.drain_deadline && now >= drain_.close_at;
+  return drain_lifted || now >= *confirmed_at_ + length_;
 }
 
 void Lease::refused(const Refusal& refusal, Instant now, double chance) {
@@ -92,8 +100,6 @@ void Lease::inherit(SessionId session) {
 }
 
 void Lease::follow_drain(std::optional<Duration> left, Instant now) {
-  // Once ids were released, only a new session tells a request that was placed before from a new one.
-  if (!left && drain_ends_ && now >= drain_.close_at && ever_renewed_) return abandon();
   if (!left) return drain_ends_.reset();
   const Instant ends = sent_at_ + *left;
   // The last part of the time left goes to requests under way, then to hooks, then to SIGKILL. A deadline

@@ -53,6 +53,7 @@ class Lease {
   bool superseded() const { return superseded_; }
 
  private:
+  bool may_have_lost_ids(const Grant& renewal, Instant now) const;
   void lose_session(Instant now);
   void follow_drain(std::optional<Duration> left, Instant now);
 

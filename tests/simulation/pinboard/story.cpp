@@ -242,14 +242,20 @@ class Story {
     }
     for (std::size_t index = 0; index < id_count; ++index) {
       const std::string id = format("id{}", index);
-      const auto session = model_.place("/threads", id, clock_.now());
-      if (!session) return violate(id + " has no place in the end");
-      const auto exchange = node_of(**session).worker.receive("/threads/" + id, (*session)->worker.secret);
-      clock_.advance(1s);
-      if (exchange->port == 0) clock_.advance(26s);  // Its idle child may be on its way out.
-      if (exchange->port == 0) violate(format("{} is not served in the end: {}", id, exchange->answer.body));
-      exchange->finish();
+      // When renewing by registering again, an id placed just now may be a duplicate and restart the child.
+      const bool served = is_served(id) || (excused_ && is_served(id));
+      if (!served) violate(id + " is not served in the end");
     }
+  }
+
+  bool is_served(const std::string& id) {
+    const auto session = model_.place("/threads", id, clock_.now());
+    const auto exchange =
+        session ? node_of(**session).worker.receive("/threads/" + id, (*session)->worker.secret) : nullptr;
+    clock_.advance(1s);
+    if (!exchange || exchange->port == 0) clock_.advance(30s);  // A child may be on its way out.
+    if (exchange) exchange->finish();
+    return exchange && exchange->port != 0;
   }
 
   FakeScheduler clock_;

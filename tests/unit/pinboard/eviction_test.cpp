@@ -54,6 +54,19 @@ TEST_CASE_FIXTURE(Rig, "after a late renewal, requests get 503 until the evictio
   CHECK(children() == 1);
 }
 
+TEST_CASE_FIXTURE(Rig, "after a whole lease without a reply, a late request of that session starts no id") {
+  boot();
+  get("a");
+  const std::string old_secret = session().worker.secret;
+  worker.registry.back = [] { return std::nullopt; };
+  clock.advance(20s);
+  REQUIRE(session().alive(clock.now()));
+  worker.registry.back = [] { return 1ms; };
+  clock.advance(9s);
+  CHECK(worker.receive("/threads/a", old_secret)->answer.status == 503);
+  CHECK(get("a") == 200);
+}
+
 TEST_CASE_FIXTURE(Rig, "a stateless child, or one that holds no id, is left alone") {
   std::shared_ptr<FakeExchange> stream;
   SUBCASE("stateless") {
