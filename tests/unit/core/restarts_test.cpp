@@ -192,7 +192,7 @@ DURABLE_TEST("a Core that was reset meanwhile takes the resumed run's runId away
 
 DURABLE_TEST("an unreadable memo is said to be so, and the process begins afresh") {
   const Slot& web = server(Start::now);
-  web.journal->keep("{\"version\":1,\"cur", {});
+  web.journal->keep(R"({"version":1,"cur)", {});
   web.journal->flush();
   boot_and_pass();
   CHECK(log.count("cannot be read") == 1);
