@@ -1,13 +1,29 @@
 #include "app/run.hpp"
 
+#include <algorithm>
+
 #include "app/app.hpp"
 #include "base/exit_code.hpp"
 #include "base/log.hpp"
+#include "os/proc.hpp"
 
 namespace pillion::app {
+namespace {
+
+bool may_use_tls(const config::Config& config) {
+  return config.core || config.pinboard ||
+         std::ranges::any_of(config.processes, [](const config::Process& spec) {
+           return spec.ready || spec.live || spec.stop || spec.evict;
+         });
+}
+
+}  // namespace
 
 void run(config::Config config, Reload reload) {
-  const os::Inheritance inherited = os::become_supervisor();
+  // Pillion's descriptors close on exec, but OpenSSL's do not. Looking is dear beside a short command's life.
+  const auto highest = may_use_tls(config) ? os::highest_descriptor() : std::nullopt;
+  os::Inheritance inherited = os::become_supervisor();
+  if (highest) inherited.first_own_descriptor = std::max(*highest + 1, 3);
   os::Loop loop;
   App app(loop, inherited, std::move(config), std::move(reload));
   if (const auto started = app.start(); !started) {

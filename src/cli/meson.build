@@ -1,5 +1,10 @@
 # Apart from the rest, so that a change there does not compile CLI11 again.
-cli_parser = static_library('cli-parser', 'parser.cpp', dependencies: [base_dep, cli11_dep])
+cli_parser = static_library(
+  'cli-parser',
+  'parser.cpp',
+  cpp_args: '-DCLI11_DISABLE_EXTRA_VALIDATORS=1',  # Each is built at every start.
+  dependencies: [base_dep, cli11_dep],
+)
 
 cli_dep = declare_dependency(
   link_with: static_library(

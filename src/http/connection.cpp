@@ -13,6 +13,7 @@
 #include "base/text.hpp"
 #include "base/version.hpp"
 #include "http/forward_proxy.hpp"
+#include "os/name_services.hpp"
 
 namespace pillion::http {
 namespace {
@@ -103,6 +104,7 @@ class Connection::State {
         destination_.use_proxy ? forward_proxy_for(destination_.url, std::getenv) : std::nullopt;
     if (!proxy) return std::unexpected(proxy.error());
     proxy_ = *proxy;
+    os::use_built_in_name_services();
 
     const HostPort& server = destination_.url.server;
     if (destination_.url.tls) {

@@ -9,15 +9,11 @@ namespace pillion::os {
 /// What Pillion was started with and changed for itself, but owes to its children as it was.
 struct Inheritance {
   rlimit descriptor_limit{};
-  std::optional<int> first_own_descriptor{};  ///< The caller passed none from this one up.
+  std::optional<int> first_own_descriptor{};  ///< If known: the caller passed none from this one up.
 };
 
 /// The first thing a supervisor does: it hides its memory and environment from its children, fills closed
 /// standard descriptors, and raises its own descriptor limit.
 Inheritance become_supervisor();
-
-/// In a static build, keeps libc from loading the host's name-service modules, which may not match it.
-/// Hosts then come from /etc/hosts and DNS, and users from /etc/passwd. Call before any look-up.
-void use_built_in_name_services();
 
 }  // namespace pillion::os

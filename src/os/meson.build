@@ -9,6 +9,7 @@ os_dep = declare_dependency(
     'inheritance.cpp',
     'install.cpp',
     'lock.cpp',
+    'name_services.cpp',
     'notify.cpp',
     'proc.cpp',
     'random.cpp',

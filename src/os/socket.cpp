@@ -13,6 +13,7 @@
 
 #include "base/file.hpp"
 #include "base/text.hpp"
+#include "os/name_services.hpp"
 
 namespace pillion::os {
 namespace {
@@ -73,6 +74,7 @@ HostPort Address::numeric() const {
 }
 
 Result<std::vector<Address>> resolve(const HostPort& where) {
+  use_built_in_name_services();
   addrinfo hints{};
   hints.ai_socktype = SOCK_STREAM;
   hints.ai_flags = AI_PASSIVE | AI_NUMERICSERV;

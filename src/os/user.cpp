@@ -4,6 +4,7 @@
 #include <pwd.h>
 
 #include "base/text.hpp"
+#include "os/name_services.hpp"
 
 namespace pillion::os {
 namespace {
@@ -19,6 +20,7 @@ std::vector<gid_t> groups_of(const User& user) {
 }  // namespace
 
 Result<User> find_user(std::string_view text) {
+  use_built_in_name_services();
   const std::size_t colon = text.find(':');
   const std::string name(text.substr(0, colon));
   const auto number = parse_integer<uid_t>(name);
