@@ -25,7 +25,7 @@ _pillion() {
         up) words='--type --start --restart --max-restarts --timeout --ok-codes --stop-signal --stop-command --stop-url --stop-timeout --dir --user --env-file --env --pty --capture --mask --ready --ready-interval --ready-timeout --ready-failures --live --live-interval --live-timeout --live-failures --namespace --port --instances --evict-command --evict-url --idle-timeout --strip-prefix --core-url --core-token-file --worker-name --host --heartbeat-interval --connect-timeout --request-timeout --fail-fast --capture-console --enabled --core-operator-user --core-operator-password-file --pinboard-url --pinboard-token-file --listen --advertise-url --pinboard-hostname --pinboard-env --pinboard-envs --pinboard-takeover --pinboard-epoch --pinboard-client-id --capacity --drain-timeout --require-secret --console --state-dir --socket --admin-listen --shutdown-timeout --ca-file --verbose --help' ;;
         status) words='--json --file --worker-name --state-dir --socket --help' ;;
         logs) words='--follow --lines --file --worker-name --state-dir --socket --help' ;;
-        start) words='--file --worker-name --state-dir --socket --help' ;;
+        start) words='--wait --file --worker-name --state-dir --socket --help' ;;
         stop) words='--file --worker-name --state-dir --socket --help' ;;
         restart) words='--file --worker-name --state-dir --socket --help' ;;
         signal) words='--file --worker-name --state-dir --socket --help' ;;

@@ -21,7 +21,11 @@ Result<> claim_state_dir(config::Config& config, Claims& claims) {
   }
   const Error& error = opened.error();
   const bool taken = error.code == EWOULDBLOCK;
-  if (taken ? !must_run_anyway(config) : !config.state_dir_is_default || error.code == ENOTSUP) {
+  if (taken && !must_run_anyway(config)) {
+    return fail("{}; if that is another project, give this one its own --worker-name or --state-dir",
+                error.message);
+  }
+  if (!taken && (!config.state_dir_is_default || error.code == ENOTSUP)) {
     return std::unexpected(error);
   }
   log::warning("{}; going on without it{}", error.message, taken && config.core ? " and without Core" : "");

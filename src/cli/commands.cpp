@@ -12,6 +12,8 @@ constexpr Option file_option{
     "file", 0, {Shape::path, "FILE"}, "The file or folder that `pillion up` was given"};
 
 constexpr std::array control_options{file_option};
+constexpr std::array start_options{
+    Option{"wait", 0, {}, "Wait until it has ended, and fail if it failed: for a job"}, file_option};
 constexpr std::array status_options{Option{"json", 0, {}, "Print JSON"}, file_option};
 constexpr std::array logs_options{
     Option{"follow", 'f', {}, "Go on printing new lines"},
@@ -25,7 +27,7 @@ constexpr auto all_commands = std::to_array<Command>({
     {"up", "[FILE]", 0, 1, "Supervise the processes of pillion.toml or a Procfile", up_command, scope::up},
     {"status", "", 0, 0, "Show the processes, and the health of Core and Pinboard", status_command, scope::control, status_options},
     {"logs", "[NAME]", 0, 1, "Print the lines of one process or all", logs_command, scope::control, logs_options},
-    {"start", "NAME", 1, 1, "Start a process, and wait until it is ready", start_command, scope::control, control_options},
+    {"start", "NAME", 1, 1, "Start a process, and wait until it is ready", start_command, scope::control, start_options},
     {"stop", "NAME", 1, 1, "Stop a process, and wait until it is gone", stop_command, scope::control, control_options},
     {"restart", "NAME", 1, 1, "Replace a process's child", restart_command, scope::control, control_options},
     {"signal", "NAME SIGNAL", 2, 2, "Send a signal to a process", signal_command, scope::control, control_options},

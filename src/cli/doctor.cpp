@@ -30,7 +30,8 @@ int doctor_command(const Arguments& arguments) {
   if (!config) return complain(config.error(), exit_code::bad_configuration);
   std::signal(SIGPIPE, SIG_IGN);  // A server that hangs up is a finding.
 
-  const auto running = control::Remote::find({config->socket});
+  const auto location = config::locate(arguments.flags, config::current_environment(), config->file);
+  const auto running = control::Remote::find(location.value_or(config::Location{}));
   int status = 0;
   control::examine(
       *config, running ? running->get("/status").value_or("") : "", [&](const control::Finding& finding) {

@@ -13,7 +13,7 @@ inline Result<config::Location> locate(const Arguments& arguments) {
 /// The running Pillion that these arguments mean.
 inline Result<control::Remote> find_pillion(const Arguments& arguments) {
   const auto location = locate(arguments);
-  return location ? control::Remote::find(location->sockets) : std::unexpected(location.error());
+  return location ? control::Remote::find(*location) : std::unexpected(location.error());
 }
 
 }  // namespace pillion::cli

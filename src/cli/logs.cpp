@@ -42,7 +42,7 @@ int logs_command(const Arguments& arguments) {
 
   const auto location = locate(arguments);
   if (!location) return complain(location.error());
-  const auto pillion = control::Remote::find(location->sockets);
+  const auto pillion = control::Remote::find(*location);
   if (pillion) return print_from(*pillion, query);
   if (pillion.error().code != ENOENT || ::access(location->state_dir.c_str(), F_OK) != 0)
     return complain(pillion.error());

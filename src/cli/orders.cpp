@@ -15,7 +15,9 @@ int order(std::string_view verb, const Arguments& arguments, std::string_view mo
 
 }  // namespace
 
-int start_command(const Arguments& arguments) { return order("start", arguments); }
+int start_command(const Arguments& arguments) {
+  return order("start", arguments, "&wait=" + percent_encode(arguments.value("wait")));
+}
 int stop_command(const Arguments& arguments) { return order("stop", arguments); }
 int restart_command(const Arguments& arguments) { return order("restart", arguments); }
 int reload_command(const Arguments& arguments) { return order("reload", arguments); }

@@ -12,6 +12,8 @@ namespace pillion::config {
 struct Location {
   std::vector<std::string> sockets{};  ///< To be tried in this order. Empty if the socket is `none`.
   std::string state_dir{};             ///< Empty for none.
+  /// If not empty, only a Pillion that runs a file of this one's folder is meant.
+  std::string file{};
 };
 
 /// What `up` makes of the same flags, variables and file, even if the file has since become invalid or a

@@ -59,14 +59,16 @@ void default_places(const Request& request, const Sources& sources, Draft& draft
     } else if (request.mode == Mode::up) {
       config.state_dir = xdg_state_path(request.environment, path_segment(draft.core.worker_name));
       config.state_dir_is_default = true;
-      // The worker's name, and with it the socket, may come from another terminal's variables.
-      config.signpost =
-          xdg_state_path(request.environment, format(".running/{:x}", stable_hash(sources.folder)));
     }
   }
   if (!sources.globals.contains("socket")) {
     const std::string unit = from_unit("RUNTIME_DIRECTORY");
     config.socket = socket_in(unit.empty() ? config.state_dir : unit);
+  }
+  // The socket's place may come from a flag, or from another terminal's variables.
+  if (request.mode == Mode::up && from_unit("RUNTIME_DIRECTORY").empty()) {
+    config.signpost =
+        xdg_state_path(request.environment, format(".running/{:x}", stable_hash(sources.folder)));
   }
 }
 
@@ -92,8 +94,11 @@ Result<Location> locate(const Flags& flags, const Environment& environment, cons
   const auto named = [&](std::string_view key) {
     return sources.globals.contains(key) && sources.globals.at(key).source >= Source::variable;
   };
-  const bool signposted = !named("socket") && !named("core.worker_name");
-  if (signposted && ::access(draft.config.signpost.c_str(), F_OK) == 0) add(draft.config.signpost);
+  if (!named("socket") && !named("state_dir") && !named("core.worker_name") &&
+      !draft.config.signpost.empty()) {
+    if (::access(draft.config.signpost.c_str(), F_OK) == 0) add(draft.config.signpost);
+    location.file = sources.file;
+  }
   add(draft.config.socket);
   if (sources.globals.contains("socket")) return location;
   add(socket_in(location.state_dir));

@@ -68,6 +68,7 @@ void Api::answer_control(const Call& call) {
   if (call->method() == "POST") return run_command(call, target);
   if (target.path() == "/status")
     return call->respond(200, "application/json", status_json(supervisor_, loop_.now()));
+  if (target.path() == "/file") return call->respond(200, plain_text, supervisor_.config().file);
   if (target.path() == "/logs") return stream_logs(call, target);
   answer_monitor(call, target);
 }
@@ -80,6 +81,7 @@ void Api::run_command(const Call& call, const Target& target) {
 
   const auto process = named_process(target);
   if (!process) return answer(std::unexpected(process.error()));
+  if (path == "/start" && target.parameter("wait") == "true") return commands_.run_to_end(**process, answer);
   if (path == "/start") return commands_.start(**process, answer);
   if (path == "/stop") return commands_.stop(**process, answer);
   if (path == "/restart") return commands_.restart(**process, answer);

@@ -11,9 +11,9 @@ namespace pillion::control {
 /// The HTTP that a running Pillion answers.
 ///
 ///   On both:            GET /livez, /readyz, /metrics
-///   On the socket only: GET /status, /logs?name=&lines=&follow=
-///                       POST /start?name=, /stop?name=, /restart?name=, /signal?name=&number=, /reload,
-///                       /drain
+///   On the socket only: GET /status, /file, /logs?name=&lines=&follow=
+///                       POST /start?name=&wait=, /stop?name=, /restart?name=, /signal?name=&number=,
+///                       /reload, /drain
 ///
 /// A command answers 200 or 409, with a sentence for the user.
 class Api {

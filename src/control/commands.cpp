@@ -50,6 +50,22 @@ void Commands::start(supervise::Process& process, const Answer& answer) {
       });
 }
 
+void Commands::run_to_end(supervise::Process& process, const Answer& answer) {
+  start(process, [this, name = process.spec().name, answer](const Result<std::string>& started) {
+    const supervise::Process* found = supervisor_.find(name);
+    // A start that is slow, or that its restart policy will try again, is still under way.
+    if (!found || found->status().state != State::running || is_stranded(supervisor_, *found))
+      return answer(started);
+    await(
+        [this, name]() -> Verdict {
+          const supervise::Process* job = supervisor_.find(name);
+          if (!job) return removed(name);
+          return is_over(job->status().state) ? verdict(*job, 0) : std::nullopt;
+        },
+        answer);
+  });
+}
+
 void Commands::start_now(supervise::Process& process, const Answer& answer) {
   if (supervisor_.pinboard() && !process.spec().namespaces.empty() && !supervisor_.shutting_down()) {
     supervisor_.pinboard()->resume();
@@ -168,7 +184,7 @@ Verdict Commands::verdict(const supervise::Process& process, std::uint64_t old_c
       return std::nullopt;
   }
   if (now >= status.since + ready_patience) {
-    return fail("{} is still not ready after {}; it stays running", name,
+    return fail("{} is still not ready after {}, and is left to it; see `pillion status`", name,
                 format_duration(now - status.since));
   }
   check_again_by(status.since + ready_patience);

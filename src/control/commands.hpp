@@ -25,6 +25,7 @@ class Commands {
   Commands(Scheduler& scheduler, Supervisor& supervisor, Observers& changed);
 
   void start(supervise::Process& process, const Answer& answer);
+  void run_to_end(supervise::Process& process, const Answer& answer);
   void stop(supervise::Process& process, const Answer& answer);
   void restart(supervise::Process& process, const Answer& answer);
   static void signal(supervise::Process& process, int number, const Answer& answer);

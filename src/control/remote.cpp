@@ -1,5 +1,7 @@
 #include "control/remote.hpp"
 
+#include <filesystem>
+
 #include "base/file.hpp"
 #include "base/text.hpp"
 #include "os/socket.hpp"
@@ -10,21 +12,36 @@ namespace {
 /// The running Pillion bounds each command; a followed log has no end.
 constexpr Duration unbounded = 20 * 24h;
 
+bool in_one_folder(const std::string& file, const std::string& other) {
+  std::error_code ignored;
+  return parent_directory(file) == parent_directory(other) ||
+         std::filesystem::equivalent(parent_directory(file), parent_directory(other), ignored);
+}
+
 }  // namespace
 
-Result<Remote> Remote::find(const std::vector<std::string>& sockets) {
-  for (const std::string& path : sockets) {
+Result<Remote> Remote::find(const config::Location& location) {
+  std::string stranger;
+  for (const std::string& path : location.sockets) {
     const auto connection = os::connect_unix(path);
-    if (connection) return Remote(path);
-    if (connection.error().code == EACCES) {
+    if (!connection && connection.error().code == EACCES) {
       return fail("{}; only the user who runs that Pillion, or root, may control it",
                   connection.error().message);
     }
+    if (!connection) continue;
+    Remote remote(path);
+    if (location.file.empty()) return remote;
+    // Two projects' folders may have one name, and a system service answers where no other does.
+    const auto file = remote.get("/file");
+    if (!file) return std::unexpected(file.error());
+    if (file->empty() || in_one_folder(*file, location.file)) return remote;
+    stranger = format("no Pillion is running {}; the one at {} runs {}", location.file, path, *file);
   }
+  if (!stranger.empty()) return std::unexpected(Error{stranger, ENOENT});
   return std::unexpected(
       Error{format("no running Pillion was found at {}; run this in the project's folder, or "
                    "name the socket with --socket",
-                   join(sockets, " or ")),
+                   join(location.sockets, " or ")),
             ENOENT});
 }
 

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
 #include "base/result.hpp"
+#include "config/locate.hpp"
 #include "http/connection.hpp"
 
 namespace pillion::control {
@@ -11,8 +11,8 @@ namespace pillion::control {
 /// The other end of the control socket, for the commands. Every call blocks.
 class Remote {
  public:
-  /// The first of these sockets on which a Pillion listens. The error's code is ENOENT if none is running.
-  static Result<Remote> find(const std::vector<std::string>& sockets);
+  /// The Pillion at the first socket that has the right one. The error's code is ENOENT if there is none.
+  static Result<Remote> find(const config::Location& location);
 
   /// The body of the answer, or its reason for refusing. A `receiver` takes the body as it arrives instead.
   Result<std::string> get(const std::string& target, const http::Connection::Receiver& receiver = {}) const;

@@ -35,7 +35,8 @@ std::string remarks_on(const json::Value& process) {
   std::vector<std::string> remarks;
   const std::string phase = text_at(process, "phase");
   const std::string stopper = text_at(process, "stopped_by");
-  if (phase == "alive" && !flag_at(process, "ready")) remarks.emplace_back("not ready");
+  if (phase == "alive" && !flag_at(process, "ready") && text_at(process, "detail").empty())
+    remarks.emplace_back("not ready");
   if (phase == "draining") remarks.emplace_back("draining");
   if (phase == "terminating" && stopper.empty()) remarks.emplace_back("ending");
   if (stopper == "core") remarks.emplace_back("stopped from Core");
