@@ -79,7 +79,7 @@ LocalWorkload::Changes LocalWorkload::reload(const std::vector<config::Process>&
       changes.added.push_back(spec.name);
       added.push_back(&add(spec));
     } else if (Member& member = found->second;
-               member.leaving ? member.successor != spec : member.spec != spec) {
+               member.leaving ? !member.successor || member.successor->spec != spec : member.spec != spec) {
       changes.changed.push_back(spec.name);
       update(member, spec);
     }
@@ -91,7 +91,9 @@ LocalWorkload::Changes LocalWorkload::reload(const std::vector<config::Process>&
     retire(member);
   }
   // Only now, when every name and mask is known, does anything new start.
-  for (Member* member : added) introduce(*member);
+  for (Member* member : added) {
+    if (introduce(*member)) member->hosted.process->start(Origin::pillion, {});
+  }
   changed.notify();
   return changes;
 }
@@ -116,7 +118,7 @@ LocalWorkload::Member& LocalWorkload::add(const config::Process& spec) {
   return member;
 }
 
-void LocalWorkload::introduce(Member& member) {
+bool LocalWorkload::introduce(Member& member) {
   supervise::Managed& process = *member.hosted.process;
   if (services_.pinboard && member.hosted.host) {
     services_.pinboard->attach(process, *member.hosted.host);
@@ -134,30 +136,43 @@ void LocalWorkload::introduce(Member& member) {
       log::info("{} stays idle, because its last command was a stop from Core", member.spec.name);
     }
   }
-  if (start) process.start(Origin::pillion, {});
+  return start;
+}
+
+/// A job that is under way or has succeeded is not run again for a change, nor is anybody's stop undone.
+bool LocalWorkload::rests(const Member& member) const {
+  const supervise::Process& process = *member.hosted.process;
+  const supervise::Status& status = process.status();
+  if (status.stopped_by || (services_.core && services_.core->stopped_from_core(process))) return true;
+  if (status.run == 0) return member.held;
+  return member.spec.type == config::ProcessType::progressive && status.state != State::failed &&
+         status.phase != supervise::Phase::waiting;
 }
 
 void LocalWorkload::update(Member& member, const config::Process& spec) {
-  if (member.leaving || !same_kind(member.spec, spec)) {
-    member.successor = spec;
+  supervise::Managed& process = *member.hosted.process;
+  const bool running = process.status().state == State::running;
+  if (member.leaving) {
+    member.successor = member.successor.value_or(Successor{});
+    member.successor->spec = spec;
+    return;
+  }
+  // What has become a service is no longer a job that is done.
+  const bool becomes_service = member.spec.type != spec.type && spec.type == config::ProcessType::endless;
+  const bool resting = rests(member) && !(becomes_service && !process.status().stopped_by);
+  const bool to_run = !resting && (running || spec.start == config::Start::now);
+  if (!same_kind(member.spec, spec)) {
+    member.successor = {spec, to_run, resting};
     return retire(member);
   }
-  supervise::Managed& process = *member.hosted.process;
+
+  const bool has_old_child = running && process.status().phase != supervise::Phase::waiting;
   member.spec = spec;
   output_for(spec);
   process.reconfigure(spec);
   order_.set(process, spec.after);
-
-  // A job that is under way or has succeeded is not run again, nor is anybody's stop undone.
-  const supervise::Status& status = process.status();
-  const bool is_job = spec.type == config::ProcessType::progressive;
-  if (status.state == State::running) {
-    if (!is_job) process.restart("its configuration changed");
-    return;
-  }
-  const bool stopped = status.stopped_by || (services_.core && services_.core->stopped_from_core(process));
-  const bool done = is_job && status.state == State::idle && status.run > 0;
-  if (spec.start == config::Start::now && !stopped && !done) process.start(Origin::pillion, {});
+  if (to_run && has_old_child) process.restart("its configuration changed");
+  if (to_run && !running) process.start(Origin::pillion, {});
 }
 
 void LocalWorkload::retire(Member& member) {
@@ -174,7 +189,7 @@ void LocalWorkload::retire(Member& member) {
 
 void LocalWorkload::remove_retired() {
   if (frozen_) return;
-  std::vector<config::Process> successors;
+  std::vector<Successor> successors;
   for (auto next = members_.begin(); next != members_.end();) {
     const auto current = next++;
     Member& member = current->second;
@@ -188,7 +203,12 @@ void LocalWorkload::remove_retired() {
     order_.remove(current->first);
     members_.erase(current);
   }
-  for (const config::Process& spec : successors) introduce(add(spec));
+  for (const auto& [spec, start, held] : successors) {
+    Member& member = add(spec);
+    member.held = held;
+    const bool starts_if_new = introduce(member);
+    if (start.value_or(starts_if_new)) member.hosted.process->start(Origin::pillion, {});
+  }
   changed.notify();
 }
 

@@ -44,6 +44,13 @@ class LocalWorkload final : public Workload {
   std::function<void(const supervise::Process&)> on_change;
 
  private:
+  /// Takes the name of a process that is leaving.
+  struct Successor {
+    config::Process spec;
+    std::optional<bool> start{};  ///< Unset: as for a new process.
+    bool held = false;
+  };
+
   struct Member {
     config::Process spec;  ///< As configured last; a running child may still have an older one.
     std::size_t position = 0;
@@ -53,11 +60,14 @@ class LocalWorkload final : public Workload {
     std::uint64_t announced_child = 0;
     bool leaving = false;
     bool reported = false;  ///< Core's client has it.
-    std::optional<config::Process> successor;
+    bool held = false;      ///< It stands in for one that was stopped or done, so a change does not start it.
+    std::optional<Successor> successor;
   };
 
   Member& add(const config::Process& spec);
-  void introduce(Member& member);
+  /// True if it is to start, by its settings and its history with Core.
+  bool introduce(Member& member);
+  bool rests(const Member& member) const;
   void update(Member& member, const config::Process& spec);
   void retire(Member& member);
   void remove_retired();
