@@ -181,6 +181,9 @@ void App::exit() {
     ::unlink(config_.signpost.c_str());
   }
   if (const auto signal = ending_.fatal_signal()) os::suffer_signal(*signal);
+  // The command would have met the write error itself, and could not have called that a success.
+  if (ending_.exit_code() == 0 && config_.mode == config::Mode::run && logs().console_lost_output())
+    ending_.fail();
   // No destructors: a thread may be blocked on a console, a disk or DNS.
   ::_exit(ending_.exit_code());
 }

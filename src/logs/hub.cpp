@@ -64,6 +64,9 @@ class RealHub final : public Hub {
   }
 
   void flush_console(std::function<void()> done) override { console_.flush(std::move(done)); }
+  bool console_lost_output() override {
+    return console_.outlet(Source::out).lost_output() || console_.outlet(Source::err).lost_output();
+  }
   void flush_journal(std::function<void()> done) override { store_->flush(std::move(done)); }
 
  private:

@@ -59,6 +59,9 @@ class Hub {
   /// Calls `done` once the console has taken everything so far, or is closed.
   virtual void flush_console(std::function<void()> done) = 0;
 
+  /// Whether something could not be written to the console, though its reader had not gone.
+  virtual bool console_lost_output() = 0;
+
   /// Calls `done` once every line so far is in the journal, or cannot be.
   virtual void flush_journal(std::function<void()> done) = 0;
 };

@@ -79,27 +79,30 @@ void Outlet::send() {
   after_sending_ = std::exchange(after_queue_, {});
   writer_.ask(
       [pieces = std::exchange(queue_, {})] {
-        // Any other failure, such as a full disk, may pass: it costs only the piece.
-        return std::ranges::any_of(pieces, [](const Piece& piece) {
-          const Result<> written = write_all(piece.fd, piece.bytes);
-          return !written && (written.error().code == EPIPE || written.error().code == ECONNRESET);
-        });
+        Result<> outcome;
+        for (const Piece& piece : pieces) {
+          if (const Result<> written = write_all(piece.fd, piece.bytes); !written) outcome = written;
+        }
+        return outcome;
       },
-      [this](bool broken) { on_sent(broken); });
+      [this](const Result<>& outcome) { on_sent(outcome); });
   if (discarded_ > 0) {
     log::warning("the console was blocked for too long and missed {} bytes", std::exchange(discarded_, 0));
   }
   gate.open();
 }
 
-void Outlet::on_sent(bool broken) {
+void Outlet::on_sent(const Result<>& outcome) {
   const auto flushed = std::exchange(after_sending_, {});
   sending_ = false;
-  if (broken) {
+  if (!outcome && (outcome.error().code == EPIPE || outcome.error().code == ECONNRESET)) {
     broken_ = true;
     queue_.clear();
     broke.notify();
     gate.open();
+  } else if (!outcome && !std::exchange(lost_output_, true)) {
+    // Such a failure, as of a full disk, may pass, so writing goes on.
+    log::error("output was lost: {}", outcome.error().message);
   }
   if (!queue_.empty() || !after_queue_.empty()) send_.soon();
   for (const auto& done : flushed) done();

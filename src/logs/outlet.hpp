@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/result.hpp"
 #include "logs/gate.hpp"
 #include "os/worker.hpp"
 
@@ -31,6 +32,9 @@ class Outlet {
   /// Whether the reader at the other end has gone. Whatever is written then is discarded.
   bool broken() const { return broken_; }
 
+  /// Whether a write has failed for another reason.
+  bool lost_output() const { return lost_output_; }
+
   Gate gate;
   Observers broke;
 
@@ -43,7 +47,7 @@ class Outlet {
   void enqueue(int fd, std::string_view bytes);
   void end_interjection();
   void send();
-  void on_sent(bool broken);
+  void on_sent(const Result<>& outcome);
 
   std::vector<Piece> queue_;
   std::size_t queued_ = 0;
@@ -52,6 +56,7 @@ class Outlet {
   std::vector<std::function<void()>> after_sending_;
   bool sending_ = false;
   bool broken_ = false;
+  bool lost_output_ = false;
   const void* author_ = nullptr;
   Piece interjection_{};
   Timer patience_;
