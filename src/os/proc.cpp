@@ -80,6 +80,12 @@ std::optional<std::string> variable_of(Pid pid, std::string_view name) {
   return std::nullopt;
 }
 
+std::vector<std::string> command_line_of(Pid pid) {
+  const std::string text = read_file(proc_path(pid, "cmdline"), proc_file_limit).value_or("");
+  const auto words = split(text, '\0');
+  return {words.begin(), words.end()};
+}
+
 std::uint64_t tree_memory(Pid root) {
   std::uint64_t pages = 0;
   for (const Pid pid : with_descendants({root})) {

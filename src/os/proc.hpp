@@ -20,6 +20,9 @@ std::vector<Pid> with_descendants(std::vector<Pid> roots);
 /// A variable of the environment that the process was started with.
 std::optional<std::string> variable_of(Pid pid, std::string_view name);
 
+/// What it runs now, which an exec changes. Empty for a zombie.
+std::vector<std::string> command_line_of(Pid pid);
+
 /// The resident memory of a process and its descendants, in bytes.
 std::uint64_t tree_memory(Pid root);
 

@@ -42,7 +42,6 @@ Result<std::unique_ptr<Tree>> Tree::spawn(Reaper& reaper, SpawnPlan plan, const 
 }
 
 Tree::~Tree() {
-  if (!leader_lives_ && !reaper_.ending_.contains(this)) return;
   kill();
   reaper_.ending_.erase(this);
   if (leader_lives_) reaper_.leaders_[leader_] = nullptr;
@@ -66,6 +65,7 @@ void Tree::terminate(int number, bool whole_group) {
 }
 
 void Tree::kill() {
+  if (!leader_lives_ && !reaper_.ending_.contains(this)) return;  // Gone: its number may be another's by now.
   ending_signal_ = SIGKILL;
   reaper_.orphans_.reset();
   std::vector<Pid> roots = owned_orphans();

@@ -145,6 +145,7 @@ void Lifecycle::spawned(const Moment& at, os::Pid pid, std::uint16_t port, bool 
   fault_ = Fault::none;
   step_ = Step::none;
   asked_ = false;
+  told_unready_ = false;
   exit_.reset();
   enter(at, Phase::alive, spec_.timeout);
   status_.ready = ready;
@@ -165,8 +166,15 @@ void Lifecycle::spawn_failed(const Moment& at, const Error& error) {
   status_.retry_at = deadline_;
 }
 
-void Lifecycle::readiness(bool ready) {
-  if (status_.phase == Phase::alive) status_.ready = ready;
+void Lifecycle::readiness(const Moment& at, const Result<>& verdict) {
+  if (status_.phase != Phase::alive) return;
+  const bool was_ready = std::exchange(status_.ready, verdict.has_value());
+  status_.detail = verdict ? "" : "its ready probe fails: " + verdict.error().message;
+  if (verdict) {
+    told_unready_ = false;
+  } else if ((was_ready || at.now - status_.since >= slow_start) && !std::exchange(told_unready_, true)) {
+    note(was_ready ? Tone::trouble : Tone::failure, status_.detail);
+  }
 }
 
 void Lifecycle::unhealthy(const Moment& at, std::string_view reason) {
@@ -200,6 +208,7 @@ void Lifecycle::gone(const Moment& at) {
 
   const os::ExitStatus exit = exit_.value_or(os::ExitStatus::killed_by(SIGKILL));
   status_.exit_code = fault_ == Fault::timeout ? exit_code::timeout : exit.code;
+  if (fault_ == Fault::unhealthy && exit.code == 0) status_.exit_code = 1;
   status_.exit_signal = fault_ == Fault::timeout ? 0 : exit.signal;
   const bool succeeded =
       fault_ == Fault::none && (asked_ || std::ranges::count(spec_.ok_codes, exit.code) != 0);

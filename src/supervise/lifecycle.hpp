@@ -47,6 +47,9 @@ class Lifecycle {
   /// How long a stop waits for a tree that SIGKILL does not end.
   static constexpr Duration kill_patience = 5s;
 
+  /// A child that is still not ready after this long has the reason noted.
+  static constexpr Duration slow_start = 10s;
+
   /// `spec` outlives the machine, and may change between events.
   Lifecycle(const config::Process& spec, Instant now);
 
@@ -67,7 +70,7 @@ class Lifecycle {
   void tick(const Moment& at);
   void spawned(const Moment& at, os::Pid pid, std::uint16_t port, bool ready);
   void spawn_failed(const Moment& at, const Error& error);
-  void readiness(bool ready);
+  void readiness(const Moment& at, const Result<>& verdict);
   void unhealthy(const Moment& at, std::string_view reason);
   void stop_hook_failed(std::string_view reason);
   void exited(const Moment& at, os::ExitStatus exit);
@@ -109,7 +112,8 @@ class Lifecycle {
 
   // Of the child.
   Step step_ = Step::none;
-  bool asked_ = false;         ///< Pillion asked it to end before it did.
+  bool asked_ = false;  ///< Pillion asked it to end before it did.
+  bool told_unready_ = false;
   Fault fault_ = Fault::none;  ///< The first one stays the cause.
   std::optional<os::ExitStatus> exit_;
   Duration lived_{};

@@ -5,12 +5,12 @@
 namespace pillion::supervise {
 
 Prober::Prober(Context& context, config::Probe probe, Purpose purpose, const config::Process& spec,
-               const Instance& instance, std::function<void(const Result<>&)> turned)
+               const Instance& instance, std::function<void(const Result<>&)> verdict)
     : context_(context),
       probe_(std::move(probe)),
       spec_(spec),
       instance_(instance),
-      turned_(std::move(turned)),
+      verdict_(std::move(verdict)),
       passing_(purpose == Purpose::liveness),
       failing_since_(context.scheduler.now()),
       next_(context.scheduler, [this] { check(); }) {
@@ -34,7 +34,7 @@ void Prober::checked(const Result<>& result) {
   const Duration eager = std::max<Duration>((now - failing_since_) / 10, 2ms);
   next_.after(passing_ ? probe_.interval : std::min(eager, probe_.interval));
 
-  if (passing_ != was_passing) std::function{turned_}(result);  // A copy, which outlives this.
+  std::function{verdict_}(passing_ ? Result<>() : result);  // A copy, which outlives this.
 }
 
 }  // namespace pillion::supervise

@@ -7,7 +7,7 @@
 
 namespace pillion::supervise {
 
-/// Repeats one probe's check on one child, and says when the verdict turns.
+/// Repeats one probe's check on one child, and gives its verdict after each.
 class Prober {
  public:
   enum class Purpose {
@@ -15,9 +15,9 @@ class Prober {
     liveness,   ///< Assumed passing at first.
   };
 
-  /// `spec` and `instance` outlive the Prober. `turned` may destroy it.
+  /// `spec` and `instance` outlive the Prober. `verdict` may destroy it.
   Prober(Context& context, config::Probe probe, Purpose purpose, const config::Process& spec,
-         const Instance& instance, std::function<void(const Result<>&)> turned);
+         const Instance& instance, std::function<void(const Result<>&)> verdict);
 
  private:
   void check();
@@ -27,7 +27,7 @@ class Prober {
   config::Probe probe_;
   const config::Process& spec_;
   const Instance& instance_;
-  std::function<void(const Result<>&)> turned_;
+  std::function<void(const Result<>&)> verdict_;
   bool passing_;
   unsigned failures_ = 0;
   Instant failing_since_;

@@ -100,7 +100,10 @@ class Service final : public Managed {
         [this](Lifecycle::Spawn) { spawn(); },
         [this](Lifecycle::CallStopHook) { call_stop_hook(); },
         [this](Lifecycle::Terminate) { child_->terminate(spec_.stop_signal); },
-        [this](Lifecycle::Kill) { child_->kill(); },
+        [this](Lifecycle::Kill) {
+          child_->kill();
+          end_stop_hook();
+        },
         [this](const Lifecycle::Note& note) { tell(note.tone, note.text); },
     };
     for (auto effects = lifecycle_.take_effects(); !effects.empty(); effects = lifecycle_.take_effects()) {
@@ -112,7 +115,8 @@ class Service final : public Managed {
     const std::string line = given_.label.empty() ? text : format("[{}] {}", given_.label, text);
     output_.note(tone == Lifecycle::Tone::plain ? logs::Source::out : logs::Source::err, line);
     if (tone == Lifecycle::Tone::trouble && context_.diagnose_trouble) {
-      log::warning("{}: {}", spec_.name, line);
+      const bool failed = lifecycle_.status().state == State::failed;
+      log::write(failed ? log::Level::error : log::Level::warning, format("{}: {}", spec_.name, line));
     }
   }
 
@@ -141,21 +145,30 @@ class Service final : public Managed {
              [this](os::ExitStatus exit) {
                handle([=, this](const Moment& at) { lifecycle_.exited(at, exit); });
              },
-         .gone = [this] { handle([this](const Moment& at) { forget_child(at); }); },
-         .notified = [this] { handle([this](const Moment&) { lifecycle_.readiness(true); }); }});
+         .gone =
+             [this] {
+               tree_gone_ = true;
+               if (!stop_hook_) end_stop_hook();
+             },
+         .notified = [this] { handle([this](const Moment& at) { lifecycle_.readiness(at, {}); }); }});
   }
 
-  void forget_child(const Moment& at) {
+  /// A hook may have more to do after the child has gone, and the stop lasts until both are over.
+  void end_stop_hook() {
     stop_hook_.reset();
-    child_.reset();
-    lifecycle_.gone(at);
-    adopt_next_spec();
+    if (!std::exchange(tree_gone_, false)) return;
+    handle([this](const Moment& at) {
+      child_.reset();
+      lifecycle_.gone(at);
+      adopt_next_spec();
+    });
   }
 
   void call_stop_hook() {
     // Half of the time is left for the signal that follows a hook that hangs.
     stop_hook_ = context_.launcher.call(
         *spec_.stop, spec_, instance_, spec_.stop_timeout / 2, [this](const Result<>& result) {
+          end_stop_hook();
           if (result) return;
           handle([this, why = result.error().message](const Moment&) { lifecycle_.stop_hook_failed(why); });
         });
@@ -175,21 +188,18 @@ class Service final : public Managed {
     }
     if (now.ready && !spec_.ready) ready_.reset();  // An open port is looked for once only.
     if (const auto probe = readiness_probe(); !ready_ && !now.ready && probe && probe->action) {
-      ready_ = std::make_unique<Prober>(context_, *probe, Prober::Purpose::readiness, spec_, instance_,
-                                        [this](const Result<>& result) { readiness_turned(result); });
+      ready_ = std::make_unique<Prober>(
+          context_, *probe, Prober::Purpose::readiness, spec_, instance_, [this](const Result<>& result) {
+            handle([this, result](const Moment& at) { lifecycle_.readiness(at, result); });
+          });
     }
     if (!live_ && now.ready && spec_.live) {
       live_ = std::make_unique<Prober>(context_, *spec_.live, Prober::Purpose::liveness, spec_, instance_,
-                                       [this](const Result<>& result) { liveness_turned(result); });
+                                       [this](const Result<>& result) { on_liveness(result); });
     }
   }
 
-  void readiness_turned(const Result<>& result) {
-    if (!result) tell(Lifecycle::Tone::trouble, "no longer ready: " + result.error().message);
-    handle([this, ready = result.has_value()](const Moment&) { lifecycle_.readiness(ready); });
-  }
-
-  void liveness_turned(const Result<>& result) {
+  void on_liveness(const Result<>& result) {
     if (result) return;
     handle([this, why = result.error().message](const Moment& at) { lifecycle_.unhealthy(at, why); });
   }
@@ -205,6 +215,7 @@ class Service final : public Managed {
   std::list<Event> events_;
   Timer timer_;
   std::unique_ptr<Child> child_;
+  bool tree_gone_ = false;
   std::unique_ptr<Call> stop_hook_;
   std::unique_ptr<Prober> ready_;
   std::unique_ptr<Prober> live_;

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "base/log.hpp"
+
 namespace pillion::supervise {
 
 std::string obstacle_of(const Process* process) {
@@ -9,8 +11,8 @@ std::string obstacle_of(const Process* process) {
   const Status& status = process->status();
   const bool is_job = process->spec().type == config::ProcessType::progressive;
   switch (status.state) {
-    case State::failed: return "failed";
-    case State::stopping: return "stopping";
+    case State::failed:
+    case State::stopping: return std::string(name_of(status.state));
     case State::running:
       if (is_job) return "not finished";
       return status.ready && status.phase == Phase::alive ? "" : "not ready";
@@ -94,7 +96,13 @@ void StartOrder::update_blocker(const Node& node) {
   if (!node.process) return;
   for (const std::string& name : node.after) {
     const std::string& obstacle = nodes_.at(name).obstacle;
-    if (!obstacle.empty()) return node.process->wait_for(format("waiting for {} ({})", name, obstacle));
+    if (obstacle.empty()) continue;
+    const std::string blocker = format("waiting for {} ({})", name, obstacle);
+    const Status& status = node.process->status();
+    if (obstacle == name_of(State::failed) && status.phase == Phase::waiting && status.detail != blocker) {
+      log::warning("{} is {}, until `pillion start {}` succeeds", node.process->spec().name, blocker, name);
+    }
+    return node.process->wait_for(blocker);
   }
   node.process->wait_for("");
 }

@@ -3,9 +3,11 @@
 #include <fcntl.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "os/channel.hpp"
 #include "os/notify.hpp"
+#include "os/proc.hpp"
 #include "os/signals.hpp"
 
 namespace pillion::supervise {
@@ -13,7 +15,8 @@ namespace {
 
 class SystemChild final : public Child {
  public:
-  explicit SystemChild(bool through_shell) : through_shell_(through_shell) {}
+  explicit SystemChild(const config::Command& command)
+      : shell_(command.through_shell ? command.argv : std::vector<std::string>()) {}
 
   Result<> spawn(const Surroundings& around, os::SpawnPlan plan, const os::Tree::Options& options,
                  Events events) {
@@ -55,11 +58,16 @@ class SystemChild final : public Child {
     if (number == SIGWINCH) {
       for (const Fd& terminal : terminals_) os::fit_terminal(terminal.get());
     }
-    tree_->signal_leader(number);
+    // A shell that sets no trap would only die of it: the signal is meant for what the shell runs.
+    const bool is_bare_shell =
+        !shell_.empty() && !shell_.back().contains("trap") && os::command_line_of(pid()) == shell_;
+    const std::vector<os::Pid> programs = is_bare_shell ? os::children_of(pid()) : std::vector<os::Pid>();
+    for (const os::Pid program : programs) ::kill(std::to_underlying(program), number);
+    if (programs.empty()) tree_->signal_leader(number);
   }
 
   // A shell passes no signal on, and this one is of Pillion's making.
-  void terminate(int number) override { tree_->terminate(number, through_shell_); }
+  void terminate(int number) override { tree_->terminate(number, !shell_.empty()); }
 
   void kill() override { tree_->kill(); }
 
@@ -89,7 +97,7 @@ class SystemChild final : public Child {
     if (os::is_job_control(number) && tree_->shares_our_group()) os::suffer_signal(number);
   }
 
-  bool through_shell_;
+  std::vector<std::string> shell_;  ///< The command line, if Pillion gave the command to a shell.
   std::vector<Fd> terminals_;
   std::unique_ptr<os::NotifyListener> notify_;
   std::vector<std::unique_ptr<logs::Tap>> taps_;
@@ -100,7 +108,7 @@ class SystemChild final : public Child {
 
 Result<std::unique_ptr<Child>> spawn_child(const Surroundings& around, os::SpawnPlan plan,
                                            const os::Tree::Options& options, Child::Events events) {
-  auto child = std::make_unique<SystemChild>(around.spec.command.through_shell);
+  auto child = std::make_unique<SystemChild>(around.spec.command);
   const auto spawned = child->spawn(around, std::move(plan), options, std::move(events));
   if (!spawned) return std::unexpected(spawned.error());
   return child;

@@ -23,6 +23,7 @@ TEST_CASE_FIXTURE(ProbeRig, "readiness is found quickly, and lost only after sev
   REQUIRE(start());
   clock.advance(1s);
   CHECK_FALSE(status().ready);
+  CHECK(status().detail == "its ready probe fails: refused");
   healthy = true;
   clock.advance(110ms);
   CHECK(status().ready);
@@ -32,6 +33,8 @@ TEST_CASE_FIXTURE(ProbeRig, "readiness is found quickly, and lost only after sev
   CHECK(status().ready);
   clock.advance(5s);
   CHECK_FALSE(status().ready);
+  clock.advance(1min);
+  CHECK(output.count("its ready probe fails") == 1);
   CHECK(launcher.children.size() == 1);
 }
 
