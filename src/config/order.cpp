@@ -26,6 +26,13 @@ Waits find_waits(const std::vector<Process>& processes, const std::vector<Proces
     for (const std::string& name : processes[at].after) {
       if (const auto found = positions.find(name); found != positions.end()) {
         waits[at].push_back(found->second);
+        const Process& earlier = processes[found->second];
+        if (earlier.type == ProcessType::progressive && earlier.restart == Restart::always) {
+          problems.add(
+              origin_of(written[at], "after"),
+              format("{} is restarted even when it succeeds, so the wait would never end; change its restart",
+                     name));
+        }
         continue;
       }
       const std::string_view near =

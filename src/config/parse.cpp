@@ -116,7 +116,10 @@ Result<std::int64_t> number(std::string_view text, std::int64_t least, std::int6
 }
 
 Result<int> signal(const Value& value) {
-  if (const auto known = signal_number(trim(value.text()))) return *known;
+  const auto known = signal_number(trim(value.text()));
+  if (known == SIGSTOP || known == SIGCONT)
+    return fail("that signal ends no program; write one such as TERM");
+  if (known) return *known;
   return fail("write a signal's name or number, such as TERM, INT or QUIT");
 }
 

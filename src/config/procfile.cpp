@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 #include <limits>
+#include <utility>
 
 #include "base/text.hpp"
 #include "config/limits.hpp"
@@ -43,11 +44,14 @@ Document parse_procfile(std::string_view text, const std::string& file, std::uin
     }
   }
 
-  std::size_t port = first_port;
+  // A release serves nothing, so it gets the last number wherever it stands.
+  std::size_t next_port = first_port;
+  const std::size_t last_port = first_port + (100 * (document.processes.size() - 1));
   for (ProcessValues& process : document.processes) {
+    const bool is_release = process.name == "release";
+    const std::size_t port = is_release ? last_port : std::exchange(next_port, next_port + 100);
     if (port <= std::numeric_limits<std::uint16_t>::max()) assign(process, "port", std::to_string(port));
-    port += 100;
-    if (process.name == "release") {
+    if (is_release) {
       assign(process, "type", "progressive");
     } else if (lines.contains("release")) {
       assign(process, "after", "release");
