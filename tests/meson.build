@@ -4,7 +4,6 @@ if doctest_dep.found() and rapidcheck_dep.found()
   subdir('support')
   subdir('unit')
   subdir('simulation')
-  subdir('e2e')
 endif
 if get_option('fuzz')
   subdir('fuzz')

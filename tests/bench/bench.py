@@ -20,7 +20,7 @@ Result = TypeVar("Result", Row, Scaling)
 def tabulate(head: str, results: Iterable[Result], record_as: str | None) -> list[Result]:
     """Prints each result as it comes. `record_as` names the place for the table in the docs."""
     print(f"\n{head}", flush=True)
-    rows = []
+    rows: list[Result] = []
     for row in results:
         rows.append(row)
         print(table_line(row), flush=True)

@@ -118,7 +118,8 @@ def memory_with_websockets(make_front: Callable[[Workspace, int], Front], count:
             for sender, receiver in (client, server), (server, client):
                 sender.sendall(b"\x81\x02hi")
                 assert receiver.recv(4096) == b"\x81\x02hi"
-        return pss_mib(front.pids)
+        memory = pss_mib(front.pids)
+    return memory
 
 
 def memory_with_tls() -> float:

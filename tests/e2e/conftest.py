@@ -1,3 +1,4 @@
+import signal
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -5,6 +6,21 @@ import pytest
 from support.fleet import Fleet
 from support.pillion import Workspace
 from support.sandbox import Sandbox
+
+
+@pytest.fixture(scope="session", autouse=True)
+def default_signals() -> None:
+    """Under nohup or in the background some signals are ignored, which the programs tested would inherit."""
+    for number in (
+        signal.SIGHUP,
+        signal.SIGINT,
+        signal.SIGQUIT,
+        signal.SIGTSTP,
+        signal.SIGTTIN,
+        signal.SIGTTOU,
+    ):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 @pytest.fixture

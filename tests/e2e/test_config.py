@@ -67,6 +67,11 @@ def test_every_problem_is_listed_with_its_line_key_and_cure(work: Workspace) -> 
         pytest.param("#" * (5 << 20), "limit of 4 MiB", id="large"),
         (WEB + 'after = "web"', "web -> web"),
         (WEB + 'ready = { tcp = ":1", notify = true }', "exactly one"),
+        (WEB + 'stop_signal = "STOP"', "ends no program"),
+        (
+            WEB + 'after = "job"\n[process.job]\ncommand = "true"\ntype = "progressive"\nrestart = "always"',
+            "never end",
+        ),
         (WEB + 'ready = "http://localhost:$PORT"', "$PORT has no value"),
         (WEB + 'stop_command = "x"\nstop_url = "http://localhost"', "keep one"),
         (WEB + 'namespaces = ["/a/b"]', "one path segment"),

@@ -93,7 +93,7 @@ def test_the_status_table_shows_processes_and_servers(work: Workspace, sandbox: 
     with sandbox.core.outage():
         work.up(APP, env=sandbox.core.env() | {"SYNAPSYS_WORKER_NAME": "w", "PILLION_SOCKET": "s"})
         pid = work.process("app", "--socket", "s", state="running")["pid"]
-        until(lambda: work.status("--socket", "s")["core"]["error"], "a failed beat")
+        until(lambda: bool(work.status("--socket", "s")["core"]["error"]), "a failed beat")
         head, row, _, core, *_ = work.run("status", "--socket", "s").stdout.splitlines()
     assert head.split() == ["NAME", "STATE", "PID", "UPTIME", "RESTARTS", "MEMORY", "NOTE"]
     assert row.split()[:3] == ["app", "running", str(pid)] and "MiB" in row
@@ -219,3 +219,58 @@ def test_doctor_checks_pinboards_token_and_the_advertised_address(work: Workspac
     ]
     elsewhere = {"PILLION_ADVERTISE_URL": f"http://127.0.0.1:{free_port()}"}
     assert failed_checks(work.run("doctor", env=env | elsewhere)) == ["Pinboard advertised address"]
+
+
+def test_a_signal_reaches_the_program_behind_a_string_command(work: Workspace) -> None:
+    work.write("app.sh", "trap 'echo reopened' HUP; echo up; while :; do sleep 0.02; done")
+    pillion = work.up('[process.app]\ncommand = "cd . && sh app.sh; echo after"')
+    pillion.prints("| up")
+    work.run("signal", "app", "HUP")
+    pillion.prints("reopened")
+    assert work.process("app")["restarts"] == 0
+
+
+def test_a_command_never_reaches_another_project_whose_folder_has_the_same_name(work: Workspace) -> None:
+    for stage in "staging", "production":
+        work.write(f"{stage}/app/pillion.toml", APP)
+    work.start("up", "staging/app")
+    pid = work.process("app", "--file", "staging/app", state="running")["pid"]
+    refused = work.run("stop", "app", "--file", "production/app")
+    assert refused.returncode == 1 and "runs " in refused.stderr and alive(pid)
+
+
+def test_start_can_wait_for_a_job(work: Workspace) -> None:
+    work.up('[process.job]\ncommand = "sleep 0.3; test -e ok"\ntype = "progressive"\nstart = "on-command"')
+    work.status()
+    failed = work.run("start", "--wait", "job")
+    assert failed.returncode == 1 and "exited with status 1" in failed.stderr
+    work.write("ok", "")
+    assert work.run("start", "--wait", "job").stdout.startswith("job exited with status 0")
+
+
+def test_a_change_of_kind_reruns_no_job_undoes_no_stop_and_drops_no_start(work: Workspace) -> None:
+    def project(extra: str) -> str:
+        job = '[process.job]\ncommand = "echo once >>ran"\ntype = "progressive"\n'
+        asked = SLEEPER.format("asked", 600) + 'start = "on-command"\n'
+        return "".join(table + extra for table in [job, asked, SLEEPER.format("stopped", 600)])
+
+    work.up(project(""))
+    work.process("job", state="idle")
+    work.run("stop", "stopped")
+    work.run("start", "asked")
+    for extra in "strip_prefix = true\n", 'strip_prefix = true\nstop_timeout = "9s"\n':
+        old = work.process("asked", state="running")["pid"]
+        work.write("pillion.toml", project(extra))
+        assert work.run("reload").returncode == 0
+        until(lambda: work.process("asked", state="running")["pid"] not in (old, None), "a new child")
+        assert [work.process(name)["state"] for name in ["job", "stopped"]] == ["idle", "idle"]
+    assert work.read("ran") == "once\n"
+
+
+def test_status_says_why_a_process_is_not_ready_and_a_reload_can_free_its_waiter(work: Workspace) -> None:
+    db = SLEEPER.format("db", 600) + 'ready = { exec = ["pg_isredy"] }\n'
+    work.up(db + APP + 'after = ["db"]')
+    until(lambda: "pg_isredy: command not found" in work.run("status").stdout, "the probe's reason")
+    work.write("pillion.toml", db + APP)
+    work.run("reload")
+    assert work.process("app", ready=True)["restarts"] == 0

@@ -149,3 +149,17 @@ def test_an_idle_wrapper_has_one_thread_and_never_wakes(work: Workspace) -> None
         pillion.wait(0.5)
     assert proc_status(pillion.pid)["voluntary_ctxt_switches"] == before["voluntary_ctxt_switches"]
     assert before["Threads"] == "1"
+
+
+def test_captured_output_that_cannot_be_written_is_no_success(work: Workspace) -> None:
+    with open("/dev/full", "w") as full:
+        pillion = work.start("run", *CAPTURED, "--", "seq", "1000", stdout=full)
+    assert pillion.wait() == 125
+    assert pillion.err.count("No space left on device") == 1
+
+
+def test_a_failed_liveness_probe_is_no_success(work: Workspace) -> None:
+    probe = ["--live", "test ! -e sick", "--live-interval", "20ms"]
+    assert (
+        work.run("run", *probe, "--", "sh", "-c", f"trap 'exit 0' TERM; touch sick; {IDLE}").returncode == 1
+    )

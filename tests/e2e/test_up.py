@@ -79,9 +79,18 @@ def test_a_process_that_cannot_be_spawned_disturbs_nothing_and_is_retried(work: 
     assert (pillion.out + pillion.err).count("not found") == 1
 
 
+def test_a_failed_release_says_who_waits_and_leaves_the_first_port_to_web(work: Workspace) -> None:
+    work.write("Procfile", "release: test -e ok\nweb: echo port $PORT; exec sleep 600")
+    pillion = work.start("up", env={"PORT": "8080"})
+    pillion.prints("web is waiting for release (failed)")
+    work.write("ok", "")
+    work.run("start", "release")
+    pillion.prints("port 8080")
+
+
 def test_a_crash_loop_backs_off_and_a_stop_ends_it(work: Workspace) -> None:
     work.up('[process.loop]\ncommand = "exit 1"')
-    until(lambda: work.process("loop").get("retry_in_seconds", 0) > 0.5, "a long back-off")
+    until(lambda: float(work.process("loop").get("retry_in_seconds", 0)) > 0.5, "a long back-off")
     assert work.run("stop", "loop").returncode == 0
     stopped = work.process("loop")
     assert stopped["state"] == "idle" and "retry_in_seconds" not in stopped and stopped["restarts"] < 8
@@ -149,12 +158,13 @@ def test_a_stop_command_stands_in_for_the_signal(work: Workspace) -> None:
         """
         [process.app]
         command = "trap 'echo TERM' TERM; echo up; until [ -e quit ]; do sleep 0.02; done; echo polite"
-        stop_command = ["touch", "quit"]
+        stop_command = "touch quit; sleep 0.3; touch cleaned"
         """
     )
     pillion.prints("| up")
     assert pillion.stop() == 0
     assert "polite" in pillion.out and "TERM" not in pillion.out
+    assert (work.dir / "cleaned").exists()
 
 
 def test_a_stop_url_gets_a_post(work: Workspace) -> None:
@@ -188,8 +198,8 @@ def test_a_second_up_refuses_and_a_second_run_goes_on_without_core(work: Workspa
 
 def test_a_state_directory_of_a_newer_format_is_refused_and_untouched(work: Workspace) -> None:
     work.write("state/format", "2\n")
-    for command in ["run", "--state-dir", "state", "--", "true"], ["logs", "--state-dir", "state"]:
-        refused = work.run(*command)
+    for command in "run --state-dir state -- true", "logs --state-dir state":
+        refused = work.run(*command.split())
         assert refused.returncode != 0 and "newer Pillion" in refused.stderr
     assert os.listdir(work.dir / "state") == ["format"]
 
