@@ -37,6 +37,10 @@ if get_option('fuzz')
   add_project_arguments('-fsanitize=fuzzer-no-link', language: 'cpp')
 endif
 program_link_args = ['-Wl,--gc-sections', '-Wl,-z,relro,-z,now', is_static ? '-static-pie' : '-pie']
+if is_static
+  # Otherwise every start reads 600 KB of relocations, and they stay in memory.
+  program_link_args += '-Wl,-z,pack-relative-relocs'
+endif
 
 threads_dep = dependency('threads')
 openssl_dep = dependency('openssl', version: '>=3.0', static: is_static)
