@@ -86,8 +86,7 @@ void Agent::update() {
   retrying_ = status.state == State::failed && status.retry_at;
   if (status.stopped_by && status.stopped_by != supervise::Origin::pillion && !starting()) commanded_ = false;
   if (start_ && !starting() && start_took_place()) finish_start();
-  if (deferred_ && status.stopped_by == supervise::Origin::cli)
-    ack_ = *std::exchange(deferred_, std::nullopt);
+  if (deferred_ && status.cli_stops != deferred_->cli_stops) ack_ = std::exchange(deferred_, {})->token;
 
   if (!live() && !naming_.expected()) naming_.end();
   if (!naming_.withholds() && supervise::is_over(state())) rest_ = state();

@@ -75,6 +75,12 @@ class Agent : public std::enable_shared_from_this<Agent> {
     bool is_retry = false;
   };
 
+  /// A start from Core that waits for a stop to end. A later stop from the CLI overrules it.
+  struct Deferred {
+    Token token;
+    std::uint64_t cli_stops;
+  };
+
   // agent.cpp: the process and its memo.
   bool join_afresh(bool always_start);
   void join_midway();
@@ -117,7 +123,7 @@ class Agent : public std::enable_shared_from_this<Agent> {
   Outbox outbox_;
   Naming naming_;
   std::optional<Start> start_;
-  std::optional<Token> deferred_;  ///< A start that waits for a stop, and is newer than any from the CLI.
+  std::optional<Deferred> deferred_;
 
   Token ack_{};
   Snapshot shown_;                    ///< What a beat would say now.

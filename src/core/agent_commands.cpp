@@ -75,7 +75,7 @@ void Agent::obey_start(const Command& command) {
   } else if (refuses_starts_ || naming_.in_doubt()) {
     return;
   } else if (state == supervise::State::stopping) {
-    if (process_.status().stopped_by != supervise::Origin::cli) deferred_ = command.token;
+    deferred_ = {command.token, process_.status().cli_stops};
   } else if (state == supervise::State::running) {
     if (command.run) take_run(*command.run);
     ack_ = command.token;

@@ -39,7 +39,7 @@ void Pool::start(Origin origin, Started started) {
 void Pool::stop(Origin origin) {
   handle([this, origin] {
     if (is_over(status_.state)) return;
-    status_.stopped_by = origin;
+    status_.note_stop(origin);
     status_.state = State::stopping;
     wind_down();
   });

@@ -105,6 +105,7 @@ supervise::Status RemoteProcess::translate(const Update& update) const {
   status.run += offsets_.run;
   status.child += offsets_.child;
   status.first_line += offsets_.line;
+  status.cli_stops = status_.cli_stops;  // They are counted here, as they are given.
   if (update.stops_heard < stops_sent_ && status.state == State::running) {
     status.state = State::stopping;
     status.stopped_by = status_.stopped_by;
@@ -128,10 +129,10 @@ void RemoteProcess::start(supervise::Origin origin, Started started) {
 void RemoteProcess::stop(supervise::Origin origin) {
   ++stops_sent_;
   send(Stop{origin});
-  if (status_.state != State::running) return;
+  if (is_over(status_.state)) return;
   supervise::Status stopping = status_;
   stopping.state = State::stopping;
-  stopping.stopped_by = origin;
+  stopping.note_stop(origin);
   publish(std::move(stopping));
 }
 

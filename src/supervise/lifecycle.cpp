@@ -64,7 +64,7 @@ void Lifecycle::spawn_unless_blocked(const Moment& at) {
 void Lifecycle::stop(const Moment& at, Origin origin, Duration drain) {
   // A start that failed to spawn may be tried again, by Pillion or for Core, so a stop is news then too.
   if (is_over(status_.state) && !status_.retry_at && !first_spawn_) return;
-  status_.stopped_by = origin;
+  status_.note_stop(origin);
   then_ = Then::stop;
   switch (status_.phase) {
     case Phase::idle:

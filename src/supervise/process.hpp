@@ -62,6 +62,14 @@ struct Status {
   int exit_signal = 0;   ///< The signal that killed it, or 0.
   std::string detail{};  ///< For people: "exited with status 3 after 2s", "waiting for db".
 
+  /// How many stops this Pillion's CLI has asked for, so that a repeated one is news too.
+  std::uint64_t cli_stops = 0;
+
+  void note_stop(Origin origin) {
+    stopped_by = origin;
+    if (origin == Origin::cli) ++cli_stops;
+  }
+
   bool operator==(const Status&) const = default;
 };
 

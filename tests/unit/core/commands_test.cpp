@@ -92,6 +92,11 @@ CORE_TEST("a stop from the CLI overrules a start that was deferred before it, bu
     start_from_core(web);
     web.process->stop(Origin::cli);
   }
+  SUBCASE("between two") {
+    web.process->stop(Origin::cli);
+    start_from_core(web);
+    web.process->stop(Origin::cli);
+  }
   SUBCASE("after") {
     web.process->stop(Origin::cli);
     start_from_core(web);
