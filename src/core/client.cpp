@@ -58,12 +58,6 @@ class Worker final : public Client {
     reconsider();
   }
 
-  void forget(supervise::Process& process) override {
-    std::erase_if(leavers_, [&](const Leaver& leaver) { return leaver.name == process.spec().name; });
-    roster_.remove(process.spec().name);
-    reconsider();
-  }
-
   void begin() override {
     beating_ = true;
     plan();

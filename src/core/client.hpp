@@ -48,10 +48,6 @@ class Client {
   /// or 10 s after it is over, or when Core fails to answer. `done` may destroy the process.
   virtual void remove(supervise::Process& process, std::function<void()> done) = 0;
 
-  /// Lets go of the process now, with no further word to Core: its name can be added again at once.
-  /// A `remove` that is under way never calls back.
-  virtual void forget(supervise::Process& process) = 0;
-
   /// The first beat goes on the loop's next turn, or when there is a process to report.
   virtual void begin() = 0;
 

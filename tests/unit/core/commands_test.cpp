@@ -222,20 +222,25 @@ CORE_TEST("a removed process does not wait for a Core that is down") {
   CHECK(log.count("1 line of web did not reach Core") == 1);
 }
 
-CORE_TEST("a process may be forgotten while its beat and its memo are under way") {
+CORE_TEST("a process may be removed while its beat is under way") {
   has_state_dir = true;
   Slot& web = server();
   start_from_core(web);
   print(web, 3);
-  always({.back = 1s});
+  always(Fate::refused());
   next_beat();
+  always({.back = 3s});
+  next_beat();
+  bool removed = false;
+  client->remove(*web.process, [&] { removed = true; });
   web.process->stop(Origin::cli);
-  client->forget(*web.process);
+  REQUIRE(run_until([&] { return removed; }));
+  REQUIRE(network.beats_in_flight == 1);
   web.process.reset();
   add(web);
   clock.advance(20s);
   CHECK(acked(web));
-  CHECK(network.core.log_counts.stored == 3);
+  CHECK(network.core.log_counts.stored == 4);  // With the line that says how it ended.
 }
 
 }  // namespace
