@@ -42,6 +42,7 @@ bool Agent::join(bool always_start) {
   } else {
     join_midway();
   }
+  facts_.parted_at.reset();
   shown_ = snapshot();
   update();
   return start;
@@ -58,6 +59,10 @@ bool Agent::join_afresh(bool always_start) {
   // Lines may have been counted, or even sent, that never reached the journal.
   process_.lines().skip_to(std::max(outbox_.cursor(), outbox_.spans().last().first));
   if (const auto run = outbox_.run()) {
+    if (const logs::LineNumber end = process_.lines().end(); facts_.parted_at.value_or(end) < end) {
+      outbox_.begin_span(*facts_.parted_at);
+      outbox_.begin_span(end);
+    }
     outbox_.assign(*run, true);
   } else if (resuming_ || (facts_.awaits_name && (endless() || !start))) {
     seek_name(true);
@@ -182,6 +187,10 @@ void Agent::save_progress() {
 
 Report Agent::report(bool last) {
   if (last) {
+    if (is_over()) {
+      facts_.parted_at = process_.lines().end();
+      record();
+    }
     shown_ = {state(), ack_, outbox_.run()};
     outbox_.hold(false);
   }

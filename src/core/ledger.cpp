@@ -32,7 +32,8 @@ Facts read_facts(const json::Value& memo) {
               .failed = json::bool_at(memo, "failed") == true,
               .resume = json::bool_at(memo, "resume") == true,
               .awaits_name = json::bool_at(memo, "awaitsName") == true,
-              .asked = json::bool_at(memo, "asked") == true};
+              .asked = json::bool_at(memo, "asked") == true,
+              .parted_at = count_at(memo, "partedAt")};
   for (const json::Value& run : json::array_at(memo, "begun").value_or(std::span<const json::Value>{})) {
     if (run.IsInt64()) facts.begun.push_back(RunId{run.GetInt64()});
   }
@@ -51,7 +52,7 @@ std::string write_memo(const Memo& memo) {
   for (const RunId run : facts.begun) out.value(std::to_underlying(run));
   out.end_array().field("run", facts.run).field("child", facts.child);
   out.field("stopped", facts.stopped).field("failed", facts.failed).field("resume", facts.resume);
-  out.field("awaitsName", facts.awaits_name).field("asked", facts.asked);
+  out.field("awaitsName", facts.awaits_name).field("asked", facts.asked).field("partedAt", facts.parted_at);
   out.field("cursor", memo.cursor).key("spans").begin_array();
   for (const Span& span : memo.spans) {
     out.begin_object().field("first", span.first);

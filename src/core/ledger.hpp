@@ -24,6 +24,8 @@ struct Facts {
   bool resume = false;              ///< Core started it, and it is meant to run still.
   bool awaits_name = false;         ///< Its latest run is still to be opened in Core.
   bool asked = false;               ///< Core may have been asked to do that.
+  /// Where its lines ended when Pillion shut down. Any beyond were stored by a Pillion without Core.
+  std::optional<logs::LineNumber> parted_at{};
 
   bool operator==(const Facts&) const = default;
 };

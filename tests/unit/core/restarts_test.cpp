@@ -36,6 +36,24 @@ DURABLE_TEST("an endless process that Core started is resumed under its runId, a
   CHECK(shown(web) == "running");
 }
 
+DURABLE_TEST("lines that a Pillion without Core stored meanwhile join no run") {
+  const Slot& web = server();
+  const auto run = start_from_core(web);
+  always(Fate::refused());
+  print(web, 1, "owed");
+  shut_down();
+  print(web, 2, "local");
+  fate = {};
+  boot();
+  print(web, 1, "new");
+  pass();
+  const Texts lines = stored(run);
+  REQUIRE(lines.size() == 3);
+  CHECK(lines[0] == "owed 1");
+  CHECK(lines[1].starts_with("[pillion] stopped"));
+  CHECK(lines[2] == "new 1");
+}
+
 DURABLE_TEST("an endless process that was stopped, or that ended, is not resumed") {
   const Slot& web = server();
   start_from_core(web);

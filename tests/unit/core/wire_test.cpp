@@ -77,7 +77,8 @@ TEST_CASE("a memo of the first version reads, and is written, as it was") {
   const std::string text =
       R"({"version":1,"ack":3,"starting":4,"begun":[1788012345678901235],"run":2,"child":5,)"
       R"("stopped":false,"failed":true,)"
-      R"("resume":true,"awaitsName":false,"asked":false,"cursor":12,"spans":[{"first":10,"runId":null,)"
+      R"("resume":true,"awaitsName":false,"asked":false,"partedAt":25,)"
+      R"("cursor":12,"spans":[{"first":10,"runId":null,)"
       R"("sequence":1},{"first":20,"runId":1788012345678901235,"sequence":5}]})";
   const Memo memo = read_memo(text).value();
   CHECK(memo.facts.ack == Token{3});
