@@ -7,9 +7,9 @@ namespace pillion::core {
 /// How a beat ended, as far as its lines may be to blame.
 enum class Verdict {
   accepted,
-  refused,    ///< 400 or 413.
+  refused,    ///< 400, 413, or a firewall's 403.
   timed_out,  ///< Core rolls back a beat that it could not finish, so the same batch would fail for ever.
-  broke,      ///< Some other failure that lines could cause: a 500, a firewall's 403, a cut connection.
+  broke,      ///< Some other failure that lines could cause: a 500, a cut connection.
   unheard,    ///< Nobody looked at the body.
 };
 

@@ -10,7 +10,7 @@ namespace {
 
 Verdict blame(const http::Outcome& outcome) {
   if (outcome) {
-    if (outcome->status == 400 || outcome->status == 413) return Verdict::refused;
+    if (outcome->status == 400 || outcome->status == 403 || outcome->status == 413) return Verdict::refused;
     return outcome->status == 401 ? Verdict::unheard : Verdict::broke;
   }
   switch (outcome.error().stage) {

@@ -68,7 +68,7 @@ CORE_TEST("lines that always fail cannot block a command") {
   start_from_core(web);
   Fate failure = Fate::request_lost();
   SUBCASE("by a timeout") {}
-  SUBCASE("by a firewall's 403") { failure = Fate::answer(403); }
+  SUBCASE("by a 500") { failure = Fate::answer(500); }
   fate = [&](const http::Request&) { return beats.back().logs.empty() ? Fate{} : failure; };
   print(web, 5000);
   press_stop(web);
@@ -81,8 +81,11 @@ CORE_TEST("lines that always fail cannot block a command") {
 CORE_TEST("only a line that Core refuses alone, twice, between accepted empty beats is dropped, and marked") {
   const Slot& web = server();
   const auto run = start_from_core(web);
-  fate = [](const http::Request& request) {
-    return request.body.contains("poison") ? Fate::answer(400) : Fate{};
+  int status = 400;
+  SUBCASE("by Core's 400") {}
+  SUBCASE("by a firewall's 403") { status = 403; }
+  fate = [status](const http::Request& request) {
+    return request.body.contains("poison") ? Fate::answer(status) : Fate{};
   };
   print(web, 700);
   web.journal->add("poison");
@@ -102,8 +105,8 @@ CORE_TEST("a Core that refuses every beat costs no line") {
   const Slot& web = server();
   const auto run = start_from_core(web);
   print(web, 1);
-  for (int spell = 0; spell < 3; ++spell) {
-    always(Fate::answer(400));
+  for (const int status : {400, 400, 400, 403, 403, 403}) {
+    always(Fate::answer(status));
     next_beat(5);
     fate = {};
     next_beat();
