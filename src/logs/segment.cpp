@@ -110,7 +110,13 @@ std::optional<std::uint64_t> known_offset(const Load& request) {
 
 std::string process_directory(const std::string& journal_dir, std::string_view name) {
   const bool dotted = name.starts_with('.');
-  return format("{}/{}{}", journal_dir, dotted ? "%2E" : "", percent_encode(name.substr(dotted ? 1 : 0)));
+  std::string path = journal_dir + (dotted ? "/%2E" : "/");
+  // Only ASCII is encoded: at three times its size, a name of 29 Chinese characters would fit no directory.
+  for (const char byte : name.substr(dotted ? 1 : 0)) {
+    const std::string letter(1, byte);
+    path += static_cast<unsigned char>(byte) < 0x80 ? percent_encode(letter) : letter;
+  }
+  return path;
 }
 
 std::string segment_path(const std::string& directory, LineNumber first) {

@@ -31,6 +31,11 @@ def test_a_flood_is_journalled_whole_and_later_runs_add_to_it(work: Workspace) -
     assert journalled(work) == numbers(1, 600010)
 
 
+def test_a_long_name_in_any_script_has_a_journal(work: Workspace) -> None:
+    assert work.run("run", "--name", "日" * 42, "--state-dir", "state", "--", "echo", "hi").stderr == ""
+    assert messages(work.run("logs", "--state-dir", "state").stdout, " | ") == ["hi"]
+
+
 def test_logs_reads_the_journal_after_a_sigkill_and_changes_nothing(work: Workspace) -> None:
     pillion = work.start(*JOB, "--", "sh", "-c", "seq 100; exec sleep 100")
     until(lambda: "100" in journalled(work), "the lines")
