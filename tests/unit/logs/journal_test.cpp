@@ -233,13 +233,14 @@ TEST_CASE_FIXTURE(JournalRig,
 }
 
 TEST_CASE_FIXTURE(StoreRig, "a journal of format version 1 opens whole") {
-  fs::copy(PILLION_TESTS_DIR "/fixtures/journal-v1", dir.path(), fs::copy_options::recursive);
+  fs::copy(PILLION_TESTS_DIR "/fixtures/state-v1/journal", dir.path(), fs::copy_options::recursive);
   open_journal();
-  CHECK(store->logs().size() == 2);
-  CHECK(lines("web") ==
-        Numbered{{0, "listening"}, {1, ""}, {2, "caf\u00e9\tnot found"}, {10, "[pillion] restarting"}});
-  CHECK(lines("nightly job") == Numbered{{0, "done"}});
-  CHECK(store->log("web").end() == 11);
+  CHECK(store->logs().size() == 3);
+  const Numbered web{{0, "listening"},  {1, ""},      {2, "caf\u00e9\tnot found"},
+                     {10, "delivered"}, {11, "owed"}, {12, "also owed"}};
+  CHECK(lines("web") == web);
+  CHECK(lines("nightly job") == Numbered{{0, "working"}});
+  CHECK(store->log("web").end() == 13);
   CHECK(said.lines().empty());
 }
 

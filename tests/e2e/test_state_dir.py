@@ -1,0 +1,69 @@
+"""A state directory of format 1, as a killed Pillion left it. Every later version must open it whole."""
+
+import json
+import shutil
+
+from support.common import ROOT, free_port, until
+from support.pillion import Workspace
+from support.sandbox import BEAT, Sandbox
+
+FIXTURE = ROOT / "tests/fixtures/state-v1"
+WEB_RUN = 1798885487590272287
+JOB_RUN = 1798885494473491809
+FIRST_OWED_SEQUENCE = 1798885492406064
+
+PROCESSES = """
+state_dir = "state"
+[process.web]
+command = "echo resumed; exec sleep 600"
+start = "on-command"
+namespaces = ["/web"]
+ready = { exec = ["true"] }
+[process."nightly job"]
+command = "touch ran"
+type = "progressive"
+start = "on-command"
+[process.stopped]
+command = "touch ran"
+"""
+
+# What Core had when Pillion was killed: it had not seen the job's start acked.
+REPLY = {
+    "processes": [
+        {"name": "nightly job", "desiredState": "running", "desiredToken": 1, "runId": JOB_RUN},
+        {"name": "stopped", "desiredState": "idle", "desiredToken": 1},
+        {"name": "web", "desiredState": "idle", "desiredToken": 1, "runId": WEB_RUN},
+    ]
+}
+
+
+def test_a_state_directory_of_format_1_opens_whole(work: Workspace, sandbox: Sandbox) -> None:
+    core = sandbox.core
+    shutil.copytree(FIXTURE, work.dir / "state")
+    core.fault(path=BEAT, status=200, body=json.dumps(REPLY))
+    pillion = work.up(PROCESSES, "--listen", f"127.0.0.1:{free_port()}", env=sandbox.env())
+
+    def sent(run: int) -> dict[str, int]:
+        entries = [entry for beat in core.beats() for entry in beat.body["logs"]]
+        return {entry["message"]: entry["sequence"] for entry in entries if entry["runId"] == run}
+
+    until(lambda: "resumed" in sent(WEB_RUN) and sent(JOB_RUN), "the lines")
+    web = sent(WEB_RUN)
+    assert web.pop("resumed") > FIRST_OWED_SEQUENCE + 1
+    assert web == {"owed": FIRST_OWED_SEQUENCE, "also owed": FIRST_OWED_SEQUENCE + 1}
+    assert sent(JOB_RUN) == {"working": 1}
+
+    until(lambda: all(x["ackToken"] == 1 for x in core.beats()[-1].body["processes"]), "the acks")
+    reports = core.beats()[-1].body["processes"]
+    assert {x["name"]: (x["currentState"], x["runId"]) for x in reports} == {
+        "nightly job": ("failed", JOB_RUN),
+        "stopped": ("idle", None),
+        "web": ("running", WEB_RUN),
+    }
+    assert not (work.dir / "ran").exists()
+    assert sandbox.pinboard.session().client_id == (FIXTURE / "client-id").read_text().strip()
+
+    shown = [line.partition(" | ")[2] for line in work.run("logs", "web").stdout.splitlines()]
+    assert shown == ["listening", "", "café\tnot found", "delivered", "owed", "also owed", "resumed"]
+    assert pillion.stop() == 0
+    assert "warning" not in pillion.err
