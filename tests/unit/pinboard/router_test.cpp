@@ -1,4 +1,4 @@
-#include <rapidcheck.h>
+#include <random>
 
 #include "unit/pinboard/rig.hpp"
 
@@ -60,13 +60,17 @@ TEST_CASE_FIXTURE(Rig, "an id has one spelling") {
 }
 
 TEST_CASE("any id survives its encoding") {
-  CHECK(rc::check([](const std::string& name) {
-    pinboard::ForwardedPath path;
+  std::mt19937 random(1);
+  for (int round = 0; round < 1000; ++round) {
+    std::string name(random() % 40, '\0');
+    for (char& byte : name) byte = static_cast<char>(random());
     const std::string prefix = "/threads/" + percent_encode(name);
+    CAPTURE(prefix);
+    pinboard::ForwardedPath path;
     path.read(prefix + "/rest?query");
-    RC_ASSERT(std::string(path.id()) == "/threads/" + name);
-    RC_ASSERT(path.prefix_size() == prefix.size());
-  }));
+    REQUIRE(std::string(path.id()) == "/threads/" + name);
+    REQUIRE(path.prefix_size() == prefix.size());
+  }
 }
 
 TEST_CASE_FIXTURE(Rig, "a known id is forwarded at once, less its prefix if asked") {
