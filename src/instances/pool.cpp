@@ -13,7 +13,8 @@ Pool::Pool(supervise::Context& context, config::Process spec, logs::Output& outp
       status_{.since = context.scheduler.now()},
       published_(status_),
       drain_timeout_(context.scheduler, [this] { drained(); }),
-      tenants_(context, spec_, output, [this] { handle([this] { finish_if_empty(); }); }) {}
+      tenants_(context, spec_, output,
+               [this](const supervise::Status& child) { handle([this, child] { follow_burial(child); }); }) {}
 
 void Pool::handle(std::function<void()> change) {
   changes_.push_back(std::move(change));
@@ -81,6 +82,7 @@ Result<> Pool::begin_run(Origin origin) {
   status_.first_line = lines().end();
   status_.started_by = origin;
   status_.stopped_by.reset();
+  spawned_ = false;
   status_.state = State::running;
   enter(Phase::waiting);
   serve_unless_blocked();
@@ -106,6 +108,17 @@ void Pool::terminate() {
   enter(Phase::terminating);
   tenants_.stop_all();
   finish_if_empty();
+}
+
+void Pool::follow_burial(const supervise::Status& child) {
+  spawned_ = spawned_ || child.child > 0;
+  // A worker that can start nothing has the most headroom, so it would be given every new id.
+  const bool hopeless = !spawned_ && tenants_.empty() && spec_.restart == config::Restart::never;
+  if (!hopeless || status_.phase != Phase::alive) return finish_if_empty();
+  status_.state = State::failed;
+  status_.exit_code = child.exit_code;
+  status_.detail = child.detail;
+  enter(Phase::failed);
 }
 
 void Pool::finish_if_empty() {

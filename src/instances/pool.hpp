@@ -37,6 +37,7 @@ class Pool final : public supervise::Managed {
   void serve_unless_blocked();
   void wind_down();
   void terminate();
+  void follow_burial(const supervise::Status& child);
   void finish_if_empty();
   void enter(supervise::Phase phase);
 
@@ -47,6 +48,7 @@ class Pool final : public supervise::Managed {
   supervise::Status published_;
   std::string blocker_;
   bool frozen_ = false;
+  bool spawned_ = false;  ///< A child of this run was spawned, and has ended.
   std::list<std::function<void()>> changes_;
   Timer drain_timeout_;
   Tenants tenants_;

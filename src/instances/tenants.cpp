@@ -15,12 +15,12 @@ constexpr std::size_t failures_remembered = 1024;
 }  // namespace
 
 Tenants::Tenants(const supervise::Context& context, const config::Process& spec, logs::Output& output,
-                 std::function<void()> emptied)
+                 Buried buried)
     : LocalHost(context.scheduler),
       context_(context),
       spec_(spec),
       output_(output),
-      emptied_(std::move(emptied)) {
+      buried_(std::move(buried)) {
   context_.drain_timeout = Duration::zero();  // The pool drains as a whole.
 }
 
@@ -116,10 +116,12 @@ void Tenants::bury(const Id& id) {
   const supervise::Status& status = tenant.child->status();
   const bool crashed = !tenant.leaving && (status.state == supervise::State::failed || tenant.port == 0);
   if (tenant.port != 0 && now - tenant.born >= stable_life) failures_.erase(id);
-  if (crashed) log::warning("{}: the child for {}: {}", spec_.name, id.text(), status.detail);
+  // A spawn that failed has said so itself.
+  if (crashed && status.child > 0)
+    log::warning("{}: the child for {}: {}", spec_.name, id.text(), status.detail);
   if (crashed || tenant.failed) count_failure(id);
   report(Gone{{id}, now});
-  if (tenants_.empty()) emptied_();
+  buried_(status);
 }
 
 void Tenants::count_failure(const Id& id) {

@@ -11,11 +11,13 @@ namespace pillion::instances {
 /// the next request opens it again, after a back-off if it keeps failing.
 class Tenants final : public LocalHost {
  public:
+  using Buried = std::function<void(const supervise::Status&)>;
+
   static constexpr Duration start_timeout = 30s;
 
-  /// `spec` is read for each new child. `emptied` is called when the last one is gone.
+  /// `spec` is read for each new child. `buried` is given the last status of each, once it is gone.
   Tenants(const supervise::Context& context, const config::Process& spec, logs::Output& output,
-          std::function<void()> emptied);
+          Buried buried);
 
   bool empty() const { return tenants_.empty(); }
 
@@ -61,7 +63,7 @@ class Tenants final : public LocalHost {
   supervise::Context context_;
   const config::Process& spec_;
   logs::Output& output_;
-  std::function<void()> emptied_;
+  Buried buried_;
   bool admitting_ = false;
   std::map<Id, Tenant> tenants_;
   std::map<Id, Failures> failures_;

@@ -46,6 +46,33 @@ TEST_CASE_FIXTURE(PoolRig, "a crash affects one id, which backs off from the sec
   CHECK(status().state == State::running);
 }
 
+TEST_CASE_FIXTURE(PoolRig, "a pool that is never restarted fails if its command could never be run") {
+  context.diagnose_trouble = true;
+  spec.restart = config::Restart::never;
+  boot();
+  launcher.spawn_error = Error{"command not found", ENOENT};
+  open("a");
+  CHECK(status().state == State::failed);
+  CHECK(status().exit_code == 127);
+  CHECK_FALSE(status().ready);
+  CHECK(log.count("command not found") == 1);
+}
+
+TEST_CASE_FIXTURE(PoolRig, "any other pool outlasts a failed spawn") {
+  SUBCASE("it may be restarted") { boot(); }
+  SUBCASE("it has had a child") {
+    spec.restart = config::Restart::never;
+    boot();
+    open("earlier");
+    SUBCASE("which lives") {}
+    SUBCASE("which is gone") { evict("earlier"); }
+  }
+  launcher.spawn_error = Error{"command not found", ENOENT};
+  open("a");
+  CHECK(is_gone("a"));
+  CHECK(status().ready);
+}
+
 TEST_CASE_FIXTURE(PoolRig, "a child that never listens is given up") {
   launcher.on_call = [](const auto&, const auto&) { return FakeLauncher::Answer{fail("refused")}; };
   boot();
