@@ -39,6 +39,7 @@ void Agent::attach(supervise::Process& process, instances::Host& host) {
   subscription_ = process.changed.subscribe(changed);
   ids_.emplace(scheduler_, spec, identity_.settings.capacity.value_or(usual_capacity), host, requests_,
                HeldIds::Events{changed, port_gone_});
+  ids_->inherit(std::exchange(departed_, {}));
   router_.serve(process_, &*ids_);
 }
 
@@ -47,6 +48,7 @@ void Agent::detach() {
   router_.serve(nullptr, nullptr);
   requests_.cut([](const Stay&) { return true; });
   earlier_evictions_ += ids_->evictions();
+  departed_ = ids_->bequeath();
   ids_.reset();
   subscription_.reset();
   process_ = nullptr;

@@ -67,6 +67,7 @@ class Agent {
   supervise::Process* process_ = nullptr;
   Subscription subscription_;
   std::optional<HeldIds> ids_;
+  std::deque<instances::Id> departed_;  ///< While no process is attached.
   std::uint64_t run_ = 0;
   std::uint64_t earlier_evictions_ = 0;
 

@@ -132,6 +132,18 @@ std::vector<Id> HeldIds::to_reclaim(bool with_departed) const {
   return ids;
 }
 
+std::deque<Id> HeldIds::bequeath() const {
+  std::deque<Id> dead = departed_;
+  std::erase_if(dead, [this](const Id& id) { return overflowed() || stays_.contains(id); });
+  return dead;
+}
+
+void HeldIds::inherit(std::deque<Id> departed) {
+  departed_ = std::move(departed);
+  std::erase_if(departed_,
+                [this](const Id& id) { return std::ranges::count(spec_.namespaces, id.space()) == 0; });
+}
+
 void HeldIds::hear(const instances::Inventory& inventory) {
   if (memo_) return;  // The mirror has been kept up since.
   memo_ = inventory.memo;

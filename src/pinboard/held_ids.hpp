@@ -41,6 +41,10 @@ class HeldIds {
   /// requests to the previous session for as long as that lives.
   std::vector<instances::Id> to_reclaim(bool with_departed) const;
 
+  /// The latest ids that are surely dead, for the next process's HeldIds to `inherit`.
+  std::deque<instances::Id> bequeath() const;
+  void inherit(std::deque<instances::Id> departed);
+
   std::size_t size() const { return stays_.size(); }
   std::size_t capacity() const { return capacity_; }
   /// Only children of their own are a hard limit.

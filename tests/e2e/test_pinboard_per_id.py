@@ -2,10 +2,12 @@
 
 import os
 import signal
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from support.common import alive, until
+from support import stateful_apps
+from support.common import alive, free_port, until
 from support.fleet import Fleet
 
 PER_ID = "--instances=per-id"
@@ -57,6 +59,34 @@ def test_a_request_under_way_keeps_its_child_past_the_idle_timeout(fleet: Fleet)
         fleet.work.write("go", "")
     assert busy.result()["count"] == 1
     assert fleet.hit("idle")["count"] == 1
+
+
+def test_a_missing_command_ends_the_worker_at_its_first_request(fleet: Fleet) -> None:
+    flags = [PER_ID, "--namespace=/threads", f"--listen=127.0.0.1:{free_port()}"]
+    worker = fleet.work.start("run", *flags, "--", "./missing", env=fleet.pinboard.env())
+    fleet.pinboard.session()
+    fleet.pinboard.fetch("/threads/one/")
+    assert worker.wait() == 127
+    assert worker.err.count("command not found") == 1
+
+
+def test_behind_a_shim_ids_outlast_the_sidecar_and_pass_to_the_next_shim(fleet: Fleet) -> None:
+    fleet.pinboard.configure(lease=600)  # No id is placed afresh.
+    own = ["--link=link", "--socket=a.sock", "--pinboard-client-id=a", f"--listen=127.0.0.1:{free_port()}"]
+    command = [sys.executable, stateful_apps.__file__, "http", "a"]
+    shim = ["shim", "--link=link", "--namespace=/threads", PER_ID, "--", *command]
+    sidecar = fleet.work.start("sidecar", *own, env=fleet.pinboard.env())
+    app = fleet.work.start(*shim)
+    first = fleet.hit_when_served("one")
+
+    sidecar.kill()
+    fleet.work.start("sidecar", *own, env=fleet.pinboard.env())
+    assert fleet.hit_when_served("one") == first | {"count": 2}
+
+    app.stop()
+    assert not alive(first["pid"])
+    fleet.work.start(*shim)
+    assert fleet.hit_when_served("one")["count"] == 1
 
 
 @pytest.mark.slow

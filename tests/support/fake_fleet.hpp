@@ -155,9 +155,13 @@ class FakeWorker {
   ~FakeWorker() { crash(); }
 
   void boot() {
+    boot_process();
+    boot_agent();
+  }
+
+  void boot_process() {
     hosted = instances::make_hosted(context_, spec, output);
     hosted.process->start(supervise::Origin::pillion, {});
-    boot_agent();
   }
 
   void boot_agent() {

@@ -142,6 +142,33 @@ TEST_CASE_FIXTURE(Rig, "a detached process's requests are cut, and Pinboard hear
   CHECK(clock.idle());
 }
 
+TEST_CASE_FIXTURE(Rig, "a process's successor reclaims the ids that are surely dead, in its own namespaces") {
+  boot();
+  get("dead");
+  get("back");
+  worker.launcher.last().exit(1);
+  clock.advance(1s);
+  REQUIRE(get("back") == 200);
+  const auto replace = [this] {
+    worker.agent->detach();
+    worker.hosted.host.reset();
+    worker.boot_process();
+    worker.agent->attach(process(), *worker.hosted.host);
+    clock.advance(100ms);
+  };
+  SUBCASE("the same") {
+    replace();
+    CHECK(get("dead") == 200);
+    CHECK(get("back") == 503);
+  }
+  SUBCASE("others") {
+    worker.spec.namespaces = {"/rooms"};
+    replace();
+    CHECK(health().registered);
+    CHECK_FALSE(registrations().back().contains("dead\""));
+  }
+}
+
 TEST_CASE_FIXTURE(Rig, "it goes silent when the process is unready for a whole lease") {
   boot();
   worker.port_check = [] { return FakeLauncher::Answer{fail("refused")}; };
