@@ -38,7 +38,7 @@ TEST_CASE_FIXTURE(Rig, "callbacks and paths without an id never reach the child"
 TEST_CASE_FIXTURE(Rig, "no path can lead the child to another id") {
   boot();
   for (const std::string& target : std::vector<std::string>{
-           "/threads/a/../b", "/threads/a/%2e%2E/b", "/threads/a/..%2Fb", "/threads/a/x\\..\\..\\b",
+           "/threads/a/../b", "/threads/a/%2e%2E/b", "/threads/a/..%2Fb", R"(/threads/a/x\..\..\b)",
            "/threads/a/..;/b", "/threads/a/..", "/threads/../b", "/threads/./b", "/threads/a%2Fb",
            "/threads/a%5Cb", "/threads/a%00", "/threads/a%0Ab", "/threads/%FF", "/threads/a%zz",
            "/threads/a%", "/threads/" + std::string(1025, 'x')}) {
