@@ -42,6 +42,9 @@ if is_static
   program_link_args += '-Wl,-z,pack-relative-relocs'
 endif
 
+# For code that runs neither for each line nor for each request. Its size is most of Pillion's resident memory.
+for_size = get_option('buildtype') == 'release' ? ['optimization=s'] : []
+
 threads_dep = dependency('threads')
 openssl_dep = dependency('openssl', version: '>=3.0', static: is_static)
 boost_dep = dependency('boost', version: '>=1.81', include_type: 'system')

@@ -1,5 +1,7 @@
 #include "app/app.hpp"
 
+#include <malloc.h>
+
 #include "app/sidecar_workload.hpp"
 #include "base/log.hpp"
 #include "base/text.hpp"
@@ -84,6 +86,10 @@ void App::begin() {
   workload_->begin();
   if (shim_) shim_->serve(local_->only(), local_->context());
   if (services_->core) services_->core->begin();
+  if (config_.mode != config::Mode::up) return;
+  // The workload has its own copy, and reading a large file leaves much free heap behind.
+  config_.processes = std::vector<config::Process>();
+  ::malloc_trim(0);
 }
 
 void App::probed(const Result<>& health) {

@@ -153,7 +153,7 @@ void LocalWorkload::update(Member& member, const config::Process& spec) {
   supervise::Managed& process = *member.hosted.process;
   const bool running = process.status().state == State::running;
   if (member.leaving) {
-    member.successor = member.successor.value_or(Successor{});
+    if (!member.successor) member.successor = std::make_unique<Successor>();
     member.successor->spec = spec;
     return;
   }
@@ -162,7 +162,7 @@ void LocalWorkload::update(Member& member, const config::Process& spec) {
   const bool resting = rests(member) && !(becomes_service && !process.status().stopped_by);
   const bool to_run = !resting && (running || spec.start == config::Start::now);
   if (!same_kind(member.spec, spec)) {
-    member.successor = {spec, to_run, resting};
+    member.successor = std::make_unique<Successor>(Successor{spec, to_run, resting});
     return retire(member);
   }
 

@@ -61,7 +61,7 @@ class LocalWorkload final : public Workload {
     bool leaving = false;
     bool reported = false;  ///< Core's client has it.
     bool held = false;      ///< It stands in for one that was stopped or done, so a change does not start it.
-    std::optional<Successor> successor;
+    std::unique_ptr<Successor> successor;
   };
 
   Member& add(const config::Process& spec);

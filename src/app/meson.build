@@ -15,6 +15,7 @@ app_dep = declare_dependency(
     'state_dir.cpp',
     'systemd.cpp',
     dependencies: app_deps,
+    override_options: for_size,
   ),
   dependencies: app_deps,
 )

@@ -1,7 +1,13 @@
 base_deps = [fmt_dep, rapidjson_dep, threads_dep, declare_dependency(include_directories: '..')]
 
 # Apart from the rest, so that a change there does not compile spdlog again.
-base_log = static_library('base-log', 'format.cpp', 'log.cpp', dependencies: [base_deps, spdlog_dep])
+base_log = static_library(
+  'base-log',
+  'format.cpp',
+  'log.cpp',
+  dependencies: [base_deps, spdlog_dep],
+  override_options: for_size,
+)
 
 base_dep = declare_dependency(
   link_with: static_library(

@@ -4,6 +4,7 @@ cli_parser = static_library(
   'parser.cpp',
   cpp_args: '-DCLI11_DISABLE_EXTRA_VALIDATORS=1',  # Each is built at every start.
   dependencies: [base_dep, cli11_dep],
+  override_options: for_size,
 )
 
 cli_dep = declare_dependency(
@@ -19,6 +20,7 @@ cli_dep = declare_dependency(
     'status.cpp',
     'supervise.cpp',
     dependencies: app_dep,
+    override_options: for_size,
     link_with: cli_parser,
   ),
   dependencies: app_dep,

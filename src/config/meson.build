@@ -1,5 +1,10 @@
 # Apart from the rest, so that a change there does not compile toml++ again.
-config_toml = static_library('config-toml', 'toml_file.cpp', dependencies: [base_dep, toml_dep])
+config_toml = static_library(
+  'config-toml',
+  'toml_file.cpp',
+  dependencies: [base_dep, toml_dep],
+  override_options: for_size,
+)
 
 config_dep = declare_dependency(
   link_with: static_library(
@@ -22,6 +27,7 @@ config_dep = declare_dependency(
     'sources.cpp',
     'text_file.cpp',
     dependencies: base_dep,
+    override_options: for_size,
     link_with: config_toml,
   ),
   dependencies: [base_dep, os_dep, http_dep],

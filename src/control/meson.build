@@ -11,6 +11,7 @@ control_dep = declare_dependency(
     'report.cpp',
     'status_table.cpp',
     dependencies: control_deps,
+    override_options: for_size,
   ),
   dependencies: control_deps,
 )

@@ -19,6 +19,7 @@ http_connection = static_library(
   'http-connection',
   'connection.cpp',
   dependencies: [os_dep, httplib_dep, openssl_dep],
+  override_options: for_size,
 )
 
 http_client_dep = declare_dependency(
@@ -27,6 +28,7 @@ http_client_dep = declare_dependency(
     'client.cpp',
     'forward_proxy.cpp',
     dependencies: os_dep,
+    override_options: for_size,
     link_with: http_connection,
   ),
   dependencies: [os_dep, openssl_dep],

@@ -22,6 +22,7 @@ os_dep = declare_dependency(
     'worker.cpp',
     cpp_args: is_static ? '-DPILLION_STATIC' : [],
     dependencies: base_dep,
+    override_options: for_size,
     link_with: os_loop,
   ),
   dependencies: base_dep,

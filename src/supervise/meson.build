@@ -10,6 +10,7 @@ supervise_dep = declare_dependency(
     'system_child.cpp',
     'system_launcher.cpp',
     dependencies: [config_dep, http_client_dep],
+    override_options: for_size,
   ),
   dependencies: [config_dep, http_client_dep],
 )

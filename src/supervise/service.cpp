@@ -65,7 +65,7 @@ class Service final : public Managed {
   }
 
   void reconfigure(config::Process spec) override {
-    next_spec_ = std::move(spec);
+    next_spec_ = std::make_unique<config::Process>(std::move(spec));
     if (!child_) adopt_next_spec();
   }
 
@@ -121,7 +121,7 @@ class Service final : public Managed {
   }
 
   void adopt_next_spec() {
-    if (next_spec_) spec_ = *std::exchange(next_spec_, std::nullopt);
+    if (next_spec_) spec_ = *std::exchange(next_spec_, nullptr);
   }
 
   void spawn() {
@@ -206,7 +206,7 @@ class Service final : public Managed {
 
   Context& context_;
   config::Process spec_;
-  std::optional<config::Process> next_spec_;  ///< The child is stopped by the rules it was started with.
+  std::unique_ptr<config::Process> next_spec_;  ///< The child is stopped by the rules it was started with.
   logs::Output& output_;
   const Instance given_;
   Instance instance_;

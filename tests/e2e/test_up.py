@@ -187,8 +187,8 @@ def test_a_second_up_refuses_and_a_second_run_goes_on_without_core(work: Workspa
     env = sandbox.core.env() | {"SYNAPSYS_WORKER_NAME": "twin"}
     work.up('[process.app]\ncommand = ["sleep", "600"]', env=env)
     first = work.process("app", state="running")["pid"]
-    for flags, cause in [([], "state directory"), (["--state-dir", "other"], 'the worker "twin"')]:
-        second = work.run("up", *flags, env=env)
+    for flags, cause in ("", "state directory"), ("--state-dir other", 'the worker "twin"'):
+        second = work.run("up", *flags.split(), env=env)
         assert second.returncode == 125 and cause in second.stderr
     wrapped = work.run("run", "--name", "other", "--", "echo", "ran", env=env)
     assert (wrapped.returncode, wrapped.stdout) == (0, "ran\n") and "without Core" in wrapped.stderr
