@@ -8,6 +8,7 @@
 #include "base/file.hpp"
 #include "base/json.hpp"
 #include "base/log.hpp"
+#include "base/text.hpp"
 
 namespace pillion::app {
 namespace {
@@ -17,18 +18,36 @@ using MemoMap = std::map<std::string, std::string>;
 constexpr Duration lazy_delay = 1s;
 constexpr Duration disk_patience = 5s;
 
-Result<MemoMap> read_memos(const std::string& path) {
+struct Contents {
+  std::string worker{};
+  MemoMap memos{};
+};
+
+Result<Contents> read_memos(const std::string& path) {
   const auto text = read_file(path, std::size_t{256} << 20U);
-  if (!text) return text.error().code == ENOENT ? Result<MemoMap>() : std::unexpected(text.error());
+  if (!text) return text.error().code == ENOENT ? Result<Contents>() : std::unexpected(text.error());
   const auto document = json::parse(*text);
   const json::Value* processes = document ? json::find(*document, "processes") : nullptr;
   if (!processes || !processes->IsObject()) return fail("{} is damaged", path);
 
-  MemoMap memos;
+  Contents contents{.worker = std::string(json::string_at(*document, "worker").value_or(""))};
   for (const auto& [name, memo] : processes->GetObject()) {
-    memos.emplace(*json::as_string(name), json::as_string(memo).value_or(""));
+    contents.memos.emplace(*json::as_string(name), json::as_string(memo).value_or(""));
   }
-  return memos;
+  return contents;
+}
+
+Result<Contents> read_memos_of(const std::string& worker, const std::string& path) {
+  auto contents = read_memos(path);
+  if (!contents || contents->worker.empty() || contents->worker == worker) return contents;
+  log::warning(
+      "the state directory was last used by the worker \"{}\", whose runs \"{}\" cannot carry on; if the two "
+      "are one, give it a fixed --worker-name",
+      contents->worker, worker);
+  const auto aside = [&](const std::string& name) { return format("{}.{:x}", path, stable_hash(name)); };
+  std::rename(path.c_str(), aside(contents->worker).c_str());
+  if (std::rename(aside(worker).c_str(), path.c_str()) != 0) return {};
+  return read_memos(path);
 }
 
 }  // namespace
@@ -40,13 +59,14 @@ struct MemoFile::Memos {
     write_queued = false;
     const std::uint64_t change = changes;
     json::Writer out;
-    out.begin_object().key("processes").begin_object();
+    out.begin_object().field("worker", worker).key("processes").begin_object();
     for (const auto& [name, memo] : by_name) out.field(name, memo);
     out.end_object().end_object();
     lock.unlock();
     return {change, replace_file(path, out.take() + '\n')};
   }
 
+  std::string worker;
   std::mutex mutex;
   MemoMap by_name;
   std::uint64_t changes = 0;
@@ -69,19 +89,20 @@ class MemoFile::Keeper final : public core::MemoKeeper {
   std::string name_;
 };
 
-MemoFile::MemoFile(os::Loop& loop, os::Worker& disk, std::string path)
+MemoFile::MemoFile(os::Loop& loop, os::Worker& disk, std::string path, std::string worker)
     : loop_(loop),
       disk_(disk),
       path_(std::move(path)),
       memos_(std::make_shared<Memos>()),
       lazy_(loop, [this] { write(); }),
       stalled_(loop, [this] { answer(memos_->changes, fail("{}: the disk does not answer", path_)); }) {
-  if (auto memos = read_memos(path_)) {
-    memos_->by_name = std::move(*memos);
+  memos_->worker = std::move(worker);
+  if (auto contents = read_memos_of(memos_->worker, path_)) {
+    memos_->by_name = std::move(contents->memos);
   } else {
     const std::string aside = path_ + ".damaged";
     std::rename(path_.c_str(), aside.c_str());
-    log::warning("{}; it is now {}, and earlier runs cannot be resumed", memos.error().message, aside);
+    log::warning("{}; it is now {}, and earlier runs cannot be resumed", contents.error().message, aside);
   }
 }
 

@@ -12,8 +12,9 @@ namespace pillion::app {
 /// Keeps every process's memo in one file of the state directory. Changes that come together share a write.
 class MemoFile {
  public:
-  /// A file that cannot be read is set aside, with a warning.
-  MemoFile(os::Loop& loop, os::Worker& disk, std::string path);
+  /// A file that cannot be read is set aside, with a warning. So is one of another worker, whose runs Core
+  /// would not know under this name; it is taken up again if that worker returns.
+  MemoFile(os::Loop& loop, os::Worker& disk, std::string path, std::string worker);
 
   /// The keeper must not outlive this.
   std::unique_ptr<core::MemoKeeper> keeper_for(std::string name);

@@ -62,8 +62,8 @@ Result<Services> Services::open(os::Loop& loop, config::Config& config) {
                .learn_secret = hide,
                .on_terminal = ::isatty(STDERR_FILENO) != 0});
     if (services.claims.state_dir) {
-      services.memos =
-          std::make_unique<MemoFile>(loop, *services.disk, services.claims.state_dir->memo_file());
+      services.memos = std::make_unique<MemoFile>(
+          loop, *services.disk, services.claims.state_dir->memo_file(), config.core->worker_name);
     }
   }
   return services;

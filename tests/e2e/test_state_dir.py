@@ -41,7 +41,9 @@ def test_a_state_directory_of_format_1_opens_whole(work: Workspace, sandbox: San
     core = sandbox.core
     shutil.copytree(FIXTURE, work.dir / "state")
     core.fault(path=BEAT, status=200, body=json.dumps(REPLY))
-    pillion = work.up(PROCESSES, "--listen", f"127.0.0.1:{free_port()}", env=sandbox.env())
+    pillion = work.up(
+        PROCESSES, "--worker-name=fixture", "--listen", f"127.0.0.1:{free_port()}", env=sandbox.env()
+    )
 
     def sent(run: int) -> dict[str, int]:
         entries = [entry for beat in core.beats() for entry in beat.body["logs"]]

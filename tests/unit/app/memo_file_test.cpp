@@ -17,8 +17,8 @@ struct MemoRig {
     return *kept;
   }
 
-  std::string recalled(const std::string& name) {
-    return MemoFile(loop, disk, path).keeper_for(name)->recall();
+  std::string recalled(const std::string& name, const std::string& worker = "here") {
+    return MemoFile(loop, disk, path, worker).keeper_for(name)->recall();
   }
 
   test::TempDir dir;
@@ -31,7 +31,7 @@ struct MemoRig {
 
 TEST_CASE_FIXTURE(MemoRig,
                   "a memo that was kept is recalled by the next Pillion, with the lazy ones before it") {
-  MemoFile file(loop, disk, path);
+  MemoFile file(loop, disk, path, "here");
   file.keeper_for("lazy")->keep(R"({"cursor":7})", {});
   CHECK(keep(*file.keeper_for("job"), R"({"runId":1788012345678901234})"));
   CHECK(recalled("job") == R"({"runId":1788012345678901234})");
@@ -40,12 +40,24 @@ TEST_CASE_FIXTURE(MemoRig,
 }
 
 TEST_CASE_FIXTURE(MemoRig, "a memo that cannot be written says so, and leaves the last file whole") {
-  MemoFile file(loop, disk, path);
+  MemoFile file(loop, disk, path, "here");
   const auto keeper = file.keeper_for("job");
   CHECK(keep(*keeper, "{}"));
   std::filesystem::create_directory(path + ".new");
   CHECK_FALSE(keep(*keeper, R"({"a":1})"));
   CHECK(recalled("job") == "{}");
+}
+
+TEST_CASE_FIXTURE(MemoRig, "a worker never takes up another's runs, and finds its own again") {
+  const test::CapturedLog log;
+  for (const std::string worker : {"here", "there"}) {
+    MemoFile file(loop, disk, path, worker);
+    const auto keeper = file.keeper_for("job");
+    CHECK(keeper->recall().empty());
+    CHECK(keep(*keeper, worker));
+  }
+  CHECK(log.count("last used by the worker") == 1);
+  CHECK(recalled("job", "here") == "here");
 }
 
 TEST_CASE_FIXTURE(MemoRig, "a damaged file is set aside, with one warning") {
