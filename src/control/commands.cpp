@@ -163,7 +163,6 @@ Verdict Commands::verdict(const supervise::Process& process, std::uint64_t old_c
   const std::string& name = process.spec().name;
   const supervise::Status& status = process.status();
   const Instant now = scheduler_.now();
-  const bool is_pool = process.spec().instances == config::Instances::per_id;
   if (status.stopped_by) return fail("{} was stopped again, by {}", name, name_of(*status.stopped_by));
   switch (status.phase) {
     case Phase::idle: return format("{} {}", name, status.detail);
@@ -177,7 +176,7 @@ Verdict Commands::verdict(const supervise::Process& process, std::uint64_t old_c
       if (is_stranded(supervisor_, process)) return fail("{} is {}", name, status.detail);
       break;
     case Phase::alive:
-      if (status.child == old_child && !is_pool) return std::nullopt;
+      if (status.child == old_child) return std::nullopt;
       if (!status.ready) break;
       if (now >= status.since + settle_time) return name + " is running";
       check_again_by(status.since + settle_time);
