@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <httplib.h>
 
+#include <locale>
 #include <mutex>
 
 #include "base/text.hpp"
@@ -32,6 +33,13 @@ void trust_system_roots(httplib::ClientImpl& client) {
                              "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"}) {
     if (::access(bundle, R_OK) == 0) return client.set_ca_cert_path(bundle);
   }
+}
+
+/// std::regex, which cpp-httplib uses, fills a table of the locale without a lock (GCC bug 77704).
+bool fill_locale_table() {
+  const auto& table = std::use_facet<std::ctype<char>>(std::locale());
+  for (int byte = 0; byte < 256; ++byte) table.narrow(static_cast<char>(byte), '\0');
+  return true;
 }
 
 void go_through(httplib::ClientImpl& client, const Url& proxy) {
@@ -216,7 +224,9 @@ class Connection::State {
   bool aborted_ = false;
 };
 
-Connection::Connection(Destination destination) : state_(std::make_unique<State>(std::move(destination))) {}
+Connection::Connection(Destination destination) : state_(std::make_unique<State>(std::move(destination))) {
+  [[maybe_unused]] static const bool filled = fill_locale_table();
+}
 
 Connection::~Connection() = default;
 
