@@ -48,18 +48,8 @@ for_size = get_option('buildtype') == 'release' ? ['optimization=s'] : []
 threads_dep = dependency('threads')
 openssl_dep = dependency('openssl', version: '>=3.0', static: is_static)
 boost_dep = dependency('boost', version: '>=1.81', include_type: 'system')
-httplib_dep = dependency(
-  'cpp-httplib',
-  version: '>=0.43.2',
-  include_type: 'system',
-  default_options: [
-    'tls=enabled',
-    'zlib=disabled',
-    'brotli=disabled',
-    'zstd=disabled',
-    'non_blocking_getaddrinfo=disabled',
-  ],
-)
+# Only its client is used, so its server's known faults do not reach Pillion.
+httplib_dep = dependency('cpp-httplib', version: '>=0.43.2', include_type: 'system')
 rapidjson_dep = dependency('RapidJSON', include_type: 'system')
 cli11_dep = dependency('CLI11', version: '>=2.6', include_type: 'system')
 toml_dep = dependency(

@@ -51,7 +51,7 @@ TABLE
 }
 
 need_build_tools() {
-  need g++ meson ninja-build pkg-config ccache libboost1.81-dev libssl-dev libutfcpp-dev librapidcheck-dev
+  need g++ meson ninja-build pkg-config ccache libboost1.81-dev libssl-dev libutfcpp-dev
   fetch_headers
 }
 

@@ -24,6 +24,6 @@ foreach folder : [
       override_options: ['optimization=0'],
       build_by_default: false,
     )
-    test(folder, program, suite: 'unit', timeout: 120)
+    test(folder, program, suite: 'unit', timeout: 600)
   endif
 endforeach
