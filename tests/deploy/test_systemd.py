@@ -1,6 +1,7 @@
 """The shipped units, from the Debian package, under real systemd."""
 
 import re
+import socket
 
 import pytest
 from deploy.machine import Machine
@@ -86,6 +87,23 @@ def test_a_missing_or_bad_file_is_not_retried(machine: Machine, toml: str | None
     machine.systemctl("start", "pillion", check=False)
     machine.reaches(ActiveState="failed", ExecMainStatus="78", NRestarts="0")
     machine.logs("pillion.toml", "--priority=err")
+
+
+def test_it_is_started_again_until_its_address_is_free(machine: Machine) -> None:
+    with socket.create_server(("127.0.0.1", 0)) as holder:
+        machine.configure(f'admin_listen = "127.0.0.1:{holder.getsockname()[1]}"\n{SLEEPER}')
+        machine.override("RestartSec=100ms")
+        machine.systemctl("start", "pillion", check=False)
+        until(lambda: int(machine.show("NRestarts")) > 6, "more tries than systemd's default allows")
+    machine.reaches(ActiveState="active")
+
+
+def test_check_and_doctor_can_use_the_units_credentials(machine: Machine, sandbox: Sandbox) -> None:
+    use_core(machine, sandbox, SLEEPER)
+    machine.systemctl("start", "pillion")
+    pillion = "CREDENTIALS_DIRECTORY=/run/credentials/pillion.service pillion"
+    assert "sleeper" in machine.sh(f"{pillion} check /etc/pillion/pillion.toml")
+    assert "accepts the token" in machine.sh(f"{pillion} doctor /etc/pillion/pillion.toml")
 
 
 def test_the_token_comes_from_a_credential_that_children_are_not_told_of(
