@@ -13,6 +13,10 @@ header_library() {
   local record=(.deps/conda-meta/"$1"-[0-9]*.json) directory
   if [ -f "${record[0]}" ]; then
     directory=$(sed -n 's/.*"extracted_package_dir": "\(.*\)".*/\1/p' "${record[0]}")/info/licenses
+    if [ ! -d "$directory" ]; then
+      echo "notices: the licence of $1 has gone from micromamba's cache; remove .deps, and ./dev fetches it again" >&2
+      exit 1
+    fi
   else
     directory=subprojects/$(sed -n 's/^directory = //p' "subprojects/$2.wrap")
   fi

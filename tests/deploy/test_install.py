@@ -69,7 +69,9 @@ def test_the_main_job_runs_under_the_strict_drop_in(machine: Machine, sandbox: S
 
 def test_the_debian_package_passes_lintian_and_is_complete(tmp_path: Path) -> None:
     package = artefact("*.deb")
-    run("lintian", "--fail-on=error,warning", package)
+    # The maintainer is whoever built it, under a Git identity that may be root@localhost.
+    identity = "bogus-mail-host,bogus-mail-host-in-debian-changelog,root-in-contact"
+    run("lintian", "--fail-on=error,warning", f"--suppress-tags={identity}", package)
     run("dpkg-deb", "--extract", package, tmp_path)
     shared = tmp_path / "usr/share"
     manuals = ["man/man1/pillion.1.gz", "man/man1/pillion-sandbox.1.gz"]
