@@ -80,7 +80,7 @@ def syslog_ng(work: Workspace, producer: list[str], count: int) -> float:
     return cost
 
 
-def delivery(count: int = 50_000) -> float:
+def delivery(count: int = 100_000) -> float:
     """Microseconds for each line, from the first to the last one stored."""
     with scratch() as work, Sandbox() as sandbox:
         sandbox.core.fault(delay_per_line=50e-6)
