@@ -39,7 +39,9 @@ class HeadParser final : public beast::http::basic_parser<IsRequest> {
     error_code error;
     if (!start_line.empty()) this->put(boost::asio::buffer(start_line), error);
     if (error && error != beast::http::error::need_more) return Parsed::malformed;
-    head_.size = replaced + this->put(boost::asio::buffer(bytes_.substr(replaced)), error);
+    // By pointer and size, since Asio makes a null pointer of an empty view, which Beast then adds to.
+    const std::string_view rest = bytes_.substr(replaced);
+    head_.size = replaced + this->put(boost::asio::buffer(rest.data(), rest.size()), error);
     if (error == beast::http::error::need_more) {
       if (bytes_.ends_with("\n\n")) return Parsed::malformed;
       return bytes_.size() == head_limit ? Parsed::too_large : Parsed::incomplete;
