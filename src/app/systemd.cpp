@@ -74,15 +74,15 @@ void Systemd::refresh() {
 }
 
 bool Systemd::still_starting() {
-  // One that failed for good holds nothing back: a start that times out would end the others too.
+  // One that has failed, even once, holds nothing back: a start that times out would end the others too.
   bool starting = false;
   bool waiting = false;
   for (const supervise::Process* process : supervisor_.processes()) {
     const supervise::Status& status = process->status();
-    if (status.ready) were_ready_.insert(process->spec().name);
+    if (status.ready || status.restarts > 0) settled_.insert(process->spec().name);
     if (status.phase == supervise::Phase::waiting) {
       waiting = true;
-    } else if (status.state == supervise::State::running && !were_ready_.contains(process->spec().name)) {
+    } else if (status.state == supervise::State::running && !settled_.contains(process->spec().name)) {
       starting = true;
     }
   }

@@ -28,7 +28,7 @@ class Systemd {
   Duration watchdog_period_{};
   bool ready_ = false;
   bool stopping_ = false;
-  std::set<std::string> were_ready_;
+  std::set<std::string> settled_;  ///< Those that have been ready, or restarted.
   std::string status_;
   Subscription subscription_;
   Timer soon_;

@@ -89,6 +89,9 @@ def test_systemd_hears_of_readiness_status_the_watchdog_and_the_stop(work: Works
             [process.web]
             command = ["sleep", "600"]
             after = ["migrate"]
+            [process.crashing]
+            command = "exit 1"
+            ready = { notify = true }
             """,
             env=env,
         )
@@ -97,7 +100,7 @@ def test_systemd_hears_of_readiness_status_the_watchdog_and_the_stop(work: Works
         assert "READY=1" not in heard
         work.write("go", "")
         hears("READY=1")
-        hears("STATUS=running: web; idle: migrate")
+        hears("STATUS=running: web, crashing; idle: migrate")
         pillion.process.terminate()
         hears("STOPPING=1")
     assert "NOTIFY_SOCKET" not in work.read("seen") and "WATCHDOG" not in work.read("seen")
