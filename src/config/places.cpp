@@ -40,6 +40,12 @@ std::string xdg_state_path(const Environment& environment, const std::string& be
   return home.starts_with('/') ? absolute_path(".local/state/pillion/" + below, home) : "";
 }
 
+/// That of the shipped unit which reads its file from this folder: pillion@NAME's, or else pillion's.
+std::string unit_runtime_dir(const std::string& folder) {
+  return parent_directory(folder) == "/etc/pillion" ? format("/run/pillion-{}", base_name(folder))
+                                                    : "/run/pillion";
+}
+
 }  // namespace
 
 void default_places(const Request& request, const Sources& sources, Draft& draft) {
@@ -102,7 +108,7 @@ Result<Location> locate(const Flags& flags, const Environment& environment, cons
   add(draft.config.socket);
   if (sources.globals.contains("socket")) return location;
   add(socket_in(location.state_dir));
-  if (!named("state_dir")) add(socket_in("/run/pillion"));
+  if (!named("state_dir")) add(socket_in(unit_runtime_dir(sources.folder)));
   return location;
 }
 

@@ -90,6 +90,8 @@ TEST_CASE("the socket is found though the file has become invalid") {
   dir.write("pillion.toml", "oops = [\n[core]\nworker_name = 'w'\n[process.a]\ncommand = \"x");
   CHECK(locate({}, environment, dir.path())->sockets ==
         std::vector<std::string>{"/h/.local/state/pillion/w/pillion.sock", "/run/pillion/pillion.sock"});
+  CHECK(locate({}, environment, "/etc/pillion/shop/pillion.toml")->sockets.back() ==
+        "/run/pillion-shop/pillion.sock");
   CHECK(locate({{"socket", {"/s"}}}, environment, dir.path())->sockets == std::vector<std::string>{"/s"});
 }
 
