@@ -10,16 +10,8 @@ heading() {
 
 # header_library CONDA_NAME WRAP_NAME
 header_library() {
-  local record=(.deps/conda-meta/"$1"-[0-9]*.json) directory
-  if [ -f "${record[0]}" ]; then
-    directory=$(sed -n 's/.*"extracted_package_dir": "\(.*\)".*/\1/p' "${record[0]}")/info/licenses
-    if [ ! -d "$directory" ]; then
-      echo "notices: the licence of $1 has gone from micromamba's cache; remove .deps, and ./dev fetches it again" >&2
-      exit 1
-    fi
-  else
-    directory=subprojects/$(sed -n 's/^directory = //p' "subprojects/$2.wrap")
-  fi
+  local directory=.deps/licences/$1
+  [ -d "$directory" ] || directory=subprojects/$(sed -n 's/^directory = //p' "subprojects/$2.wrap")
   heading "$1"
   cat "$directory"/[Ll][Ii][Cc][Ee][Nn][Ss][Ee]*
 }

@@ -33,6 +33,13 @@ fetch_headers() {
   if [ -d .deps/pkgconfig ] || ! command -v micromamba >/dev/null; then return; fi
   micromamba create -qy -p "$PWD/.deps" -c conda-forge --no-deps cpp-httplib=0.43.2 \
     rapidjson=1.1.0.post20250205 cli11=2.6.0 spdlog=1.17.0 fmt=12.1.0 doctest=2.5.2 tomlplusplus=3.3.0 >/dev/null
+  # The packages ship the licences, which micromamba leaves in its cache.
+  local record
+  mkdir -p .deps/licences
+  for record in .deps/conda-meta/*.json; do
+    cp -rT "$(sed -n 's/.*"extracted_package_dir": "\(.*\)".*/\1/p' "$record")/info/licenses" \
+      ".deps/licences/$(basename "${record%-*-*}")"
+  done
   mkdir .deps/pkgconfig
   local name version flags
   while read -r name version flags; do
