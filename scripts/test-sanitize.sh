@@ -13,7 +13,8 @@ case $kind in
   *) echo "usage: ./dev test-sanitize [address|thread]" >&2 && exit 2 ;;
 esac
 
-CXXFLAGS="-g1 -D_GLIBCXX_ASSERTIONS $flags" configure "build-$kind" -Dbuildtype=plain -Dtests=enabled -Db_sanitize=$sanitizers
+CXXFLAGS="-g1 -D_GLIBCXX_ASSERTIONS $flags" configure "build-$kind" -Dbuildtype=plain -Dtests=enabled \
+  -Db_sanitize="$sanitizers"
 meson compile -C "build-$kind"
 export PILLION_SANITIZED=1 PILLION_SEEDS=${PILLION_SEEDS:-50}
 export UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1 TSAN_OPTIONS=halt_on_error=1

@@ -2,6 +2,8 @@
 
 #include <malloc.h>
 
+#include <algorithm>
+
 #include "app/sidecar_workload.hpp"
 #include "base/log.hpp"
 #include "base/text.hpp"
@@ -181,6 +183,8 @@ void App::request_shutdown(int signal) {
 }
 
 void App::exit() {
+  const auto unfinished = [](const supervise::Process* process) { return !is_over(process->status().state); };
+  if (std::ranges::any_of(processes(), unfinished)) ending_.cut_short();
   reaper_.kill_remaining();
   if (!config_.socket.empty()) {
     ::unlink(config_.socket.c_str());

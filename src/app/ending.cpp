@@ -9,7 +9,8 @@ namespace pillion::app {
 bool Ending::observe(const config::Process& spec, const supervise::Status& status) {
   if (!spec.essential) return false;
   Run& run = runs_[spec.name];
-  if (run.number != status.run) run = {.number = status.run};
+  // A reload may have put a new process, counting from one again, in the place of one that ended.
+  if (run.number != status.run || (run.ended && !is_over(status.state))) run = {.number = status.run};
   if (status.phase == supervise::Phase::alive) run.spawned = true;
 
   if (!is_over(status.state)) {
@@ -52,6 +53,10 @@ void Ending::requested(int signal) {
 void Ending::fail() {
   shutting_down_ = true;
   outcome_ = {exit_code::own_failure};
+}
+
+void Ending::cut_short() {
+  if (wraps_command_) outcome_ = os::ExitStatus::killed_by(SIGKILL);
 }
 
 std::optional<int> Ending::fatal_signal() const {

@@ -29,6 +29,9 @@ class Ending {
   /// Pillion itself cannot go on.
   void fail();
 
+  /// The shutdown ran out of time while the wrapped command lived.
+  void cut_short();
+
   int exit_code() const { return outcome_.code; }
 
   /// Pillion got a signal and its command died of it. Pillion must then die of it too: a shell goes on with

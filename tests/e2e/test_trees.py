@@ -59,9 +59,10 @@ def test_a_deaf_child_is_killed_at_the_deadline(work: Workspace) -> None:
     assert "did not stop within 200ms" in pillion.err
 
 
-def test_the_shutdown_timeout_is_a_hard_bound(work: Workspace) -> None:
+@pytest.mark.parametrize("bound", ["500ms", "1ms"])
+def test_the_shutdown_timeout_is_a_hard_bound(work: Workspace, bound: str) -> None:
     script = "trap '' TERM; echo $$ >pid; sleep 600"
-    pillion = work.start("run", "--shutdown-timeout", "500ms", "--", "sh", "-c", script)
+    pillion = work.start("run", "--shutdown-timeout", bound, "--", "sh", "-c", script)
     child = work.pid_in("pid")
     assert pillion.stop() == 137
     assert not alive(child)
