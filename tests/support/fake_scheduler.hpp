@@ -13,7 +13,7 @@ class FakeScheduler final : public Scheduler {
   explicit FakeScheduler(std::uint64_t seed = 1) : random_(seed) {}
 
   Instant now() const override { return now_; }
-  WallTime wall_time() const override { return WallTime(1'800'000'000s) + now_.time_since_epoch(); }
+  WallTime wall_time() const override { return wall_at_boot_ + now_.time_since_epoch(); }
   double chance() override { return static_cast<double>(random_() >> 11U) * 0x1p-53; }
 
   /// Moves the clock, firing each timer at its own time.
@@ -32,6 +32,8 @@ class FakeScheduler final : public Scheduler {
   /// Moves the clock with no timer firing, as for a frozen process.
   void freeze_for(Duration duration) { now_ += duration; }
 
+  void step_wall_clock(Duration step) { wall_at_boot_ += step; }
+
   /// True when no timer is set: the real loop would sleep for good.
   bool idle() const { return !next_due(); }
 
@@ -39,6 +41,7 @@ class FakeScheduler final : public Scheduler {
   void wake_by(Instant /*when*/) override {}
 
   Instant now_{1h};
+  WallTime wall_at_boot_{1'800'000'000s};
   std::mt19937_64 random_;
 };
 

@@ -49,6 +49,18 @@ CORE_TEST("a frozen Pillion sends no burst when it wakes") {
   CHECK(beats.size() == 2);
 }
 
+CORE_TEST("a step of the wall clock, either way, moves no beat") {
+  server();
+  boot_and_pass();
+  for (const Duration step : {24h, -48h}) {
+    const Instant before = next_beat().at;
+    clock.step_wall_clock(step);
+    const Duration pause = next_beat().at - before;
+    CHECK(pause > 4s);
+    CHECK(pause < 5s);
+  }
+}
+
 CORE_TEST("an outage is logged once as it begins, with its cause, and once as it ends") {
   server();
   always(Fate::refused());

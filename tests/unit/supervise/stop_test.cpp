@@ -21,6 +21,7 @@ TEST_CASE_FIXTURE(Rig, "a deaf child is killed at the deadline, and is failed") 
   REQUIRE(start());
   launcher.last().stop_delay.reset();
   stop();
+  clock.step_wall_clock(24h);
   clock.advance(89s);
   CHECK(launcher.last().signals == std::vector{SIGTERM});
 
