@@ -159,7 +159,7 @@ void LocalWorkload::update(Member& member, const config::Process& spec) {
   }
   // What has become a service is no longer a job that is done.
   const bool becomes_service = member.spec.type != spec.type && spec.type == config::ProcessType::endless;
-  const bool resting = rests(member) && !(becomes_service && !process.status().stopped_by);
+  const bool resting = rests(member) && (!becomes_service || process.status().stopped_by);
   const bool to_run = !resting && (running || spec.start == config::Start::now);
   if (!same_kind(member.spec, spec)) {
     member.successor = std::make_unique<Successor>(Successor{spec, to_run, resting});

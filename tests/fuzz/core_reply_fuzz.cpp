@@ -80,7 +80,6 @@ void run_against(std::string_view input) {
 }  // namespace
 }  // namespace pillion::test
 
-// NOLINTNEXTLINE(readability-identifier-naming): libFuzzer calls it by this name.
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   pillion::log::configure({.sink = [](pillion::log::Level, std::string_view) {}});
   pillion::test::run_against({data, size});

@@ -55,14 +55,13 @@ void try_replies(const std::string& body) {
 }  // namespace
 }  // namespace pillion::pinboard
 
-// NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   const std::string_view input(data, size);
   const std::string_view target = input.substr(0, input.find('\n'));
   const std::string body(input.substr(target.size()));
   pillion::pinboard::try_target("/" + std::string(target));
   pillion::pinboard::try_replies(body);
-  static_cast<void>(pillion::instances::decode_order(body));
-  static_cast<void>(pillion::instances::decode_report(body));
+  std::ignore = pillion::instances::decode_order(body);
+  std::ignore = pillion::instances::decode_report(body);
   return 0;
 }

@@ -63,7 +63,6 @@ void check_response(std::string_view input, std::size_t step) {
 
 }  // namespace
 
-// NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name.
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   // Near the limit, the space after each colon can make a rewritten head too large.
   if (size > http::head_limit / 2) return -1;

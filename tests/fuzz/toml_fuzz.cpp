@@ -6,7 +6,6 @@
 #include "config/text_file.hpp"
 #include "config/toml_file.hpp"
 
-// NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name.
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   using namespace pillion::config;
   const auto text = plain_text({data, size});
