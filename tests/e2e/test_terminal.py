@@ -33,7 +33,7 @@ def test_ctrl_c_arrives_once_and_no_kill_follows(work: Workspace, terminal: Term
 
 
 def test_ctrl_c_ends_a_shell_loop(work: Workspace, terminal: Terminal) -> None:
-    work.write("loop.sh", "while :; do pillion run -- sh -c 'echo lap; exec sleep 600'; done")
+    work.write("loop.sh", "for lap in 1 2; do pillion run -- sh -c 'echo lap; exec sleep 600'; done")
     terminal.type("bash loop.sh\n")
     terminal.expect("lap")
     terminal.type("\x03echo status=$?\n")

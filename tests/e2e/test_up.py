@@ -259,7 +259,7 @@ def test_a_thousand_processes_under_a_soft_limit_of_1024_descriptors(
     until(
         lambda: [process.state for process in sandbox.core.processes()] == ["running"] * 1000, "Core's view"
     )
-    pids = [process["pid"] for process in work.status()["processes"]]
+    assert len(work.survivors()) >= 1000
     assert pillion.stop() == 0
-    assert not any(alive(pid) for pid in pids)
+    assert work.survivors() == []
     assert {process.state for process in sandbox.core.processes()} == {"idle"}

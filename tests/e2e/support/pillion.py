@@ -130,6 +130,18 @@ class Workspace:
 
         return until(matching, f"{name} to have {expected}")
 
+    def survivors(self) -> list[str]:
+        """The processes that run in this folder. Unlike a long list of pids, it is proof against their reuse."""
+        here = os.path.realpath(self.dir)
+
+        def runs_here(pid: str) -> bool:
+            try:
+                return os.readlink(f"/proc/{pid}/cwd") == here
+            except OSError:
+                return False
+
+        return list(filter(runs_here, filter(str.isdigit, os.listdir("/proc"))))
+
     def stop_all(self) -> None:
         for running in reversed(self._started):
             running.signal(signal.SIGTERM)
