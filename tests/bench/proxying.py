@@ -31,7 +31,7 @@ PROXY = """
     location / {{
       proxy_pass http://child; proxy_http_version 1.1; proxy_buffering off; proxy_read_timeout 1h;
       proxy_set_header Upgrade $http_upgrade; proxy_set_header Connection $upgrading;
-      proxy_set_header Pinboard-Proxy-Secret "";
+      proxy_set_header Host $http_host; proxy_set_header Pinboard-Proxy-Secret "";
     }}
   }}
 """

@@ -136,6 +136,11 @@ def wrapping(*wrapper: str) -> float:
 
 
 def beside_peers() -> Iterator[Row]:
+    mine, other = medians(
+        lambda: wrapping(PILLION, "run", "--"), lambda: wrapping("tini-static", "-s", "--"), rounds=1001
+    )
+    yield Row("Wrapping `/bin/true`", "ms", mine, "tini-static", other, 1.5)
+
     ours, supervisord = several_medians(
         lambda: life_of("pillion", 1), lambda: life_of("supervisord", 1), rounds=3
     )
@@ -158,10 +163,6 @@ def beside_peers() -> Iterator[Row]:
     yield Row("Crash to restart", "ms", mine, "runit", other, 1)
     s6 = at_rest("s6", lambda fleet: wake_ups(fleet.own_processes(), 4))
     yield Row("Idle wake-ups between beats", "in 4 s", wake_ups_between_beats(), "s6", s6, 1)
-    mine, other = medians(
-        lambda: wrapping(PILLION, "run", "--"), lambda: wrapping("tini-static", "-s", "--"), rounds=1001
-    )
-    yield Row("Wrapping `/bin/true`", "ms", mine, "tini-static", other, 1.5)
 
 
 def command_of(command: str) -> Job:
