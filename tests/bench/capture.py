@@ -103,10 +103,7 @@ def reading_back(*flags: str) -> Job:
         script = f"cat '{write_lines(work, count)}'; echo end; exec sleep 3600"
         work.start("run", state, "--console=off", "--", "sh", "-c", script)
         until(lambda: work.run("logs", state, "-n", "1").stdout.endswith("end\n"), "the journal to fill")
-        return (
-            lambda: wall_seconds(work.start("logs", state, *flags, stdout=subprocess.DEVNULL).process.wait)
-            * 1e3
-        )
+        return lambda: wall_seconds(lambda: work.run("logs", state, *flags).check_returncode()) * 1e3
 
     return prepare
 

@@ -22,6 +22,10 @@ class Sink(ThreadingHTTPServer):
             self.socket = context.wrap_socket(self.socket, server_side=True)
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
+    def server_close(self) -> None:
+        self.shutdown()  # Else its thread would spin on the closed socket.
+        super().server_close()
+
     def handle_error(self, *ignored: object) -> None:
         """A client that hangs up as it exits is no news."""
 
