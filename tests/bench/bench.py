@@ -28,7 +28,7 @@ def tabulate(head: str, results: Iterable[Result], record_as: str | None) -> lis
         page = ROOT / "docs/performance.md"
         table = "\n".join([head, *map(table_line, rows)])
         place = re.compile(rf"(?<=<!-- {record_as} -->\n).*?(?=<!-- end -->)", re.DOTALL)
-        page.write_text(place.sub(lambda _: table + "\n", page.read_text()))
+        page.write_text(place.sub(lambda _: table + "\n", page.read_text(), count=1))
     return rows
 
 
