@@ -17,5 +17,6 @@ CXXFLAGS="-g1 -D_GLIBCXX_ASSERTIONS $flags" configure "build-$kind" -Dbuildtype=
   -Db_sanitize="$sanitizers"
 meson compile -C "build-$kind"
 export PILLION_SANITIZED=1 PILLION_SEEDS=${PILLION_SEEDS:-50}
-export UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1 TSAN_OPTIONS=halt_on_error=1
+export UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1
+export TSAN_OPTIONS=halt_on_error=1:suppressions=$PWD/tests/support/tsan.supp
 run_tests "build-$kind" -m 'not slow' "$@"
