@@ -23,6 +23,8 @@ config_dep = declare_dependency(
     'procfile.cpp',
     'servers.cpp',
     'settings.cpp',
+    'shell.cpp',
+    'shell_syntax.cpp',
     'show.cpp',
     'sources.cpp',
     'text_file.cpp',

@@ -29,11 +29,6 @@ constexpr auto interpreters = std::to_array<Interpreter>({
     {"java dotnet", "", "-cp -classpath --class-path -p --module-path --add-opens --add-modules"},
 });
 
-bool has_word(std::string_view words, std::string_view word) {
-  const auto all = split(words, ' ');
-  return std::ranges::find(all, word) != all.end();
-}
-
 std::string_view telling_word(std::span<const std::string> command) {
   if (command.size() > 1 && base_name(command[0]) == "env" && !command[1].starts_with('-')) {
     const auto program =
@@ -43,12 +38,12 @@ std::string_view telling_word(std::span<const std::string> command) {
   const std::string_view program = base_name(command[0]);
   const std::string_view unversioned = program.substr(0, program.find_last_not_of("0123456789.") + 1);
   const auto* interpreter = std::ranges::find_if(
-      interpreters, [&](const Interpreter& i) { return has_word(i.programs, unversioned); });
+      interpreters, [&](const Interpreter& i) { return is_listed(unversioned, i.programs); });
   if (interpreter == interpreters.end()) return program;
   for (std::size_t at = 1; at < command.size(); ++at) {
     const std::string_view word = command[at];
-    if (has_word(interpreter->before_code, word) || word.contains(' ')) break;
-    if (has_word(interpreter->before_value, word)) {
+    if (is_listed(word, interpreter->before_code) || word.contains(' ')) break;
+    if (is_listed(word, interpreter->before_value)) {
       ++at;
     } else if (!word.starts_with('-') && word != "run") {
       return word == "." ? program : base_name(word);

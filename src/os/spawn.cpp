@@ -33,18 +33,12 @@ struct Launch {
   int error = 0;
 };
 
-std::vector<std::string> paths_to_try(const SpawnPlan& plan) {
-  const std::string& program = plan.argv.front();
-  if (program.contains('/') || program.empty()) return {program};
-  std::string_view path = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+std::vector<std::string> candidates_for(const SpawnPlan& plan) {
+  std::optional<std::string_view> path;
   for (const std::string_view entry : plan.environment) {
     if (entry.starts_with("PATH=")) path = entry.substr(entry.find('=') + 1);
   }
-  std::vector<std::string> paths;
-  for (const std::string_view directory : split(path, ':'))
-    paths.push_back(format("{}/{}", directory, program));
-  if (format(":{}:", path).contains("::")) paths.push_back("./" + program);
-  return paths;
+  return paths_to_try(plan.argv.front(), path);
 }
 
 std::vector<char*> pointers_to(const std::vector<std::string>& strings) {
@@ -132,7 +126,7 @@ Error explain(const Launch& launch) {
     case Launch::Stage::exec: break;
   }
   if (launch.error != ENOENT) return {because("cannot run " + program), launch.error};
-  const bool exists = std::ranges::any_of(paths_to_try(plan), [&](const std::string& path) {
+  const bool exists = std::ranges::any_of(candidates_for(plan), [&](const std::string& path) {
     return ::access((path.starts_with('/') || plan.dir.empty() ? path : plan.dir + '/' + path).c_str(),
                     F_OK) == 0;
   });
@@ -144,8 +138,20 @@ Error explain(const Launch& launch) {
 
 }  // namespace
 
+std::vector<std::string> paths_to_try(const std::string& program,
+                                      std::optional<std::string_view> path_variable) {
+  if (program.contains('/') || program.empty()) return {program};
+  const std::string_view path =
+      path_variable.value_or("/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin");
+  std::vector<std::string> paths;
+  for (const std::string_view directory : split(path, ':'))
+    paths.push_back(format("{}/{}", directory, program));
+  if (format(":{}:", path).contains("::")) paths.push_back("./" + program);
+  return paths;
+}
+
 Result<Pid> spawn(const SpawnPlan& plan) {
-  const std::vector<std::string> paths = paths_to_try(plan);
+  const std::vector<std::string> paths = candidates_for(plan);
   Launch launch{.plan = plan,
                 .candidates = pointers_to(paths),
                 .argv = pointers_to(plan.argv),

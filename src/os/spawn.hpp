@@ -5,6 +5,7 @@
 #include <array>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/result.hpp"
@@ -30,6 +31,10 @@ struct SpawnPlan {
   Grouping grouping = Grouping::group;
   int cgroup_procs = -1;  ///< The cgroup.procs file of a cgroup to join.
 };
+
+/// Where a program is looked for, in order. A relative path starts from the child's directory.
+std::vector<std::string> paths_to_try(const std::string& program,
+                                      std::optional<std::string_view> path_variable);
 
 /// Starts a program, which has no signal blocked and is killed if the calling thread ends. It returns
 /// once the exec has worked or failed. An error has a code only if the program itself is at fault.

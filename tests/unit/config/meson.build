@@ -1,2 +1,2 @@
-sources = files('dotenv_test.cpp', 'settings_test.cpp')
+sources = files('dotenv_test.cpp', 'settings_test.cpp', 'shell_test.cpp')
 deps = [config_dep]
