@@ -149,7 +149,9 @@ Result<> read_health(const http::Outcome& outcome) {
   if (!body) return std::unexpected(body.error());
   // Core answers 200 with its console's page for any path outside its API, so the status proves nothing.
   const auto document = json::parse(*body);
-  if (document && json::string_at(*document, "status") == "ok") return {};
+  for (const std::string_view key : {"Status", "status"}) {  // Core's code, and its manual.
+    if (document && json::string_at(*document, key) == "ok") return {};
+  }
   return fail("/api/health does not say ok, but \"{}\"; the URL should be Core's root", excerpt(*body, 60));
 }
 

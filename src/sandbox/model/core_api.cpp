@@ -110,7 +110,7 @@ Response CoreModel::handle(const Request& request, WallTime now) {
     return {301, {{"Location", request.target.substr(first - 1)}}};
   }
   if (!request.path().starts_with("/api/")) return console_page();
-  if (request.match("GET", "/api/health")) return json_response(R"({"status":"ok"})");
+  if (request.match("GET", "/api/health")) return json_response(R"({"Status":"ok"})");
   if (request.match("POST", "/api/v1/workers/heartbeat")) return handle_beat(request, now);
   if (request.match("POST", "/api/auth/login")) return handle_login(request, now);
   return handle_operator(request, now);

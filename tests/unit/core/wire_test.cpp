@@ -13,6 +13,15 @@ http::Outcome answer(std::string body, int status = 200) {
   return http::Response{.status = status, .body = std::move(body)};
 }
 
+TEST_CASE("Core's health is read in either spelling") {
+  const auto is_healthy = [](const char* body) {
+    return read_health(http::Response{200, {}, body}).has_value();
+  };
+  CHECK(is_healthy(R"({"Status":"ok"})"));
+  CHECK(is_healthy(R"({"status":"ok"})"));
+  CHECK_FALSE(is_healthy(R"({"Status":"down"})"));
+}
+
 TEST_CASE("any character, anywhere in a message, comes out of its entry unchanged") {
   const EntryFormat entries("a \"name\"", RunId{7});
   for (int code = 0; code < 128; ++code) {

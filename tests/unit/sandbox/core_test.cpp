@@ -108,7 +108,7 @@ TEST_CASE_FIXTURE(StartedCore, "a worker is inactive as soon as one interval has
 }
 
 TEST_CASE_FIXTURE(StartedCore, "health is JSON, other paths are HTML, and a doubled slash redirects") {
-  CHECK(core.handle({"GET", "/api/health"}, now).body == R"({"status":"ok"})");
+  CHECK(core.handle({"GET", "/api/health"}, now).body == R"({"Status":"ok"})");
   const Response page = core.handle({"POST", "/core/api/v1/workers/heartbeat"}, now);
   CHECK(page.status == 200);
   CHECK(header(page.headers, "content-type").starts_with("text/html"));
