@@ -1,5 +1,6 @@
 #include "control/api.hpp"
 
+#include <algorithm>
 #include <csignal>
 
 #include "base/text.hpp"
@@ -27,7 +28,10 @@ class Api::Target {
   std::string parameter(std::string_view name) const {
     const std::string prefix = format("{}=", name);
     for (const std::string_view pair : split(query_, '&')) {
-      if (pair.starts_with(prefix)) return percent_decode(pair.substr(prefix.size())).value_or("");
+      if (!pair.starts_with(prefix)) continue;
+      std::string value(pair.substr(prefix.size()));
+      std::ranges::replace(value, '+', ' ');
+      return percent_decode(value).value_or("");
     }
     return {};
   }

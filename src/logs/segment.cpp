@@ -8,10 +8,14 @@
 #include <set>
 
 #include "base/fd.hpp"
+#include "base/file.hpp"
 #include "base/text.hpp"
 
 namespace pillion::logs {
 namespace {
+
+/// Begins the folder of a process whose name is too long to be encoded. No encoded name begins so.
+constexpr std::string_view unencoded_mark = "%-";
 
 namespace fs = std::filesystem;
 
@@ -116,7 +120,8 @@ std::string process_directory(const std::string& journal_dir, std::string_view n
     const std::string letter(1, byte);
     path += static_cast<unsigned char>(byte) < 0x80 ? percent_encode(letter) : letter;
   }
-  return path;
+  if (base_name(path).size() <= NAME_MAX) return path;
+  return format("{}/{}{}", journal_dir, unencoded_mark, name);
 }
 
 std::string segment_path(const std::string& directory, LineNumber first) {
@@ -157,7 +162,9 @@ Result<std::vector<Survey>> survey_journal(const std::string& journal_dir) {
   std::vector<Survey> surveys;
   std::error_code error;
   for (const auto& entry : entries_of(journal_dir, error)) {
-    const auto name = percent_decode(entry.path().filename().native());
+    const std::string folder = entry.path().filename();
+    const auto name =
+        folder.starts_with(unencoded_mark) ? folder.substr(unencoded_mark.size()) : percent_decode(folder);
     std::error_code gone;
     if (!name || entry.path() != process_directory(journal_dir, *name) || !entry.is_directory(gone)) continue;
     auto survey = survey_process(entry.path(), *name);
