@@ -1,6 +1,7 @@
 #include "logs/console.hpp"
 
 #include <sys/stat.h>
+#include <termios.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -88,7 +89,13 @@ void Console::show_unfinished(Voice& voice, WallTime time, std::string text) {
   write(voice, text_);
 }
 
-void Console::diagnose(std::string_view line) { outlet(Source::err).interject(stream(Source::err).fd, line); }
+void Console::diagnose(std::string_view line) {
+  const int fd = stream(Source::err).fd;
+  // A terminal in raw mode, as it is while a child has its keys, returns the carriage only when told to.
+  termios modes{};
+  const bool is_raw = ::tcgetattr(fd, &modes) == 0 && (modes.c_oflag & OPOST) == 0;
+  outlet(Source::err).interject(fd, is_raw ? format("\r{}\r\n", trim(line)) : line);
+}
 
 void Console::flush(std::function<void()> done) {
   outlet(Source::out).flush([this, done = std::move(done)] { outlet(Source::err).flush(done); });

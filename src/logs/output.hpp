@@ -24,6 +24,9 @@ class Output {
   /// False when the stream need not pass through Pillion: the child then writes to Pillion's own.
   virtual bool wants(Source source) const = 0;
 
+  /// False when only one of the streams may go to Core, so that they must not be mixed.
+  virtual bool ships_streams_alike() const = 0;
+
   /// Begins to read a non-blocking descriptor. A non-empty `label` goes before each line as "[label] ".
   virtual std::unique_ptr<Tap> tap(Fd from, Source source, std::string_view label) = 0;
 

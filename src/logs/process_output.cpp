@@ -12,6 +12,10 @@ namespace {
 
 /// How long an unfinished line waits for its end before the console shows it.
 constexpr Duration prompt_delay = 200ms;
+/// The same for each state of a progress bar, where that takes a line of its own.
+constexpr Duration state_delay = 750ms;
+/// A bar's state is stored after `state_delay`, and then at pauses that double up to this.
+constexpr Duration longest_store_pause = 30s;
 
 std::string label_text(std::string_view label) {
   if (label.empty()) return {};
@@ -31,6 +35,7 @@ class ProcessOutput::Stream final : public Tap {
         label_(label_text(label)),
         splitter_(context_.store.masks),
         prompt_(context_.loop, [this] { show_unfinished(); }),
+        store_state_(context_.loop, [this] { store_state(); }),
         pipe_(
             context_.loop, std::move(from), {&outlet().gate, &context_.store.gate},
             [this](std::string_view bytes) { on_bytes(bytes); }, [this] { on_end(); }) {
@@ -56,27 +61,45 @@ class ProcessOutput::Stream final : public Tap {
     if (!context_.console.shows_lines() && !output_.stores(voice_.source)) return;
     Batch& batch = new_batch();
     splitter_.feed(bytes, batch);
-    if (context_.console.shows_unfinished(voice_.source)) time_prompt(batch.count() > 0);
+    if (batch.count() > 0) forget_unfinished();
+    if (splitter_.in_line()) time_unfinished();
     deliver(batch);
   }
 
-  /// A terminal redraws a line that keeps changing. Elsewhere each state would be a line, so it must rest.
-  void time_prompt(bool is_new_line) {
-    if (!splitter_.in_line()) return prompt_.cancel();
-    if (is_new_line || !prompt_.pending() || !context_.console.is_terminal(voice_.source)) {
-      prompt_.after(prompt_delay);
-    }
+  void forget_unfinished() {
+    prompt_.cancel();
+    store_state_.cancel();
+    store_pause_ = state_delay;
+    stored_state_ = 0;
+  }
+
+  void time_unfinished() {
+    if (splitter_.is_redrawn() && !store_state_.pending()) store_state_.after(store_pause_);
+    if (!context_.console.shows_unfinished(voice_.source) || prompt_.pending()) return;
+    const bool takes_a_line = splitter_.is_redrawn() && !context_.console.is_terminal(voice_.source);
+    prompt_.after(takes_a_line ? state_delay : prompt_delay);
   }
 
   void show_unfinished() {
     // The rest of the line may well be waiting in the pipe.
-    if (pipe_.waiting() > 0) return;
+    if (pipe_.waiting() > 0 && !splitter_.is_redrawn()) return;
     const std::string text = splitter_.preview();
     if (!text.empty()) context_.console.show_unfinished(voice_, context_.loop.wall_time(), label_ + text);
   }
 
+  void store_state() {
+    store_pause_ = std::min(2 * store_pause_, longest_store_pause);
+    const std::string text = splitter_.preview();
+    if (trim(text).empty() || stable_hash(text) == stored_state_) return;
+    stored_state_ = stable_hash(text);
+    Batch& batch = new_batch();
+    add_text(text, context_.store.masks, batch);
+    if (!context_.console.shows_unfinished(voice_.source)) context_.console.show_lines(voice_, batch);
+    store(batch);
+  }
+
   void on_end() {
-    prompt_.cancel();
+    forget_unfinished();
     if (!splitter_.in_line()) return;
     Batch& batch = new_batch();
     splitter_.finish(batch);
@@ -85,6 +108,10 @@ class ProcessOutput::Stream final : public Tap {
 
   void deliver(const Batch& batch) {
     context_.console.show_lines(voice_, batch);
+    store(batch);
+  }
+
+  void store(const Batch& batch) {
     if (!output_.stores(voice_.source)) return;
     output_.log_.append(batch.records(), batch.count());
     context_.store.make_room();
@@ -96,6 +123,9 @@ class ProcessOutput::Stream final : public Tap {
   std::string label_;
   Splitter splitter_;
   Timer prompt_;
+  Timer store_state_;
+  Duration store_pause_ = state_delay;
+  std::uint64_t stored_state_ = 0;  ///< A hash of it.
   Pipe pipe_;
   Subscription console_broke_;
 };
@@ -112,6 +142,10 @@ bool ProcessOutput::stores(Source source) const {
 
 bool ProcessOutput::wants(Source source) const {
   return context_.console.mode() != config::Console::raw || stores(source);
+}
+
+bool ProcessOutput::ships_streams_alike() const {
+  return capture_ == config::Capture::both || capture_ == config::Capture::none;
 }
 
 std::unique_ptr<Tap> ProcessOutput::tap(Fd from, Source source, std::string_view label) {

@@ -22,6 +22,7 @@ class ProcessOutput final : public Output {
   void set_capture(config::Capture capture) { capture_ = capture; }
 
   bool wants(Source source) const override;
+  bool ships_streams_alike() const override;
   std::unique_ptr<Tap> tap(Fd from, Source source, std::string_view label) override;
   void note(Source source, std::string_view text) override;
   Lines& lines() override { return log_; }

@@ -38,6 +38,7 @@ void Splitter::feed(std::string_view bytes, Batch& out) {
     if (control == '\n' && !in_line() && text.size() <= out.room() && (stretch.ascii || is_sound(text)) &&
         !masks_.occur_in(text)) {
       out.add(text);
+      returned_ = redrawn_ = false;
     } else {
       on_text(text, out);
       on_control(control, out);
@@ -87,7 +88,7 @@ bool Splitter::continue_escape(char byte) {
 
 void Splitter::on_control(char byte, Batch& out) {
   if (byte == '\n') end_line(out);
-  if (byte == '\r') returned_ = true;
+  if (byte == '\r') returned_ = redrawn_ = true;
   if (byte == escape_byte) escape_ = Escape::begun;
 }
 
@@ -117,6 +118,7 @@ void Splitter::end_line(Batch& out) {
   add_full_messages(out);
   out.add(hidden_);
   clear_line();
+  redrawn_ = false;
 }
 
 void Splitter::add_full_messages(Batch& out) {

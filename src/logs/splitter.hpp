@@ -22,6 +22,9 @@ class Splitter {
 
   bool in_line() const { return !line_.empty() || !hidden_.empty(); }
 
+  /// Whether the unfinished line is one that the child writes over, such as a progress bar.
+  bool is_redrawn() const { return in_line() && redrawn_; }
+
   /// The unfinished line so far, clean, and short of anything that may turn out to be a secret.
   std::string preview() const;
 
@@ -40,7 +43,8 @@ class Splitter {
 
   Masks& masks_;
   Escape escape_ = Escape::none;
-  bool returned_ = false;    // After "\r": more text replaces the line.
+  bool returned_ = false;  // After "\r": more text replaces the line.
+  bool redrawn_ = false;
   std::string hidden_;       // The line's earlier part: repaired, masked and not yet a full message.
   std::string line_;         // Its later part, as it came but for controls.
   std::size_t covered_ = 0;  // How much of `line_` belongs to a secret that began in `hidden_`.

@@ -23,6 +23,7 @@ class FakeOutput final : public logs::Output, public logs::Lines {
   }
 
   bool wants(logs::Source /*source*/) const override { return true; }
+  bool ships_streams_alike() const override { return true; }
   std::unique_ptr<logs::Tap> tap(Fd /*from*/, logs::Source /*source*/, std::string_view /*label*/) override {
     return nullptr;
   }

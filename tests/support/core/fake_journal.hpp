@@ -68,6 +68,7 @@ class FakeJournal : public logs::Output, public logs::Lines, public core::MemoKe
   }
 
   bool wants(logs::Source /*source*/) const override { return true; }
+  bool ships_streams_alike() const override { return true; }
   std::unique_ptr<logs::Tap> tap(Fd /*from*/, logs::Source /*source*/, std::string_view /*label*/) override {
     return nullptr;
   }
