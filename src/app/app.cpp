@@ -38,9 +38,15 @@ App::App(os::Loop& loop, os::Inheritance inherited, config::Config config, Reloa
       inherited_(inherited),
       config_(std::move(config)),
       read_config_(std::move(reload)),
-      signals_(loop, [this](os::ReceivedSignal signal) { on_signal(signal); }),
+      unit_(SystemdUnit::read()),
+      signals_(loop, config::wraps_command(config_.mode),
+               [this](os::ReceivedSignal signal) { on_signal(signal); }),
+      witness_(unit_.is_main_process && config::wraps_command(config_.mode)
+                   ? std::optional(os::SignalWitness())
+                   : std::nullopt),
       reaper_(loop),
-      ending_(config_.mode),
+      ending_(config_.mode, unit_.is_main_process),
+      forget_interrupt_(loop, [this] { ending_.forget_interrupt(); }),
       had_terminal_(config_.mode == config::Mode::up && os::has_controlling_terminal()) {}
 
 Result<> App::start() {
@@ -48,6 +54,7 @@ Result<> App::start() {
   auto services = Services::open(loop_, config_);
   if (!services) return std::unexpected(services.error());
   services_ = std::move(*services);
+  end_survivors();
 
   if (config_.mode == config::Mode::sidecar) {
     auto sidecar = open_sidecar_workload(loop_, config_, *services_);
@@ -59,7 +66,7 @@ Result<> App::start() {
   if (auto opened = open_servers(); !opened) return opened;
   configure_diagnostics(config_, services_->logs.get());
   shutdown_.emplace(loop_, config_, *services_, *workload_, shim_.get(), [this] { loop_.stop(); });
-  systemd_ = Systemd::connect(loop_, *this, workload_->changed);
+  connect_systemd();
 
   if (services_->core) services_->core->probe([this](const Result<>& health) { probed(health); });
   if (!config_.core || !config_.core->fail_fast) begin();
@@ -82,6 +89,26 @@ Result<> App::open_servers() {
   if (!listener) return fail("{}; choose another --admin-listen", listener.error().message);
   api_->serve_admin(std::move(*listener));
   return {};
+}
+
+void App::end_survivors() {
+  const std::string& lock = services_->claims.lock_name;
+  if (const std::size_t count = lock.empty() ? 0 : reaper_.take_over(lock); count > 0)
+    log::warning("ended {} that the last Pillion here left running", counted(count, "program"));
+}
+
+void App::connect_systemd() {
+  const bool wraps_child = local_ && local_->launcher().transparent();
+  const bool has_listener = !unit_.notify_socket.empty();
+  const bool relays = has_listener && wraps_child && !config_.processes.front().ready;
+  if (has_listener && !relays) systemd_.emplace(loop_, *this, workload_->changed, unit_);
+  if (!wraps_child) return;
+  auto handover = unit_.handover(relays);
+  if (relays) {
+    notify_relay_.emplace(loop_, *this, workload_->changed, unit_);
+    handover.notifications = [this](os::Notification said) { notify_relay_->pass_on(std::move(said)); };
+  }
+  local_->launcher().hand_over(std::move(handover));
 }
 
 void App::begin() {
@@ -116,6 +143,7 @@ Result<control::Reloaded> App::reload() {
     for (const auto problem : split(read.error().message, '\n')) log::error("not reloaded: {}", problem);
     return fail("{}\nnothing was changed", trim(read.error().message));
   }
+  if (!read->secrets.empty()) os::hide_from_children();
   for (const std::string& secret : read->secrets) logs().hide(secret);
   auto changes = local_->reload(read->processes);
   control::Reloaded reloaded{std::move(changes.added), std::move(changes.changed), std::move(changes.removed),
@@ -133,34 +161,58 @@ void App::on_process_change(const supervise::Process& process) {
 
 void App::on_signal(os::ReceivedSignal signal) {
   if (signal.number == SIGCHLD) return reaper_.reap();
-  const bool wraps = config_.mode == config::Mode::run || config_.mode == config::Mode::shim;
-  if (wraps && !processes().empty()) return signal_to_wrapper(signal);
+  const bool wraps = config::wraps_command(config_.mode) && !processes().empty();
+  const bool sent_to_unit = witness_ && witness_->also_got(signal);
+  if (!shutting_down() && asks_to_stop(signal)) {
+    if (shim_ && signal.number != SIGTERM) local_->context().stop_signal = signal.number;
+    if (wraps && sent_to_unit && signal.number == processes().front()->spec().stop_signal)
+      local_->context().stop_signal = 0;
+    return request_shutdown(signal.number);
+  }
+  if (wraps) return signal_to_wrapper(signal, sent_to_unit);
   signal_to_supervisor(signal.number);
 }
 
-void App::signal_to_wrapper(os::ReceivedSignal signal) {
+/// A container's runtime sends the image's STOPSIGNAL in place of TERM.
+bool App::asks_to_stop(os::ReceivedSignal signal) const {
+  const int number = signal.number;
+  if (number == SIGTERM) return true;
+  const bool is_own = signal.sender == os::Pid{::getpid()};
+  if (signal.from_terminal || is_own || number == SIGCONT || os::is_job_control(number)) return false;
+  if (shim_ && (signal.sender == os::Pid{0} || signal.sender == os::Pid{::getppid()})) return true;
+  if (config_.mode == config::Mode::sidecar || (config_.mode == config::Mode::up && number == SIGHUP))
+    return false;
+  return std::ranges::any_of(processes(), [number](const supervise::Process* process) {
+    return process->spec().stop_signal == number;
+  });
+}
+
+void App::signal_to_wrapper(os::ReceivedSignal signal, bool sent_to_unit) {
   const int number = signal.number;
   supervise::Process& process = *processes().front();
-  if (number == SIGTERM && !shutting_down()) return request_shutdown(number);
   const bool has_children = process.spec().instances == config::Instances::per_id;
   if (!process.status().pid) {
-    if (has_children && number != SIGINT && number != SIGQUIT && number != SIGTERM) process.signal(number);
+    const bool ends_pillion = number == SIGINT || number == SIGQUIT || number == SIGTERM;
+    if (has_children && !ends_pillion && !sent_to_unit) process.signal(number);
     if (number != SIGHUP) signal_to_supervisor(number);
     return;
   }
-  if (number == SIGINT || number == SIGQUIT) ending_.interrupted(number, process.status());
+  ending_.passed_on(number, process.status());
+  if (number == SIGINT || number == SIGQUIT) forget_interrupt_.after(process.spec().stop_timeout);
   if (number == SIGTERM) request_shutdown(number);
 
   // The terminal has sent these to the child as well. A resize must also reach a terminal of our making.
   const bool terminals_own = number == SIGINT || number == SIGQUIT || os::is_job_control(number) ||
                              (number == SIGWINCH && !process.spec().pty);
-  if (!(signal.from_terminal && terminals_own && local_->shares_terminal())) process.signal(number);
+  const bool sent_to_job = signal.from_terminal && terminals_own && local_->launcher().shares_terminal();
+  const bool echoes_key = signal.sender == os::Pid{::getpid()};  // One that Pillion typed for the child.
+  if (!sent_to_job && !sent_to_unit && !echoes_key) process.signal(number);
 }
 
 void App::signal_to_supervisor(int number) {
   if (number == SIGINT && ending_.was_requested()) return shutdown_->force("interrupted again");
   if (number == SIGTERM || number == SIGINT || number == SIGQUIT) return request_shutdown(number);
-  if (os::is_job_control(number)) return os::suffer_signal(number);
+  if (os::is_job_control(number) || os::is_crash(number)) return os::suffer_signal(number);
   if (config_.mode != config::Mode::up) return;
 
   if (number == SIGWINCH) {
@@ -186,11 +238,12 @@ void App::exit() {
   const auto unfinished = [](const supervise::Process* process) { return !is_over(process->status().state); };
   if (std::ranges::any_of(processes(), unfinished)) ending_.cut_short();
   reaper_.kill_remaining();
+  if (local_) local_->launcher().release_terminal();
   if (!config_.socket.empty()) {
     ::unlink(config_.socket.c_str());
     ::unlink(config_.signpost.c_str());
   }
-  if (const auto signal = ending_.fatal_signal()) os::suffer_signal(*signal);
+  if (const auto signal = ending_.fatal_signal()) os::die_of(*signal);
   // The command would have met the write error itself, and could not have called that a success.
   if (ending_.exit_code() == 0 && config_.mode == config::Mode::run && logs().console_lost_output())
     ending_.fail();

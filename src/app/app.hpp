@@ -4,10 +4,12 @@
 
 #include "app/ending.hpp"
 #include "app/local_workload.hpp"
+#include "app/notify_relay.hpp"
 #include "app/run.hpp"
 #include "app/shutdown.hpp"
 #include "app/systemd.hpp"
 #include "control/api.hpp"
+#include "os/signal_witness.hpp"
 #include "os/signals.hpp"
 
 namespace pillion::app {
@@ -35,11 +37,14 @@ class App final : public control::Supervisor {
  private:
   void make_workload();
   Result<> open_servers();
+  void end_survivors();
+  void connect_systemd();
   void begin();
   void probed(const Result<>& health);
   void on_process_change(const supervise::Process& process);
   void on_signal(os::ReceivedSignal signal);
-  void signal_to_wrapper(os::ReceivedSignal signal);
+  bool asks_to_stop(os::ReceivedSignal signal) const;
+  void signal_to_wrapper(os::ReceivedSignal signal, bool sent_to_unit);
   void signal_to_supervisor(int number);
   void request_shutdown(int signal);
 
@@ -47,9 +52,12 @@ class App final : public control::Supervisor {
   os::Inheritance inherited_;
   config::Config config_;
   Reload read_config_;
+  SystemdUnit unit_;
   os::SignalWatch signals_;
+  std::optional<os::SignalWitness> witness_;  ///< Before the Reaper, which then leaves it alone.
   os::Reaper reaper_;
   Ending ending_;
+  Timer forget_interrupt_;
   bool had_terminal_ = false;
 
   std::optional<Services> services_;
@@ -57,7 +65,8 @@ class App final : public control::Supervisor {
   LocalWorkload* local_ = nullptr;  ///< The workload, unless this is a sidecar.
   std::unique_ptr<link::Shim> shim_;
   std::optional<Shutdown> shutdown_;
-  std::unique_ptr<Systemd> systemd_;
+  std::optional<Systemd> systemd_;
+  std::optional<NotifyRelay> notify_relay_;
   std::optional<control::Api> api_;
 };
 

@@ -8,10 +8,6 @@
 namespace pillion::app {
 namespace {
 
-bool must_run_anyway(const config::Config& config) {
-  return config.mode == config::Mode::run || config.mode == config::Mode::shim;
-}
-
 Result<> claim_state_dir(config::Config& config, Claims& claims) {
   if (config.state_dir.empty()) return {};
   auto opened = StateDir::open(config.state_dir);
@@ -21,7 +17,7 @@ Result<> claim_state_dir(config::Config& config, Claims& claims) {
   }
   const Error& error = opened.error();
   const bool taken = error.code == EWOULDBLOCK;
-  if (taken && !must_run_anyway(config)) {
+  if (taken && !config::wraps_command(config.mode)) {
     return fail("{}; if that is another project, give this one its own --worker-name or --state-dir",
                 error.message);
   }
@@ -35,6 +31,20 @@ Result<> claim_state_dir(config::Config& config, Claims& claims) {
   return {};
 }
 
+Result<> name_lock(config::Config& config, Claims& claims) {
+  if (claims.state_dir) {
+    claims.lock_name = format("{} {}", config.state_dir, file_identity(config.state_dir + "/lock"));
+  } else if (config.mode == config::Mode::up) {
+    // Such a lock reaches only this network namespace.
+    const std::string name = format("{} {}", config.file, file_identity("/proc/self/ns/net"));
+    auto lock = os::lock_name(name);
+    if (!lock) return {};
+    claims.project = std::move(*lock);
+    claims.lock_name = name;
+  }
+  return {};
+}
+
 Result<> claim_worker_name(config::Config& config, Claims& claims) {
   if (!config.core) return {};
   const config::Core& core = *config.core;
@@ -45,7 +55,7 @@ Result<> claim_worker_name(config::Config& config, Claims& claims) {
   const std::string clash = format(
       "another Pillion on this host is the worker \"{}\" at {}, and the two would take each other's commands",
       core.worker_name, core.url.text());
-  if (!must_run_anyway(config)) return fail("{}; give this one another --worker-name", clash);
+  if (!config::wraps_command(config.mode)) return fail("{}; give this one another --worker-name", clash);
   log::warning("{}; running without Core (--worker-name tells them apart)", clash);
   config.core.reset();
   return {};
@@ -70,7 +80,7 @@ Result<> claim_socket(config::Config& config, Claims& claims) {
     return {};
   }
   const std::string problem = "cannot open the control socket: " + listener.error().message;
-  if (!must_run_anyway(config) && listener.error().code != ENOSPC) return fail("{}", problem);
+  if (!config::wraps_command(config.mode) && listener.error().code != ENOSPC) return fail("{}", problem);
   log::warning("{}; going on without it", problem);
   config.socket.clear();
   return {};
@@ -80,7 +90,7 @@ Result<> claim_socket(config::Config& config, Claims& claims) {
 
 Result<Claims> claim(config::Config& config) {
   Claims claims;
-  for (const auto step : {claim_state_dir, claim_worker_name, claim_socket}) {
+  for (const auto step : {claim_state_dir, name_lock, claim_worker_name, claim_socket}) {
     if (const auto claimed = step(config, claims); !claimed) return std::unexpected(claimed.error());
   }
   return claims;

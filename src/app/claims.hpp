@@ -12,6 +12,9 @@ struct Claims {
   std::optional<StateDir> state_dir;
   Fd worker_name;
   Fd socket;
+  Fd project;  ///< Stands in for the state directory's lock, for an `up` that has none.
+  /// Stands for the lock that makes this Pillion the only one here. Empty if it has none.
+  std::string lock_name;
 };
 
 /// When something is taken, `up` and `sidecar` fail. A wrapped command must run all the same, so for it

@@ -16,7 +16,7 @@ bool Ending::observe(const config::Process& spec, const supervise::Status& statu
   if (!is_over(status.state)) {
     // Caught before the restart policy has its say.
     const bool ends_by_itself = status.phase == supervise::Phase::terminating && !status.stopped_by;
-    const bool ends = ends_by_itself && status.child == interrupted_child_ && !shutting_down_;
+    const bool ends = ends_by_itself && ended_by_interrupt(status) && !shutting_down_;
     shutting_down_ = shutting_down_ || ends;
     run.backing_off = status.phase == supervise::Phase::backoff;
     return ends;
@@ -27,6 +27,7 @@ bool Ending::observe(const config::Process& spec, const supervise::Status& statu
   // A command that had no child when it was told to stop has no status to pass on.
   if (ends || (shutting_down_ && wraps_command_ && run.spawned && !run.backing_off)) {
     outcome_ = {status.exit_code.value_or(0), status.exit_signal};
+    if (!wraps_command_ && status.state == supervise::State::failed && outcome_.code == 0) outcome_.code = 1;
   }
   shutting_down_ = shutting_down_ || ends;
   return ends;
@@ -39,13 +40,23 @@ bool Ending::ends_pillion(const config::Process& spec, const supervise::Status& 
   return spawned || status.started_by == supervise::Origin::pillion;
 }
 
-void Ending::interrupted(int signal, const supervise::Status& status) {
-  signal_received_ = signal;
+bool Ending::ended_by_interrupt(const supervise::Status& status) const {
+  if (interrupt_ == 0 || status.child != interrupted_child_) return false;
+  if (status.exit_signal != 0) return status.exit_signal == interrupt_;
+  // Programs end on INT with any status. Many live through QUIT, as a JVM does when it dumps its threads.
+  return interrupt_ == SIGINT || status.exit_code == 0 ||
+         status.exit_code == os::ExitStatus::killed_by(SIGQUIT).code;
+}
+
+void Ending::passed_on(int signal, const supervise::Status& status) {
+  signals_received_.insert(signal);
+  if (signal != SIGINT && signal != SIGQUIT) return;
+  interrupt_ = signal;
   interrupted_child_ = status.child;
 }
 
 void Ending::requested(int signal) {
-  signal_received_ = signal;
+  signals_received_.insert(signal);
   requested_ = true;
   shutting_down_ = true;
 }
@@ -60,7 +71,8 @@ void Ending::cut_short() {
 }
 
 std::optional<int> Ending::fatal_signal() const {
-  if (outcome_.signal == 0 || outcome_.signal != signal_received_) return std::nullopt;
+  if (outcome_.signal == 0 || (!mirrors_signals_ && !signals_received_.contains(outcome_.signal)))
+    return std::nullopt;
   return outcome_.signal;
 }
 

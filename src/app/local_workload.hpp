@@ -38,7 +38,7 @@ class LocalWorkload final : public Workload {
   /// For `run` and `shim`, after `begin`.
   instances::Hosted& only() { return members_.begin()->second.hosted; }
   supervise::Context& context() { return context_; }
-  bool shares_terminal() const { return launcher_.shares_terminal(); }
+  supervise::SystemLauncher& launcher() { return launcher_; }
 
   /// Hears of each change of each process, at once.
   std::function<void(const supervise::Process&)> on_change;

@@ -5,6 +5,7 @@
 #include "app/app.hpp"
 #include "base/exit_code.hpp"
 #include "base/log.hpp"
+#include "config/project.hpp"
 #include "os/proc.hpp"
 
 namespace pillion::app {
@@ -20,10 +21,16 @@ bool may_use_tls(const config::Config& config) {
 }  // namespace
 
 void run(config::Config config, Reload reload) {
+  // A project with a folder of the same name, starting at the same moment, was first. This gives a new name.
+  if (!config::register_project(config)) {
+    config = reload().value_or(config);
+    config::register_project(config);
+  }
   // Pillion's descriptors close on exec, but OpenSSL's do not. Looking is dear beside a short command's life.
   const auto highest = may_use_tls(config) ? os::highest_descriptor() : std::nullopt;
   os::Inheritance inherited = os::become_supervisor();
   if (highest) inherited.first_own_descriptor = std::max(*highest + 1, 3);
+  if (config.core || config.pinboard || !config.secrets.empty()) os::hide_from_children();
   os::Loop loop;
   App app(loop, inherited, std::move(config), std::move(reload));
   if (const auto started = app.start(); !started) {

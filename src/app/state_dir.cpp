@@ -1,7 +1,9 @@
 #include "app/state_dir.hpp"
 
+#include "app/state_move.hpp"
 #include "base/file.hpp"
 #include "base/text.hpp"
+#include "config/paths.hpp"
 #include "os/lock.hpp"
 #include "os/random.hpp"
 
@@ -33,6 +35,9 @@ Result<StateDir> StateDir::open(const std::string& path) {
   }
 
   auto lock = os::lock_file(path + "/lock");
+  if (lock && base_name(path) == config::own_folder) {
+    if (const auto moved = move_state_into(path); !moved) lock = std::unexpected(moved.error());
+  }
   if (!lock && lock.error().code == EWOULDBLOCK) {
     return std::unexpected(Error{"another Pillion is using the state directory " + path, EWOULDBLOCK});
   }

@@ -1,9 +1,6 @@
 #include "app/systemd.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <cstdlib>
 #include <utility>
 
 #include "base/text.hpp"
@@ -16,24 +13,12 @@ namespace {
 constexpr Duration refresh_period = 5s;
 constexpr Duration extension = 3 * refresh_period;
 
-std::optional<std::int64_t> number_in(const char* variable) {
-  const char* text = std::getenv(variable);
-  return text ? parse_integer<std::int64_t>(text) : std::nullopt;
-}
-
 }  // namespace
 
-std::unique_ptr<Systemd> Systemd::connect(Scheduler& scheduler, const control::Supervisor& supervisor,
-                                          Observers& changed) {
-  const char* address = std::getenv("NOTIFY_SOCKET");
-  if (!address || *address == '\0') return nullptr;
-  return std::make_unique<Systemd>(scheduler, supervisor, changed, address);
-}
-
 Systemd::Systemd(Scheduler& scheduler, const control::Supervisor& supervisor, Observers& changed,
-                 std::string address)
+                 SystemdUnit unit)
     : supervisor_(supervisor),
-      address_(std::move(address)),
+      unit_(std::move(unit)),
       // After a pause, so that one message covers a burst of changes and all that they set off.
       subscription_(changed.subscribe([this] {
         if (supervisor_.shutting_down() && !std::exchange(stopping_, true)) return refresh();
@@ -42,16 +27,12 @@ Systemd::Systemd(Scheduler& scheduler, const control::Supervisor& supervisor, Ob
       soon_(scheduler, [this] { refresh(); }),
       periodic_(scheduler, [this] { refresh(); }),
       watchdog_(scheduler, [this] { feed_watchdog(); }) {
-  const std::int64_t limit = number_in("WATCHDOG_USEC").value_or(0);
-  if (limit > 0 && number_in("WATCHDOG_PID").value_or(::getpid()) == ::getpid()) {
-    watchdog_period_ = std::min<std::int64_t>(limit, 24h / 1us) * 1us / 3;
-    watchdog_.soon();
-  }
+  if (unit_.watchdog) watchdog_.soon();
 }
 
 void Systemd::feed_watchdog() {
-  std::ignore = os::send_notification(address_, "WATCHDOG=1");
-  watchdog_.after(watchdog_period_);
+  std::ignore = os::send_notification(unit_.notify_socket, {"WATCHDOG=1"});
+  watchdog_.after(*unit_.watchdog / 3);
 }
 
 void Systemd::refresh() {
@@ -64,7 +45,7 @@ void Systemd::refresh() {
   if (becomes_ready) message += "READY=1\n";
   if (stopping) message += "STOPPING=1\n";
   if (needs_time) message += format("EXTEND_TIMEOUT_USEC={}\n", extension / 1us);
-  const bool told = message.empty() || os::send_notification(address_, message);
+  const bool told = message.empty() || os::send_notification(unit_.notify_socket, {message});
   if (told) {
     ready_ = ready_ || becomes_ready;
     status_ = status;

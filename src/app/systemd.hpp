@@ -3,6 +3,7 @@
 #include <set>
 #include <string>
 
+#include "app/systemd_unit.hpp"
 #include "control/supervisor.hpp"
 
 namespace pillion::app {
@@ -10,12 +11,8 @@ namespace pillion::app {
 /// Keeps systemd informed: readiness, a status line, the watchdog, and more time when that is needed.
 class Systemd {
  public:
-  /// Null unless NOTIFY_SOCKET is set. `changed` says when a process did.
-  static std::unique_ptr<Systemd> connect(Scheduler& scheduler, const control::Supervisor& supervisor,
-                                          Observers& changed);
-
-  Systemd(Scheduler& scheduler, const control::Supervisor& supervisor, Observers& changed,
-          std::string address);
+  /// `changed` says when a process did.
+  Systemd(Scheduler& scheduler, const control::Supervisor& supervisor, Observers& changed, SystemdUnit unit);
 
  private:
   void refresh();
@@ -24,8 +21,7 @@ class Systemd {
   void feed_watchdog();
 
   const control::Supervisor& supervisor_;
-  std::string address_;
-  Duration watchdog_period_{};
+  SystemdUnit unit_;
   bool ready_ = false;
   bool stopping_ = false;
   std::set<std::string> settled_;  ///< Those that have been ready, or restarted.

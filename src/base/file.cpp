@@ -64,6 +64,11 @@ Result<> make_private_directories(const std::string& path) {
   return {};
 }
 
+std::string file_identity(const std::string& path) {
+  struct stat status{};
+  return ::stat(path.c_str(), &status) == 0 ? format("{}:{}", status.st_dev, status.st_ino) : "";
+}
+
 std::string parent_directory(std::string_view path) {
   const std::size_t slash = path.rfind('/');
   if (slash == std::string_view::npos) return ".";

@@ -23,6 +23,11 @@ Result<> replace_file(const std::string& path, std::string_view bytes, mode_t mo
 /// Creates the directory and its missing parents, private to the owner.
 Result<> make_private_directories(const std::string& path);
 
+/// "device:inode", which no two files share. Empty if there is no such file.
+std::string file_identity(const std::string& path);
+
+inline bool file_exists(const std::string& path) { return !file_identity(path).empty(); }
+
 /// "/a/b" for "/a/b/c"; "." for a bare name.
 std::string parent_directory(std::string_view path);
 

@@ -27,6 +27,8 @@ enum class Capture { both, stdout_only, stderr_only, none };
 enum class Instances { shared, stateless, per_id };
 enum class Takeover { wind_down, deny };
 
+inline bool wraps_command(Mode mode) { return mode == Mode::run || mode == Mode::shim; }
+
 struct Command {
   std::vector<std::string> argv{};  ///< For a string: /bin/sh, -c and the string.
   bool through_shell = false;
@@ -76,6 +78,7 @@ struct Process {
   std::optional<Probe> ready{};
   std::optional<Probe> live{};
   bool essential = false;
+  bool daemon = false;
   Capture capture = Capture::both;
   std::vector<std::string> mask{};  ///< Names of variables.
   std::optional<Duration> timeout{};
@@ -139,6 +142,7 @@ struct Config {
   std::string socket{};               ///< Empty for none.
   /// A link to the socket, by which the project's folder alone leads to it. Empty for none.
   std::string signpost{};
+  std::string register_entry{};  ///< Where the project's name is to be entered. Empty for nowhere.
   std::optional<HostPort> admin_listen{};
   Console console = Console::raw;
   std::string ca_file{};  ///< Empty for the system's.

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <filesystem>
 
 #include "base/text.hpp"
 #include "config/request.hpp"
@@ -59,6 +60,20 @@ bool is_private_variable(std::string_view name) {
            return setting.variable == name &&
                   (name.starts_with("PILLION_") || !setting.secret_variable.empty());
          });
+}
+
+bool has_credentials_for_children(const Environment& environment) {
+  const std::string_view directory = variable(environment, "CREDENTIALS_DIRECTORY");
+  if (directory.empty()) return false;
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry(directory, error), end; !error && entry != end;
+       entry.increment(error)) {
+    const std::string name = entry->path().filename();
+    // Kubernetes keeps "..data" and the like beside a Secret's files.
+    if (name.starts_with("..")) continue;
+    if (!any_global_setting([&](const Setting& setting) { return setting.credential == name; })) return true;
+  }
+  return false;
 }
 
 }  // namespace pillion::config

@@ -22,4 +22,7 @@ bool is_secret_variable(std::string_view name);
 /// Whether the variable is meant for this Pillion alone, and so is kept from children.
 bool is_private_variable(std::string_view name);
 
+/// Whether $CREDENTIALS_DIRECTORY holds anything but Pillion's own secrets, so that children need its name.
+bool has_credentials_for_children(const Environment& environment);
+
 }  // namespace pillion::config

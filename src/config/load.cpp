@@ -29,7 +29,9 @@ void divide_environment(const Request& request, const Sources& sources, Config& 
     if (!trim(value).empty() && is_secret_variable(name)) config.secrets.emplace_back(trim(value));
   };
   for (const auto& [name, value] : request.environment) {
-    if (is_private_variable(name)) {
+    const bool is_shared =
+        name == "CREDENTIALS_DIRECTORY" && has_credentials_for_children(request.environment);
+    if (is_private_variable(name) && !is_shared) {
       note_secret(name, value);
     } else {
       config.child_environment.emplace_hint(config.child_environment.end(), name, value);

@@ -21,6 +21,7 @@ config_dep = declare_dependency(
     'problems.cpp',
     'processes.cpp',
     'procfile.cpp',
+    'project.cpp',
     'servers.cpp',
     'settings.cpp',
     'shell.cpp',

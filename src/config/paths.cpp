@@ -1,7 +1,10 @@
 #include "config/paths.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <filesystem>
+#include <memory>
 
 #include "base/format.hpp"
 #include "base/text.hpp"
@@ -11,8 +14,13 @@ namespace pillion::config {
 std::string absolute_path(std::string_view path, std::string_view base) {
   namespace fs = std::filesystem;
   std::error_code error;
-  fs::path whole = fs::absolute(fs::path(base) / path, error);
-  if (error) return std::string(path);
+  fs::path whole = fs::path(base) / path;
+  if (whole.is_relative()) {
+    // $PWD, if that is where this process is: the path by which the user came.
+    const std::unique_ptr<char, decltype(&std::free)> here(::get_current_dir_name(), &std::free);
+    if (!here) return std::string(path);
+    whole = fs::absolute(here.get(), error) / whole;
+  }
   // Only the file system knows what ".." means after a link.
   fs::path walked;
   for (const fs::path& part : whole) {

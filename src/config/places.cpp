@@ -5,11 +5,14 @@
 #include <algorithm>
 
 #include "base/file.hpp"
+#include "base/json.hpp"
 #include "base/text.hpp"
 #include "config/environment.hpp"
+#include "config/limits.hpp"
 #include "config/locate.hpp"
 #include "config/names.hpp"
 #include "config/paths.hpp"
+#include "config/project.hpp"
 #include "os/pid.hpp"
 
 namespace pillion::config {
@@ -17,19 +20,6 @@ namespace {
 
 std::string socket_in(const std::string& directory) {
   return directory.empty() ? "" : absolute_path("pillion.sock", directory);
-}
-
-std::string default_worker_name(const Config& config, const Sources& sources) {
-  switch (config.mode) {
-    case Mode::run: return format("{}@{}", config.processes.front().name, host_name());
-    case Mode::up: {
-      const std::string folder = printable(base_name(sources.folder));
-      return format("{}@{}", folder.empty() ? "pillion" : folder, host_name());
-    }
-    case Mode::sidecar:
-    case Mode::shim: break;
-  }
-  return host_name();
 }
 
 /// `below` in Pillion's part of the XDG state directory. Empty if there is none.
@@ -46,26 +36,64 @@ std::string unit_runtime_dir(const std::string& folder) {
                                                     : "/run/pillion";
 }
 
+/// Where Pillion's files go in a state directory: in a folder of their own, if it is somebody else's too.
+std::string own_part_of(const std::string& directory, const std::string& unit_directory) {
+  const std::string folder = absolute_path(own_folder, directory);
+  const bool is_units = directory == unit_directory ||
+                        (file_exists(directory) && file_identity(directory) == file_identity(unit_directory));
+  const bool holds_others_state = file_exists(directory + "/state.json") &&
+                                  !file_exists(directory + "/format") && !file_exists(directory + "/lock");
+  return is_units || holds_others_state || file_exists(folder) ? folder : directory;
+}
+
+/// Call once `config.state_dir` is all that does not depend on the name.
+std::string name_project(const Request& request, const Sources& sources, bool under_unit, Config& config) {
+  const bool has_own_state_dir = sources.globals.contains("state_dir") || !config.state_dir.empty();
+  const auto has_state_as = [&](const std::string& name) {
+    if (!has_own_state_dir) return file_exists(xdg_state_path(request.environment, path_segment(name)));
+    const auto is_kept_in = [&](const std::string& directory) {
+      const auto state = json::parse(read_file(directory + "/state.json", limits::file_bytes).value_or(""));
+      return state && json::string_at(*state, "worker") == name;
+    };
+    return !config.state_dir.empty() &&
+           (is_kept_in(config.state_dir) ||
+            (base_name(config.state_dir) == own_folder && is_kept_in(parent_directory(config.state_dir))));
+  };
+  const std::string register_dir = under_unit ? "" : xdg_state_path(request.environment, ".projects");
+  std::string name = project_name({sources.folder, register_dir, has_state_as, has_own_state_dir});
+  if (!register_dir.empty()) config.register_entry = format("{}/{}", register_dir, path_segment(name));
+  return name;
+}
+
 }  // namespace
 
 void default_places(const Request& request, const Sources& sources, Draft& draft) {
   Config& config = draft.config;
   if (request.mode == Mode::shim) return;
-  if (draft.core.worker_name.empty()) draft.core.worker_name = default_worker_name(config, sources);
 
   // The unit's directories belong to the outermost Pillion.
   const auto from_unit = [&](std::string_view name) {
-    return is_nested(request.environment) ? "" : first_path(request.environment, name);
+    const std::string path = is_nested(request.environment) ? "" : first_path(request.environment, name);
+    return path.empty() ? path : absolute_path(path);
   };
-  if (!sources.globals.contains("state_dir")) {
-    if (const std::string unit = from_unit("STATE_DIRECTORY"); !unit.empty()) {
-      config.state_dir = absolute_path(unit);
-      // A unit's script may wrap several commands at once, and only one can have the directory.
-      config.state_dir_is_default = request.mode == Mode::run;
-    } else if (request.mode == Mode::up) {
-      config.state_dir = xdg_state_path(request.environment, path_segment(draft.core.worker_name));
-      config.state_dir_is_default = true;
-    }
+  const std::string unit_state = from_unit("STATE_DIRECTORY");
+  const bool has_state_dir = sources.globals.contains("state_dir");
+  if (!has_state_dir) config.state_dir = unit_state;
+  if (!config.state_dir.empty()) config.state_dir = own_part_of(config.state_dir, unit_state);
+
+  std::string& worker = draft.core.worker_name;
+  if (worker.empty() && request.mode == Mode::up)
+    worker = name_project(request, sources, !unit_state.empty(), config);
+  if (worker.empty() && request.mode == Mode::run)
+    worker = format("{}@{}", config.processes.front().name, host_name());
+  if (worker.empty()) worker = host_name();
+
+  if (!has_state_dir && !unit_state.empty()) {
+    // A unit's script may wrap several commands at once, and only one can have the directory.
+    config.state_dir_is_default = request.mode == Mode::run;
+  } else if (!has_state_dir && request.mode == Mode::up) {
+    config.state_dir = xdg_state_path(request.environment, path_segment(worker));
+    config.state_dir_is_default = true;
   }
   if (!sources.globals.contains("socket")) {
     const std::string unit = from_unit("RUNTIME_DIRECTORY");

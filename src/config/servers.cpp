@@ -148,7 +148,8 @@ class ServerRules {
       if (secret.file.empty()) return true;  // The path was refused already.
     } else {
       const std::string_view credentials = variable(request_.environment, "CREDENTIALS_DIRECTORY");
-      if (credentials.empty()) return false;
+      // The Pillion above passes the directory on for its children's own credentials.
+      if (credentials.empty() || is_nested(request_.environment)) return false;
       const std::string path = absolute_path(find_setting(key, false)->credential, credentials);
       if (::access(path.c_str(), F_OK) != 0) return false;
       given.origin.name = "CREDENTIALS_DIRECTORY";

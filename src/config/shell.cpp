@@ -104,6 +104,13 @@ std::string with_exec(std::string_view script, const Environment& variables) {
   return result.insert(last.program->offset, "exec ");
 }
 
+bool stops_its_own_programs(std::string_view script) {
+  std::string words(script);
+  std::ranges::replace_if(
+      words, [](char letter) { return std::string_view("\t\n;&|()").contains(letter); }, ' ');
+  return is_listed("trap", words) && is_listed("wait", words);
+}
+
 std::string carrying_variables(std::string_view script, const Environment& own, Environment& variables) {
   std::string result(script);
   std::vector<std::string> names = dropped_names(own);

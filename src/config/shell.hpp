@@ -14,6 +14,9 @@ namespace pillion::config {
 /// `variables` are those that the shell will get.
 std::string with_exec(std::string_view script, const Environment& variables);
 
+/// Whether the script sets a trap and then uses `wait`, as one does that passes signals on by itself.
+bool stops_its_own_programs(std::string_view script);
+
 /// dash drops a variable such as `app.name`, whose name is no identifier. This gives the script in a form
 /// that takes those of `own` to its programs, under other names that it adds to `variables`.
 std::string carrying_variables(std::string_view script, const Environment& own, Environment& variables);

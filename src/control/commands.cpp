@@ -25,6 +25,12 @@ bool is_stranded(const Supervisor& supervisor, const supervise::Process& process
   });
 }
 
+Duration settle_time_of(const config::Process& spec) {
+  const bool is_unprobed =
+      spec.type == config::ProcessType::endless && !spec.ready && spec.namespaces.empty();
+  return is_unprobed ? Commands::unprobed_settle_time : Commands::settle_time;
+}
+
 }  // namespace
 
 Commands::Commands(Scheduler& scheduler, Supervisor& supervisor, Observers& changed)
@@ -119,29 +125,29 @@ void Commands::signal(supervise::Process& process, int number, const Answer& ans
 void Commands::reload(const Answer& answer) {
   const auto reloaded = supervisor_.reload();
   if (!reloaded) return answer(std::unexpected(reloaded.error()));
-  // Done when the old children are gone and the new ones spawned. Waiting for readiness too could outlast
-  // the time that systemd gives a reload.
-  await(
-      [this, reloaded = *reloaded]() -> Verdict {
-        const auto exists = [this](const std::string& name) { return supervisor_.find(name) != nullptr; };
-        if (!supervisor_.shutting_down() && std::ranges::any_of(reloaded.removed, exists))
-          return std::nullopt;
-        std::string failures;
-        for (const auto* names : {&reloaded.added, &reloaded.changed}) {
-          for (const std::string& name : *names) {
-            const supervise::Process* process = supervisor_.find(name);
-            if (!process) continue;
-            const supervise::Status& status = process->status();
-            if (status.phase == Phase::draining || status.phase == Phase::terminating) return std::nullopt;
-            if (status.state == State::failed || status.phase == Phase::backoff) {
-              failures += format("\n{} is not running: {}", name, status.detail);
-            }
-          }
-        }
-        if (!failures.empty()) return fail("reloaded: {}{}", describe(reloaded), failures);
-        return "reloaded: " + describe(reloaded);
-      },
-      answer);
+  await([this, reloaded = *reloaded] { return reload_verdict(reloaded); }, answer);
+}
+
+Verdict Commands::reload_verdict(const Reloaded& reloaded) {
+  const auto exists = [this](const std::string& name) { return supervisor_.find(name) != nullptr; };
+  if (!supervisor_.shutting_down() && std::ranges::any_of(reloaded.removed, exists)) return std::nullopt;
+  std::string failures;
+  bool waits = false;
+  for (const auto* names : {&reloaded.added, &reloaded.changed}) {
+    for (const std::string& name : *names) {
+      const supervise::Process* process = supervisor_.find(name);
+      if (!process) continue;
+      const supervise::Status& status = process->status();
+      waits = waits || status.state == State::stopping;
+      if (status.stopped_by || status.phase == Phase::idle) continue;
+      const Verdict result = verdict(*process, 0);
+      waits = waits || !result;
+      if (result && !*result) failures += '\n' + result->error().message;
+    }
+  }
+  // One that keeps crashing has a verdict only between its children, so the others are not waited for.
+  if (!failures.empty()) return fail("reloaded: {}{}", describe(reloaded), failures);
+  return waits ? Verdict() : "reloaded: " + describe(reloaded);
 }
 
 void Commands::drain(const Answer& answer) {
@@ -178,8 +184,8 @@ Verdict Commands::verdict(const supervise::Process& process, std::uint64_t old_c
     case Phase::alive:
       if (status.child == old_child) return std::nullopt;
       if (!status.ready) break;
-      if (now >= status.since + settle_time) return name + " is running";
-      check_again_by(status.since + settle_time);
+      if (now >= status.since + settle_time_of(process.spec())) return name + " is running";
+      check_again_by(status.since + settle_time_of(process.spec()));
       return std::nullopt;
   }
   if (now >= status.since + ready_patience) {

@@ -21,6 +21,8 @@ class Commands {
   static constexpr Duration ready_patience = 60s;
   /// A child must last this long to count as started, so that one that dies at once is reported.
   static constexpr Duration settle_time = 100ms;
+  /// The same for a server with no probe, which may take this long to load its code and find it broken.
+  static constexpr Duration unprobed_settle_time = 1s;
 
   Commands(Scheduler& scheduler, Supervisor& supervisor, Observers& changed);
 
@@ -45,6 +47,7 @@ class Commands {
   void await(Check check, Answer answer);
   void await_up(const std::string& name, std::uint64_t old_child, const Answer& answer);
   std::optional<Result<std::string>> verdict(const supervise::Process& process, std::uint64_t old_child);
+  std::optional<Result<std::string>> reload_verdict(const Reloaded& reloaded);
   void run_checks();
   void check_again_by(Instant when);
 

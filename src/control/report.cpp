@@ -10,6 +10,7 @@
 #include "base/text.hpp"
 #include "base/version.hpp"
 #include "os/proc.hpp"
+#include "supervise/lifecycle.hpp"
 
 namespace pillion::control {
 namespace {
@@ -37,7 +38,12 @@ void write_process(json::Writer& out, const Supervisor& supervisor, const superv
   out.field("phase", name_of(status.phase)).field("ready", status.ready).field("exit_code", status.exit_code);
   out.field("detail", printable(status.detail));
 
-  if (!is_over(status.state)) out.field("uptime_seconds", seconds_to_the_milli(now - status.since));
+  out.field("condition", word_for(status));
+  const bool has_child =
+      !is_over(status.state) && status.phase != Phase::waiting && status.phase != Phase::backoff;
+  if (has_child && status.crashes > 0 && now - status.since < supervise::Lifecycle::stable_run)
+    out.field("crashes", status.crashes);
+  if (has_child) out.field("uptime_seconds", seconds_to_the_milli(now - status.since));
   // A shim's pid belongs to another container.
   if (status.pid && supervisor.config().mode != config::Mode::sidecar) {
     out.field("memory_bytes", os::tree_memory(*status.pid));
@@ -106,14 +112,14 @@ std::string status_json(const Supervisor& supervisor, Instant now) {
 }
 
 std::string summary(const Supervisor& supervisor) {
-  std::map<State, std::vector<std::string>> names;
+  std::map<std::string_view, std::vector<std::string>> names;
   for (const supervise::Process* process : supervisor.processes()) {
-    names[process->status().state].push_back(process->spec().name);
+    names[word_for(process->status())].push_back(process->spec().name);
   }
   std::vector<std::string> parts;
   if (supervisor.shutting_down()) parts.emplace_back("shutting down");
-  for (const State state : {State::running, State::stopping, State::failed, State::idle}) {
-    if (names.contains(state)) parts.push_back(format("{}: {}", name_of(state), some_of(names[state])));
+  for (const std::string_view word : split("running waiting restarting crashing stopping failed idle", ' ')) {
+    if (names.contains(word)) parts.push_back(format("{}: {}", word, some_of(names[word])));
   }
   if (const core::Client* core = supervisor.core(); core && !core->health().last_error.empty()) {
     parts.emplace_back("Core is unreachable");

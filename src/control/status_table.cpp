@@ -37,6 +37,8 @@ std::string remarks_on(const json::Value& process) {
   const std::string stopper = text_at(process, "stopped_by");
   if (phase == "alive" && !flag_at(process, "ready") && text_at(process, "detail").empty())
     remarks.emplace_back("not ready");
+  if (const std::int64_t crashes = count_at(process, "crashes"); crashes > 0)
+    remarks.push_back(format("just restarted, after crashing {}", counted(crashes, "time")));
   if (phase == "draining") remarks.emplace_back("draining");
   if (phase == "terminating" && stopper.empty()) remarks.emplace_back("ending");
   if (stopper == "core") remarks.emplace_back("stopped from Core");
@@ -53,7 +55,7 @@ Row row_of(const json::Value& process) {
   const auto pid = json::integer_at(process, "pid");
   const auto memory = json::number_at(process, "memory_bytes");
   return {text_at(process, "name"),
-          text_at(process, "state"),
+          text_at(process, "condition"),
           pid ? std::to_string(*pid) : "-",
           duration_at(process, "uptime_seconds"),
           std::to_string(count_at(process, "restarts")),

@@ -36,7 +36,7 @@ void fields(auto& io, Update& update) {
   io("run", status.run)("firstLine", status.first_line)("child", status.child)("restarts", status.restarts);
   io("startedBy", status.started_by, Origin::cli)("stoppedBy", status.stopped_by, Origin::cli);
   io("pid", status.pid, os::Pid{std::numeric_limits<pid_t>::max()})("port", status.port);
-  io("since", status.since)("retryAt", status.retry_at);
+  io("crashes", status.crashes)("since", status.since)("retryAt", status.retry_at);
   io("exitCode", status.exit_code)("exitSignal", status.exit_signal)("detail", status.detail);
 }
 

@@ -13,7 +13,7 @@
 namespace pillion::link {
 
 /// Raise it whenever a frame or a message changes. `Hello::version` and `Refusal` must never change.
-inline constexpr std::uint64_t protocol_version = 1;
+inline constexpr std::uint64_t protocol_version = 2;
 
 /// The sidecar sees one process where a restarted container gives it several shims in a row, each counting
 /// from zero. These are added to a shim's numbers. The shim keeps them for the next sidecar.

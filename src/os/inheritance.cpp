@@ -8,7 +8,6 @@ namespace pillion::os {
 
 Inheritance become_supervisor() {
   Inheritance inherited;
-  ::prctl(PR_SET_DUMPABLE, 0);
 
   // Else a socket could become "stdout". Closed on exec, so that a child finds it closed as the caller left
   // it.
@@ -21,5 +20,7 @@ Inheritance become_supervisor() {
   ::setrlimit(RLIMIT_NOFILE, &raised);
   return inherited;
 }
+
+void hide_from_children() { ::prctl(PR_SET_DUMPABLE, 0); }
 
 }  // namespace pillion::os

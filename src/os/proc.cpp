@@ -16,20 +16,6 @@ namespace {
 
 constexpr std::size_t proc_file_limit = std::size_t{16} << 20U;
 
-/// The numbers in another namespace's /proc would name the wrong processes.
-bool proc_is_ours() {
-  static const bool ours = [] {
-    std::array<char, 32> self{};
-    return ::readlink("/proc/self", self.data(), self.size() - 1) > 0 &&
-           parse_integer<pid_t>(self.data()) == ::getpid();
-  }();
-  return ours;
-}
-
-std::string proc_path(Pid pid, std::string_view name) {
-  return proc_is_ours() ? format("/proc/{}/{}", std::to_underlying(pid), name) : "";
-}
-
 struct CloseDirectory {
   void operator()(DIR* directory) const { ::closedir(directory); }
 };
@@ -43,7 +29,63 @@ std::vector<int> numbered_entries(const Directory& directory) {
   return numbers;
 }
 
+/// What follows `start` on the line of the file that begins with it.
+std::string rest_of_line(const std::string& path, std::string_view start) {
+  const std::string text = read_file(path, proc_file_limit).value_or("");
+  for (const std::string_view line : split(text, '\n')) {
+    if (line.starts_with(start)) return std::string(trim(line.substr(start.size())));
+  }
+  return "";
+}
+
 }  // namespace
+
+/// The numbers in another namespace's /proc would name the wrong processes.
+bool has_proc() {
+  static const bool ours = [] {
+    std::array<char, 32> self{};
+    return ::readlink("/proc/self", self.data(), self.size() - 1) > 0 &&
+           parse_integer<pid_t>(self.data()) == ::getpid();
+  }();
+  return ours;
+}
+
+std::string proc_path(Pid pid, std::string_view name) {
+  return has_proc() ? format("/proc/{}/{}", std::to_underlying(pid), name) : "";
+}
+
+std::vector<Pid> all_processes() {
+  std::vector<Pid> pids;
+  for (const int number : numbered_entries(Directory(has_proc() ? ::opendir("/proc") : nullptr)))
+    pids.push_back(Pid{number});
+  return pids;
+}
+
+std::string status_field(Pid pid, std::string_view name) {
+  return rest_of_line(proc_path(pid, "status"), format("{}:", name));
+}
+
+std::string soft_limit(Pid pid, std::string_view name) {
+  const std::string columns = rest_of_line(proc_path(pid, "limits"), name);
+  return columns.substr(0, columns.find(' '));
+}
+
+Pid parent_of(Pid pid) { return Pid{parse_integer<pid_t>(status_field(pid, "PPid")).value_or(0)}; }
+
+std::vector<Pid> with_ancestors(Pid pid) {
+  std::vector<Pid> line;
+  for (; pid != Pid{0}; pid = parent_of(pid)) line.push_back(pid);
+  return line;
+}
+
+ino_t input_pipe_of(Pid pid) {
+  constexpr std::string_view opening = "pipe:[";
+  std::array<char, 40> buffer{};
+  if (::readlink(proc_path(pid, "fd/0").c_str(), buffer.data(), buffer.size() - 1) < 0) return 0;
+  const std::string_view target = buffer.data();
+  if (!target.starts_with(opening)) return 0;
+  return parse_integer<ino_t>(target.substr(opening.size(), target.find(']') - opening.size())).value_or(0);
+}
 
 std::vector<Pid> read_pids(const std::string& path) {
   std::string text = read_file(path, proc_file_limit).value_or("");

@@ -11,6 +11,28 @@
 /// What /proc says. Where it is missing, or belongs to another PID namespace, it says nothing.
 namespace pillion::os {
 
+bool has_proc();
+
+/// A file in the process's folder there. Empty if there is no such folder.
+std::string proc_path(Pid pid, std::string_view name);
+
+std::vector<Pid> all_processes();
+
+/// A line of its `status`, such as "State", without the name. Empty if it is gone.
+std::string status_field(Pid pid, std::string_view name);
+
+/// A line of its `limits`, such as "Max file locks": a number, or "unlimited". Empty if it is gone.
+std::string soft_limit(Pid pid, std::string_view name);
+
+/// 0 if it is gone or has none.
+Pid parent_of(Pid pid);
+
+/// The process, its parent, and so on.
+std::vector<Pid> with_ancestors(Pid pid);
+
+/// The inode of the nameless pipe that is its stdin, or 0.
+ino_t input_pipe_of(Pid pid);
+
 /// Those forked by any of its threads.
 std::vector<Pid> children_of(Pid parent);
 

@@ -6,9 +6,10 @@
 
 #include <utility>
 
-#include "base/format.hpp"
+#include "base/text.hpp"
 #include "os/proc.hpp"
 #include "os/tree.hpp"
+#include "os/tree_tag.hpp"
 
 namespace pillion::os {
 namespace {
@@ -21,10 +22,15 @@ std::vector<Pid> own_children() {
 
 }  // namespace
 
-Reaper::Reaper(Scheduler& scheduler) : again_(scheduler, [this] { reap(); }) {
+Reaper::Reaper(Scheduler& scheduler) : scheduler_(scheduler), again_(scheduler, [this] { reap(); }) {
   ::prctl(PR_SET_CHILD_SUBREAPER, 1);
   for (const Pid pid : own_children()) foreign_.insert(pid);
   if (!foreign_.empty()) again_.soon();  // One may be dead already, its SIGCHLD spent.
+}
+
+std::size_t Reaper::take_over(std::string_view lock) {
+  owner_ = stable_hash(lock);
+  return end_survivors(*owner_);
 }
 
 void Reaper::reap() {
@@ -49,7 +55,7 @@ void Reaper::collect() {
     }
     leaders_.erase(pid);
     foreign_.erase(pid);
-    markers_.erase(pid);
+    marks_.erase(pid);
     if (!tree) continue;
     ending_.insert(tree);
     tree->leader_exited(WIFSIGNALED(status) ? ExitStatus::killed_by(WTERMSIG(status))
@@ -65,14 +71,18 @@ const std::vector<Pid>& Reaper::orphans() {
   return *orphans_;
 }
 
-const std::string& Reaper::marker_of(Pid orphan) {
+const Reaper::Marks& Reaper::marks_of(Pid orphan) {
+  Marks& marks = marks_[orphan];
+  if (marks.tag == 0) marks.tag = tag_of(orphan);
   // An empty answer is asked for again: the environment is unreadable for a moment during an exec.
-  std::string& marker = markers_[orphan];
-  if (marker.empty()) marker = variable_of(orphan, marker_variable).value_or("");
-  return marker;
+  if (marks.variable.empty()) marks.variable = variable_of(orphan, marker_variable).value_or("");
+  return marks;
 }
 
-std::string Reaper::next_marker() { return format("{}.{}", ::getpid(), ++trees_made_); }
+Reaper::Marks Reaper::next_marks() {
+  ++trees_made_;
+  return {format("{}.{}", ::getpid(), trees_made_), tree_tag(owner_.value_or(::getpid()), trees_made_)};
+}
 
 void Reaper::kill_remaining() {
   sigset_t child_ended;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/resource.h>
+
 #include <map>
 #include <optional>
 #include <set>
@@ -19,6 +21,10 @@ class Reaper {
  public:
   explicit Reaper(Scheduler& scheduler);
 
+  /// Makes the trees from now on known to the next Pillion that holds the same lock, and ends what the last
+  /// one left running. `lock` is a text that stands for it. Blocks, and gives how many processes there were.
+  std::size_t take_over(std::string_view lock);
+
   /// Call on SIGCHLD.
   void reap();
 
@@ -28,17 +34,25 @@ class Reaper {
  private:
   friend class Tree;
 
+  /// What every process of a tree inherits. `su` resets the tag, and nginx overwrites the variable.
+  struct Marks {
+    std::string variable{};
+    rlim_t tag = 0;
+  };
+
   /// Children that Pillion did not spawn, and that were not there before it.
   const std::vector<Pid>& orphans();
-  const std::string& marker_of(Pid orphan);
-  std::string next_marker();
+  const Marks& marks_of(Pid orphan);
+  Marks next_marks();
   void collect();
 
+  Scheduler& scheduler_;
+  std::optional<std::uint64_t> owner_;       ///< For the tags, once there is a lock.
   std::map<Pid, Tree*> leaders_;             ///< Null once the Tree is destroyed.
   std::set<Tree*> ending_;                   ///< Those whose leader is dead.
   std::set<Pid> foreign_;                    ///< Left by the program that Pillion replaced with an exec.
   std::optional<std::vector<Pid>> orphans_;  ///< For the length of one `reap`.
-  std::map<Pid, std::string> markers_;
+  std::map<Pid, Marks> marks_;
   std::uint64_t trees_made_ = 0;
   Timer again_;
 };

@@ -1,8 +1,10 @@
 #include "os/signals.hpp"
 
+#include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/syscall.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
 #include <cstring>
@@ -13,11 +15,14 @@
 namespace pillion::os {
 namespace {
 
-Fd take_over_signals() {
+constexpr std::array crash_signals{SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTRAP, SIGSYS};
+
+Fd take_over_signals(bool with_crashes) {
   sigset_t handled;
   ::sigfillset(&handled);
-  for (const int crash : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTRAP, SIGSYS}) {
-    ::sigdelset(&handled, crash);
+  // Blocking them does not hide a crash of Pillion's own: the kernel and `abort` both override that.
+  for (const int crash : crash_signals) {
+    if (!with_crashes) ::sigdelset(&handled, crash);
   }
   ::sigprocmask(SIG_SETMASK, &handled, nullptr);
 
@@ -26,7 +31,8 @@ Fd take_over_signals() {
   for (int number = 1; number < NSIG; ++number) {
     KernelAction action{};
     ::syscall(SYS_rt_sigaction, number, nullptr, action.data(), NSIG / 8);
-    if (number == SIGHUP || action[0] != reinterpret_cast<std::uintptr_t>(SIG_IGN)) continue;
+    const bool is_ignored = action[0] == reinterpret_cast<std::uintptr_t>(SIG_IGN);
+    if (!is_ignored || number == SIGHUP || number == SIGPIPE) continue;
     action = {};
     ::syscall(SYS_rt_sigaction, number, action.data(), nullptr, NSIG / 8);
   }
@@ -47,14 +53,17 @@ std::string describe(ExitStatus exit) {
 
 bool is_job_control(int number) { return number == SIGTSTP || number == SIGTTIN || number == SIGTTOU; }
 
+bool is_crash(int number) { return std::ranges::count(crash_signals, number) > 0; }
+
 bool under_nohup() {
   struct sigaction action{};
   ::sigaction(SIGHUP, nullptr, &action);
   return action.sa_handler == SIG_IGN;
 }
 
-SignalWatch::SignalWatch(Loop& loop, std::function<void(ReceivedSignal)> on_signal)
-    : on_signal_(std::move(on_signal)), watch_(loop, take_over_signals(), [this] { read_signals(); }) {
+SignalWatch::SignalWatch(Loop& loop, bool with_crashes, std::function<void(ReceivedSignal)> on_signal)
+    : on_signal_(std::move(on_signal)),
+      watch_(loop, take_over_signals(with_crashes), [this] { read_signals(); }) {
   watch_.want_read(true);
 }
 
@@ -67,7 +76,7 @@ void SignalWatch::read_signals() {
     // These two answer a write of Pillion's own, which fails with an error as well.
     const bool own_write =
         static_cast<pid_t>(info.ssi_pid) == ::getpid() && (number == SIGPIPE || number == SIGXFSZ);
-    if (!own_write) on_signal_({number, info.ssi_code == SI_KERNEL});
+    if (!own_write) on_signal_({number, info.ssi_code == SI_KERNEL, Pid{static_cast<pid_t>(info.ssi_pid)}});
   }
 }
 
@@ -78,6 +87,13 @@ void suffer_signal(int number) {
   ::raise(number);
   ::pthread_sigmask(SIG_UNBLOCK, &only, nullptr);
   ::pthread_sigmask(SIG_BLOCK, &only, nullptr);
+}
+
+void die_of(int number) {
+  ::prctl(PR_SET_DUMPABLE, 0);
+  std::signal(number, SIG_DFL);
+  suffer_signal(number);
+  ::_exit(ExitStatus::killed_by(number).code);
 }
 
 }  // namespace pillion::os

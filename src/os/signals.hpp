@@ -17,6 +17,9 @@ std::string describe(ExitStatus exit);
 /// TSTP, TTIN or TTOU.
 bool is_job_control(int number);
 
+/// ABRT, SEGV and the others by which a program crashes.
+bool is_crash(int number);
+
 /// This process was started with HUP ignored.
 bool under_nohup();
 
@@ -24,13 +27,15 @@ struct ReceivedSignal {
   int number;
   /// The kernel sent it, as a terminal's keys do: to the whole foreground process group.
   bool from_terminal;
+  Pid sender;  ///< 0 for the kernel, and for a process outside this PID namespace.
 };
 
 /// Turns every signal into an event, whatever state the signals were inherited in. Make it before any
-/// thread starts. HUP stays ignored for children if it was, as under nohup.
+/// thread starts. HUP and PIPE stay ignored for children if they were, as under nohup and systemd.
 class SignalWatch {
  public:
-  SignalWatch(Loop& loop, std::function<void(ReceivedSignal)> on_signal);
+  /// ABRT, SEGV and the like are events only `with_crashes`, and only when another process sends them.
+  SignalWatch(Loop& loop, bool with_crashes, std::function<void(ReceivedSignal)> on_signal);
 
  private:
   void read_signals();
@@ -42,5 +47,8 @@ class SignalWatch {
 /// Lets a signal have its default effect on this process: death, or a stop until it is continued.
 /// It has none on PID 1.
 void suffer_signal(int number);
+
+/// Ends this process as the signal ended its child, but leaves no core beside the child's.
+[[noreturn]] void die_of(int number);
 
 }  // namespace pillion::os

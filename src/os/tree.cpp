@@ -1,11 +1,13 @@
 #include "os/tree.hpp"
 
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include <algorithm>
 #include <utility>
 
 #include "os/proc.hpp"
+#include "os/shells.hpp"
 
 namespace pillion::os {
 namespace {
@@ -13,31 +15,48 @@ namespace {
 /// A stopped process handles no signal until it is continued.
 void send_and_continue(pid_t target, int number) {
   ::kill(target, number);
-  if (number != SIGKILL) ::kill(target, SIGCONT);
+  ::kill(target, SIGCONT);
+}
+
+ino_t inode_of_input(const SpawnPlan& plan) {
+  struct stat input{};
+  ::fstat(std::max(plan.stdio[STDIN_FILENO], STDIN_FILENO), &input);
+  return input.st_ino;
 }
 
 }  // namespace
 
+Tree::Tree(Reaper& reaper, const Options& options, ino_t input, Events events)
+    : reaper_(reaper),
+      events_(std::move(events)),
+      owns_all_orphans_(options.owns_all_orphans),
+      daemon_(options.daemon),
+      marks_(reaper.next_marks()),
+      readers_(reaper.scheduler_, input, [this](Pid reader) { ask_to_end(reader); }) {}
+
 Result<std::unique_ptr<Tree>> Tree::spawn(Reaper& reaper, SpawnPlan plan, const Options& options,
                                           Events events) {
-  std::unique_ptr<Tree> tree(new Tree(reaper, std::move(events)));
+  std::unique_ptr<Tree> tree(new Tree(reaper, options, inode_of_input(plan), std::move(events)));
   tree->own_group_ = plan.grouping != Grouping::ours;
-  tree->owns_all_orphans_ = options.owns_all_orphans;
-  tree->marker_ = reaper.next_marker();
   const std::string assignment = format("{}=", marker_variable);
   std::erase_if(plan.environment, [&](const std::string& entry) { return entry.starts_with(assignment); });
-  plan.environment.push_back(assignment + tree->marker_);
+  plan.environment.push_back(assignment + tree->marks_.variable);
+  if (!options.owns_all_orphans || reaper.owner_) plan.tag = tree->marks_.tag;
   if (!options.cgroup_parent.empty()) {
-    tree->cgroup_ = Cgroup::create(format("{}/tree-{}", options.cgroup_parent, tree->marker_));
+    tree->cgroup_ = Cgroup::create(format("{}/tree-{}", options.cgroup_parent, tree->marks_.variable));
   }
   const Fd join = tree->cgroup_ ? tree->cgroup_->open_for_joining() : Fd();
   plan.cgroup_procs = join.get();
+  auto kill_switch = KillSwitch::open();
+  if (!kill_switch) return fail("{}", kill_switch.error().message);
 
   const auto leader = os::spawn(plan);
   if (!leader) return std::unexpected(leader.error());
-  tree->leader_ = *leader;
-  tree->leader_lives_ = true;
-  reaper.leaders_[*leader] = tree.get();
+  // Pillion's own group may hold the rest of the caller's pipeline.
+  tree->own_group_ ? kill_switch->aim_at_group(*leader) : kill_switch->aim_at_process(*leader);
+  tree->kill_switches_.push_back(std::move(*kill_switch));
+  tree->group_ = *leader;
+  tree->lead_with(*leader);
   return tree;
 }
 
@@ -47,21 +66,20 @@ Tree::~Tree() {
   if (leader_lives_) reaper_.leaders_[leader_] = nullptr;
 }
 
-void Tree::signal_leader(int number) const {
-  if (leader_lives_) ::kill(std::to_underlying(leader_), number);
-}
-
-void Tree::terminate(int number, bool whole_group) {
+void Tree::terminate(int number, Leader leader) {
   if (ending_signal_ != 0) return;
   ending_signal_ = number;
   if (!leader_lives_) return reaper_.again_.soon();
 
   // Surveyed first: after the leader's death, its children can no longer be found through it.
-  const std::vector<Pid> members = survey({leader_});
-  if (!whole_group || !own_group_) return send_and_continue(std::to_underlying(leader_), number);
-  std::ranges::copy_if(members, std::inserter(signalled_, signalled_.end()),
-                       [this](Pid pid) { return in_group(pid); });
-  signal_group(number);
+  survey({leader_});
+  stopping_our_shell_ = leader == Leader::our_shell;
+  asked_.insert(leader_);
+  ask_to_end(leader_);
+  if (!daemon_) return;
+  reaper_.orphans_.reset();
+  ask_orphans_to_end(owned_orphans());
+  reaper_.orphans_.reset();
 }
 
 void Tree::kill() {
@@ -70,9 +88,16 @@ void Tree::kill() {
   reaper_.orphans_.reset();
   std::vector<Pid> roots = owned_orphans();
   if (leader_lives_) roots.push_back(leader_);
-  signal_leftovers(roots);
+  kill_all(std::move(roots));
   reaper_.orphans_.reset();
   reaper_.again_.soon();
+}
+
+void Tree::lead_with(Pid pid) {
+  leader_ = pid;
+  leader_lives_ = true;
+  reaper_.leaders_[pid] = this;
+  reaper_.ending_.erase(this);
 }
 
 void Tree::leader_stopped(int number) const {
@@ -81,14 +106,45 @@ void Tree::leader_stopped(int number) const {
 
 void Tree::leader_exited(ExitStatus exit) {
   leader_lives_ = false;
+  const bool detached = daemon_ && exit.code == 0 && ending_signal_ == 0;
+  const bool shell_died = stopping_our_shell_ && exit.signal != 0 && ending_signal_ != SIGKILL;
+  stopping_our_shell_ = false;
+  if ((detached || shell_died) && replace_leader()) return std::function{events_.replaced}();
   std::function{events_.exited}(exit);
+}
+
+bool Tree::replace_leader() {
+  reaper_.orphans_.reset();
+  const std::vector<Pid> orphans = owned_orphans();
+  reaper_.orphans_.reset();
+  if (orphans.empty()) return false;
+  lead_with(orphans.front());
+  if (ending_signal_ != 0) {
+    ask_orphans_to_end(orphans);
+    return true;
+  }
+
+  // A daemon may have made its own process group already, or be about to.
+  kill_switches_.erase(std::next(kill_switches_.begin()), kill_switches_.end());
+  for (const pid_t group : std::set{::getpgid(std::to_underlying(leader_)), std::to_underlying(leader_)}) {
+    auto kill_switch = KillSwitch::open();
+    if (!kill_switch || group <= 1 || group == ::getpgrp()) continue;
+    kill_switch->aim_at_group(Pid{group});
+    kill_switches_.push_back(std::move(*kill_switch));
+  }
+  return true;
 }
 
 void Tree::sweep() {
   const std::vector<Pid> orphans = owned_orphans();
-  if (!orphans.empty() || group_lives()) return signal_leftovers(orphans);
-  reaper_.ending_.erase(this);
-  if (events_.gone) std::function{events_.gone}();
+  if (orphans.empty() && !group_lives()) {
+    reaper_.ending_.erase(this);
+    if (events_.gone) std::function{events_.gone}();
+  } else if (ending_signal_ == SIGKILL) {
+    kill_all(orphans);
+  } else if (ending_signal_ != 0) {
+    ask_orphans_to_end(orphans);
+  }
 }
 
 std::vector<Pid> Tree::owned_orphans() {
@@ -96,7 +152,9 @@ std::vector<Pid> Tree::owned_orphans() {
   if (owns_all_orphans_ || owned.empty()) return owned;
   if (cgroup_) std::ranges::copy(cgroup_->members(), std::inserter(seen_, seen_.end()));
   std::erase_if(owned, [this](Pid pid) {
-    return !seen_.contains(pid) && !in_group(pid) && reaper_.marker_of(pid) != marker_;
+    if (seen_.contains(pid) || in_group(pid)) return false;
+    const Reaper::Marks& marks = reaper_.marks_of(pid);
+    return marks.tag != marks_.tag && marks.variable != marks_.variable;
   });
   return owned;
 }
@@ -108,39 +166,50 @@ std::vector<Pid> Tree::survey(std::vector<Pid> roots) {
 }
 
 bool Tree::in_group(Pid pid) const {
-  return own_group_ && ::getpgid(std::to_underlying(pid)) == std::to_underlying(leader_);
+  return own_group_ && ::getpgid(std::to_underlying(pid)) == std::to_underlying(group_);
 }
 
 bool Tree::group_lives() const {
   // While a child of ours that is not reaped is in the group, its number cannot have been reused.
   siginfo_t info{};
-  return own_group_ && ::waitid(P_PGID, std::to_underlying(leader_), &info, WEXITED | WNOHANG | WNOWAIT) == 0;
+  return own_group_ && ::waitid(P_PGID, std::to_underlying(group_), &info, WEXITED | WNOHANG | WNOWAIT) == 0;
 }
 
-void Tree::signal_group(int number) const {
-  if (std::to_underlying(leader_) > 1 && group_lives())
-    send_and_continue(-std::to_underlying(leader_), number);
-}
-
-void Tree::signal_leftovers(const std::vector<Pid>& orphans) {
-  if (ending_signal_ == 0) return;
-  const bool forced = ending_signal_ == SIGKILL;
-  // What a signalled process starts while it cleans up is left in peace, until it is an orphan itself.
-  std::vector<Pid> roots = orphans;
-  if (!forced) std::erase_if(roots, [this](Pid pid) { return signalled_.contains(pid); });
-  const std::vector<Pid> members = survey(roots);
-
-  // One signal to the group cannot miss a fork and needs no /proc, but nobody is to be asked twice.
-  const bool to_group = forced || signalled_.empty();
-  std::vector<Pid> one_by_one;
-  for (const Pid pid : members) {
-    const bool first_time = signalled_.insert(pid).second;
-    if ((forced || first_time) && !(to_group && in_group(pid))) one_by_one.push_back(pid);
+void Tree::ask_to_end(Pid top) {
+  if (ending_signal_ == SIGKILL) return;
+  for (std::vector<Pid> left{top}; !left.empty();) {
+    const Pid pid = left.back();
+    left.pop_back();
+    const bool is_ours = stopping_our_shell_ && pid == leader_;
+    const bool has_no_trap = (is_ours || seen_.size() > 1) && is_shell_without_trap(pid, ending_signal_);
+    for (const Pid program : is_ours || has_no_trap ? children_of(pid) : std::vector<Pid>()) {
+      if (asked_.insert(program).second && !readers_.hold_if_fed(program)) left.push_back(program);
+    }
+    // A shell that lived through the signal, as it does through WINCH, would go on to its next command.
+    send_and_continue(std::to_underlying(pid), is_ours && has_no_trap ? SIGTERM : ending_signal_);
   }
-  signalled_.insert(leader_);
-  if (forced && cgroup_) cgroup_->kill();
-  if (to_group) signal_group(ending_signal_);
-  for (const Pid pid : one_by_one) send_and_continue(std::to_underlying(pid), ending_signal_);
+}
+
+void Tree::ask_orphans_to_end(const std::vector<Pid>& orphans) {
+  // Without /proc, the process group is all that can be found.
+  if (!has_proc() && !group_asked_ && group_lives()) {
+    group_asked_ = true;
+    send_and_continue(-std::to_underlying(group_), ending_signal_);
+  }
+  // What a process starts while it cleans up is left in peace, until it is an orphan itself.
+  for (const Pid orphan : orphans) {
+    if (!asked_.insert(orphan).second) continue;
+    survey({orphan});
+    if (!readers_.hold(orphan)) ask_to_end(orphan);
+  }
+}
+
+void Tree::kill_all(std::vector<Pid> roots) {
+  const std::vector<Pid> members = survey(std::move(roots));
+  if (cgroup_) cgroup_->kill();
+  // One signal to the group cannot miss a fork, and needs no /proc.
+  if (std::to_underlying(group_) > 1 && group_lives()) ::kill(-std::to_underlying(group_), SIGKILL);
+  for (const Pid pid : members) ::kill(std::to_underlying(pid), SIGKILL);
 }
 
 }  // namespace pillion::os

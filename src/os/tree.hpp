@@ -1,29 +1,43 @@
 #pragma once
 
 #include <functional>
+#include <list>
 #include <memory>
 #include <set>
 
 #include "os/cgroup.hpp"
+#include "os/kill_switch.hpp"
+#include "os/pipe_readers.hpp"
 #include "os/reaper.hpp"
 #include "os/spawn.hpp"
 
 namespace pillion::os {
 
 /// A spawned program, its leader, and all that descends from it, wherever that went. An orphan is known
-/// by its cgroup, its process group, the marker in its environment, or from having been seen in the tree.
-/// Destroying a Tree kills what is left. Call from the loop's thread.
+/// by its cgroup, its process group, the marks that it inherited, or from having been seen in the tree.
+/// Destroying a Tree kills what is left, and Pillion's death kills the leader's process group.
+/// Call from the loop's thread.
 class Tree {
  public:
   struct Events {
-    std::function<void(ExitStatus)> exited{};  ///< The leader ended.
+    std::function<void(ExitStatus)> exited{};  ///< The leader ended, and none took its place.
     std::function<void()> gone{};              ///< Then, all of it has. May destroy the Tree.
     std::function<void(int)> stopped{};        ///< The leader was stopped by this signal.
+    std::function<void()> replaced{};          ///< The leader ended, and a survivor took its place.
   };
 
   struct Options {
     bool owns_all_orphans = false;  ///< There is no other tree to tell them from.
     std::string cgroup_parent{};    ///< A delegated cgroup, or empty.
+    bool daemon = false;            ///< When the leader exits 0, the oldest survivor takes its place.
+  };
+
+  /// What the leader is, to a stop.
+  enum class Leader {
+    program,
+    /// A shell of Pillion's making. Its programs get the signal whatever it traps, and if it dies of the
+    /// stop the first of them takes its place, so that the exit status is a program's.
+    our_shell,
   };
 
   static Result<std::unique_ptr<Tree>> spawn(Reaper& reaper, SpawnPlan plan, const Options& options,
@@ -33,42 +47,51 @@ class Tree {
   ~Tree();
 
   Pid leader() const { return leader_; }
+  bool leader_lives() const { return leader_lives_; }
   bool shares_our_group() const { return !own_group_; }
 
-  void signal_leader(int number) const;
-
-  /// Sends the signal and SIGCONT to the leader, or with `whole_group` to its process group too.
-  /// Whatever outlives the leader without having had the signal gets it then.
-  void terminate(int number, bool whole_group);
+  /// Sends the signal and SIGCONT to the leader, and from then on to each process whose parent has ended.
+  /// So a worker is left to its master for as long as that lives. Only a shell is not counted on to pass
+  /// the signal on, and the later programs of a pipeline get it last.
+  void terminate(int number, Leader leader);
 
   void kill();
 
  private:
   friend class Reaper;
 
-  Tree(Reaper& reaper, Events events) : reaper_(reaper), events_(std::move(events)) {}
+  Tree(Reaper& reaper, const Options& options, ino_t input, Events events);
 
+  void lead_with(Pid pid);
   void leader_stopped(int number) const;
   void leader_exited(ExitStatus exit);
+  bool replace_leader();
   void sweep();
   std::vector<Pid> owned_orphans();
   std::vector<Pid> survey(std::vector<Pid> roots);
   bool in_group(Pid pid) const;
   bool group_lives() const;
-  void signal_group(int number) const;
-  void signal_leftovers(const std::vector<Pid>& orphans);
+  void ask_to_end(Pid top);
+  void ask_orphans_to_end(const std::vector<Pid>& orphans);
+  void kill_all(std::vector<Pid> roots);
 
   Reaper& reaper_;
   Events events_;
   Pid leader_{};
+  Pid group_{};  ///< The first leader.
   bool leader_lives_ = false;
   bool own_group_ = false;
-  bool owns_all_orphans_ = false;
-  std::string marker_;
+  bool owns_all_orphans_;
+  bool daemon_;
+  Reaper::Marks marks_;
   std::unique_ptr<Cgroup> cgroup_;
+  std::list<KillSwitch> kill_switches_;
   int ending_signal_ = 0;  ///< What leftovers get: none yet, the stop signal, or SIGKILL.
+  bool stopping_our_shell_ = false;
+  bool group_asked_ = false;
   std::set<Pid> seen_;
-  std::set<Pid> signalled_;
+  std::set<Pid> asked_;  ///< Those that have had the stop signal, or wait for it in `readers_`.
+  PipeReaders readers_;
 };
 
 }  // namespace pillion::os

@@ -27,6 +27,7 @@ class Child {
     std::function<void(os::ExitStatus)> exited{};  ///< The program itself ended.
     std::function<void()> gone{};      ///< Later: the whole tree has, and its output is read. May destroy it.
     std::function<void()> notified{};  ///< It sent READY=1.
+    std::function<void()> replaced{};  ///< `pid` is now that of a survivor, such as a daemon.
   };
 
   virtual ~Child() = default;

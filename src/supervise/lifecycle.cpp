@@ -42,6 +42,7 @@ Result<> Lifecycle::start(const Moment& at, Origin origin) {
   status_.started_by = origin;
   automatic_restarts_ = 0;
   quick_failures_ = 0;
+  status_.crashes = 0;
   begin_run(at);
   return {};
 }
@@ -92,7 +93,7 @@ void Lifecycle::restart(const Moment& at, std::string_view reason, Duration drai
 
 void Lifecycle::kill(const Moment& at, std::string_view reason) {
   if (!status_.pid || step_ == Step::killed) return;
-  if (step_ != Step::clearing_leftovers) {
+  if (step_ != Step::watching_leftovers && step_ != Step::clearing_leftovers) {
     if (then_ == Then::restart_policy) then_ = Then::restart;
     blame(Fault::forced);
     note(Tone::trouble, format("killing it: {}", reason));
@@ -156,7 +157,9 @@ void Lifecycle::spawn_failed(const Moment& at, const Error& error) {
   status_.detail = error.message;
   status_.exit_code = exit_code_for(error);
   status_.exit_signal = 0;
+  ++status_.crashes;
   then_ = Then::restart_policy;
+  fault_ = Fault::none;
   quick_failures_ = std::max(quick_failures_, 1U);  // Trying again at once would only fail again.
   if (!first_spawn_) return apply_policy(at, false);
 
@@ -195,11 +198,16 @@ void Lifecycle::exited(const Moment& at, os::ExitStatus exit) {
   exit_ = exit;
   lived_ = at.now - status_.since;
   if (is_over(status_.state)) return;
-  if (status_.phase != Phase::terminating) {
-    step_ = Step::clearing_leftovers;
-    enter(at, Phase::terminating, leftover_grace);
+  status_.exit_code = exit.code;
+  status_.exit_signal = exit.signal;
+  if (status_.phase == Phase::terminating) {
+    effects_.emplace_back(Terminate{});
+  } else if (status_.phase == Phase::alive && exit.code == 0 && spec_.type == config::ProcessType::endless) {
+    step_ = Step::watching_leftovers;
+    enter(at, Phase::terminating, detach_time);
+  } else {
+    clear_leftovers(at);
   }
-  effects_.emplace_back(Terminate{});
 }
 
 void Lifecycle::gone(const Moment& at) {
@@ -213,8 +221,11 @@ void Lifecycle::gone(const Moment& at) {
   const bool succeeded =
       fault_ == Fault::none && (asked_ || std::ranges::count(spec_.ok_codes, exit.code) != 0);
   status_.detail = format("{} after {}", os::describe(exit), format_duration(lived_));
+  if (fault_ == Fault::detached) status_.detail += ", and left programs running; see `daemon`";
   note(succeeded ? Tone::plain : Tone::failure, (asked_ ? "stopped: " : "") + status_.detail);
   if (lived_ >= stable_run) quick_failures_ = 0;
+  if (lived_ >= stable_run || succeeded) status_.crashes = 0;
+  if (!succeeded) ++status_.crashes;
 
   if (then_ == Then::restart && !frozen_) {
     effects_.emplace_back(Spawn{});
@@ -237,6 +248,12 @@ void Lifecycle::ask_to_end(const Moment& at) {
   effects_.push_back(spec_.stop ? Effect(CallStopHook{}) : Effect(Terminate{}));
 }
 
+void Lifecycle::clear_leftovers(const Moment& at) {
+  step_ = Step::clearing_leftovers;
+  enter(at, Phase::terminating, leftover_grace);
+  effects_.emplace_back(Terminate{});
+}
+
 void Lifecycle::force(const Moment& at) {
   step_ = Step::killed;
   enter(at, Phase::terminating, kill_patience);
@@ -250,6 +267,14 @@ void Lifecycle::escalate(const Moment& at) {
       blame(Fault::forced);
       note(Tone::trouble, format("did not stop within {}; killing it", format_duration(spec_.stop_timeout)));
       return force(at);
+    case Step::watching_leftovers:
+      if (then_ == Then::restart_policy) {
+        blame(Fault::detached);
+        note(Tone::trouble,
+             "exited 0 but left programs running, which are being ended; keep it in the foreground (for "
+             "nginx: -g 'daemon off;'), or set daemon = true (--daemon)");
+      }
+      return clear_leftovers(at);
     case Step::clearing_leftovers: return force(at);
     case Step::killed:
       if (then_ != Then::stop) {
@@ -264,12 +289,9 @@ void Lifecycle::escalate(const Moment& at) {
 }
 
 void Lifecycle::apply_policy(const Moment& at, bool succeeded) {
-  if (!may_restart(succeeded)) {
-    if (automatic_restarts_ > 0 && automatic_restarts_ == spec_.max_restarts && !succeeded) {
-      note(Tone::trouble, format("giving up after {}", counted(automatic_restarts_, "restart")));
-    }
+  // One that put itself in the background would only do so again, and has done its work already.
+  if (!may_restart(succeeded || fault_ == Fault::detached))
     return enter(at, succeeded ? Phase::idle : Phase::failed);
-  }
   const Duration delay = next_backoff(at);
   if (spawn_error_.empty()) {
     note(succeeded ? Tone::plain : Tone::trouble,
@@ -279,14 +301,15 @@ void Lifecycle::apply_policy(const Moment& at, bool succeeded) {
   status_.retry_at = deadline_;
 }
 
-bool Lifecycle::may_restart(bool succeeded) const {
-  if (frozen_ || (spec_.max_restarts && automatic_restarts_ >= *spec_.max_restarts)) return false;
-  switch (spec_.restart) {
-    case config::Restart::never: return false;
-    case config::Restart::on_failure: return !succeeded;
-    case config::Restart::always: return true;
-  }
-  std::unreachable();
+bool Lifecycle::may_restart(bool succeeded) {
+  const bool is_wanted = spec_.restart == config::Restart::always ||
+                         (spec_.restart == config::Restart::on_failure && !succeeded);
+  if (frozen_ || !is_wanted) return false;
+  if (!spec_.max_restarts || automatic_restarts_ < *spec_.max_restarts) return true;
+  const std::string giving_up = format("giving up after {}", counted(automatic_restarts_, "restart"));
+  note(Tone::trouble, giving_up + ", which is its max_restarts");
+  status_.detail += "; " + giving_up;
+  return false;
 }
 
 Duration Lifecycle::next_backoff(const Moment& at) {

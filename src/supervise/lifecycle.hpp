@@ -42,6 +42,9 @@ class Lifecycle {
   static constexpr Duration stable_run = 10s;
   static constexpr Duration first_backoff = 250ms;
   static constexpr Duration longest_backoff = 30s;
+  /// How long the descendants of an endless child that exited 0 have to follow it. Helpers that only wait for
+  /// their parent's end are gone by then, and what is still there has put itself in the background.
+  static constexpr Duration detach_time = 1s;
   /// How long the descendants of a child that ended by itself have before SIGKILL.
   static constexpr Duration leftover_grace = 500ms;
   /// How long a stop waits for a tree that SIGKILL does not end.
@@ -69,6 +72,7 @@ class Lifecycle {
   // What happened.
   void tick(const Moment& at);
   void spawned(const Moment& at, os::Pid pid, std::uint16_t port, bool ready);
+  void replaced(os::Pid pid) { status_.pid = pid; }
   void spawn_failed(const Moment& at, const Error& error);
   void readiness(const Moment& at, const Result<>& verdict);
   void unhealthy(const Moment& at, std::string_view reason);
@@ -80,17 +84,19 @@ class Lifecycle {
   /// What follows once the child's tree is gone.
   enum class Then { restart_policy, restart, stop };
   /// How far the end of a tree has come.
-  enum class Step { none, asked, clearing_leftovers, killed };
-  enum class Fault { none, timeout, unhealthy, forced };
+  enum class Step { none, asked, watching_leftovers, clearing_leftovers, killed };
+  enum class Fault { none, timeout, unhealthy, forced, detached };
 
   void begin_run(const Moment& at);
   void spawn_unless_blocked(const Moment& at);
   void wind_down(const Moment& at, Duration drain);
   void ask_to_end(const Moment& at);
+  void clear_leftovers(const Moment& at);
   void force(const Moment& at);
   void escalate(const Moment& at);
   void apply_policy(const Moment& at, bool succeeded);
-  bool may_restart(bool succeeded) const;
+  /// Says so when `max_restarts` is all that forbids it.
+  bool may_restart(bool succeeded);
   Duration next_backoff(const Moment& at);
   void enter(const Moment& at, Phase phase, std::optional<Duration> limit = {});
   void blame(Fault fault);

@@ -14,6 +14,8 @@ struct Context {
   Duration drain_timeout{};
   /// The console does not show notes, so those that tell of trouble are also given as diagnostics.
   bool diagnose_trouble = false;
+  /// Takes the place of each process's `stop_signal`. 0 if the children have had it from elsewhere.
+  std::optional<int> stop_signal{};
 };
 
 /// A process whose children this Pillion spawns itself, as its owner sees it.

@@ -2,6 +2,7 @@ supervise_dep = declare_dependency(
   link_with: static_library(
     'supervise',
     'calls.cpp',
+    'child_streams.cpp',
     'lifecycle.cpp',
     'prober.cpp',
     'process.cpp',

@@ -36,4 +36,10 @@ std::string_view name_of(Origin origin) {
   std::unreachable();
 }
 
+std::string_view word_for(const Status& status) {
+  if (status.phase == Phase::waiting) return "waiting";
+  if (status.phase == Phase::backoff) return status.crashes > 0 ? "crashing" : "restarting";
+  return name_of(status.state);
+}
+
 }  // namespace pillion::supervise

@@ -54,6 +54,7 @@ struct Status {
   std::optional<os::Pid> pid{};  ///< Set until the child's whole tree is gone.
   std::uint16_t port = 0;        ///< The child's `$PORT`, or 0.
   std::uint64_t restarts = 0;    ///< Since Pillion started.
+  unsigned crashes = 0;  ///< How many of the run's latest children have failed, none of them after long.
 
   Instant since{};  ///< When the child was spawned, or with no child, when the phase began.
   std::optional<Instant> retry_at{};
@@ -108,6 +109,9 @@ class Process {
 std::string_view name_of(State state);
 std::string_view name_of(Phase phase);
 std::string_view name_of(Origin origin);
+
+/// Core's word, or for people a truer one where that is `running` and no child is.
+std::string_view word_for(const Status& status);
 
 inline bool is_over(State state) { return state == State::idle || state == State::failed; }
 

@@ -99,7 +99,9 @@ class Service final : public Managed {
     const Overloaded carry_out{
         [this](Lifecycle::Spawn) { spawn(); },
         [this](Lifecycle::CallStopHook) { call_stop_hook(); },
-        [this](Lifecycle::Terminate) { child_->terminate(spec_.stop_signal); },
+        [this](Lifecycle::Terminate) {
+          if (const int number = context_.stop_signal.value_or(spec_.stop_signal)) child_->terminate(number);
+        },
         [this](Lifecycle::Kill) {
           child_->kill();
           end_stop_hook();
@@ -150,7 +152,8 @@ class Service final : public Managed {
                tree_gone_ = true;
                if (!stop_hook_) end_stop_hook();
              },
-         .notified = [this] { handle([this](const Moment& at) { lifecycle_.readiness(at, {}); }); }});
+         .notified = [this] { handle([this](const Moment& at) { lifecycle_.readiness(at, {}); }); },
+         .replaced = [this] { handle([this](const Moment&) { lifecycle_.replaced(child_->pid()); }); }});
   }
 
   /// A hook may have more to do after the child has gone, and the stop lasts until both are over.

@@ -1,13 +1,12 @@
 #include "supervise/system_child.hpp"
 
-#include <fcntl.h>
-
 #include <algorithm>
 #include <utility>
 
-#include "os/channel.hpp"
-#include "os/notify.hpp"
+#include "base/text.hpp"
+#include "config/shell.hpp"
 #include "os/proc.hpp"
+#include "os/shells.hpp"
 #include "os/signals.hpp"
 
 namespace pillion::supervise {
@@ -15,92 +14,96 @@ namespace {
 
 class SystemChild final : public Child {
  public:
-  explicit SystemChild(const config::Command& command)
-      : shell_(command.through_shell ? command.argv : std::vector<std::string>()) {}
-
   Result<> spawn(const Surroundings& around, os::SpawnPlan plan, const os::Tree::Options& options,
                  Events events) {
-    std::vector<std::pair<logs::Source, os::Channel>> channels;
-    for (const auto source : {logs::Source::out, logs::Source::err}) {
-      if (!around.output.wants(source) && !around.spec.pty) continue;
-      auto channel = open_channel(source, around.spec.pty, plan);
-      if (!channel) return fail("{}", channel.error().message);
-      channels.emplace_back(source, std::move(*channel));
-    }
-    if (!channels.empty() && !around.spec.pty) unbuffer_python(plan);
-    if (around.spec.ready && !around.spec.ready->action) {
-      const uid_t uid = plan.user ? plan.user->uid : ::geteuid();
-      auto listener = os::NotifyListener::open(around.loop, uid, std::move(events.notified));
-      if (!listener) return fail("{}", listener.error().message);
-      notify_ = std::move(*listener);
-      plan.environment.push_back("NOTIFY_SOCKET=" + notify_->address());
-    }
+    if (around.spec.command.through_shell) shell_ = plan.argv;
+    auto opened = streams_.open(around.input, around.spec.pty, around.output, plan);
+    if (opened) opened = listen_for_notifications(around, plan, events.notified);
+    if (!opened) return fail("{}", opened.error().message);
 
     auto tree = os::Tree::spawn(around.reaper, std::move(plan), options,
-                                {.exited = std::move(events.exited),
+                                {.exited =
+                                     [this, exited = std::move(events.exited)](os::ExitStatus exit) {
+                                       if (notify_) notify_->receive_waiting();
+                                       exited(exit);
+                                     },
                                  .gone =
                                      [this, gone = std::move(events.gone)] {
-                                       taps_.clear();
+                                       streams_.close();
+                                       if (keyboard_) keyboard_->reset();
                                        gone();
                                      },
-                                 .stopped = [this](int number) { follow_stop(number); }});
+                                 .stopped = [this](int number) { follow_stop(number); },
+                                 .replaced = std::move(events.replaced)});
     if (!tree) return std::unexpected(tree.error());
     tree_ = std::move(*tree);
-    for (auto& [source, channel] : channels) {
-      taps_.push_back(around.output.tap(std::move(channel.ours), source, around.label));
+    if (around.input == ChildStreams::Input::interactive) {
+      keyboard_ = &around.keyboard;
+      *keyboard_ = std::make_unique<os::Keyboard>(around.loop, streams_.keys());
+      (*keyboard_)->take();
+      session_leader_ = tree_->leader();
     }
+    streams_.connect(around.output, around.label);
     return {};
   }
 
-  os::Pid pid() const override { return tree_->leader(); }
-
-  void signal(int number) override {
-    if (number == SIGWINCH) {
-      for (const Fd& terminal : terminals_) os::fit_terminal(terminal.get());
-    }
-    // A shell that sets no trap would only die of it: the signal is meant for what the shell runs.
-    const bool is_bare_shell =
-        !shell_.empty() && !shell_.back().contains("trap") && os::command_line_of(pid()) == shell_;
-    const std::vector<os::Pid> programs = is_bare_shell ? os::children_of(pid()) : std::vector<os::Pid>();
-    for (const os::Pid program : programs) ::kill(std::to_underlying(program), number);
-    if (programs.empty()) tree_->signal_leader(number);
+  os::Pid pid() const override {
+    if (tree_->leader() != session_leader_) return tree_->leader();
+    const std::vector<os::Pid> programs = os::children_of(session_leader_);
+    return programs.empty() ? session_leader_ : programs.front();
   }
 
-  // A shell passes no signal on, and this one is of Pillion's making.
-  void terminate(int number) override { tree_->terminate(number, !shell_.empty()); }
+  void signal(int number) override {
+    if (!tree_->leader_lives()) return;
+    if (number == SIGWINCH) streams_.resize();
+    if (number == SIGCONT && keyboard_) (*keyboard_)->take();
+    // A session leader continues the whole job.
+    const os::Pid top = number == SIGCONT ? tree_->leader() : pid();
+    for (const os::Pid program : shell_.empty() ? std::vector{top} : os::recipients_of(top, number))
+      ::kill(std::to_underlying(program), number);
+  }
+
+  void terminate(int number) override {
+    const bool is_our_shell = !shell_.empty() && tree_->leader_lives() &&
+                              os::command_line_of(pid()) == shell_ &&
+                              !config::stops_its_own_programs(shell_.back());
+    tree_->terminate(number, is_our_shell ? os::Tree::Leader::our_shell : os::Tree::Leader::program);
+  }
 
   void kill() override { tree_->kill(); }
 
  private:
-  Result<os::Channel> open_channel(logs::Source source, bool terminal, os::SpawnPlan& plan) {
-    auto channel = terminal ? os::open_terminal() : os::open_pipe();
-    if (!channel) return channel;
-    const int theirs = channel->theirs.get();
-    plan.stdio[source == logs::Source::out ? STDOUT_FILENO : STDERR_FILENO] = theirs;
-    // Opening /dev/stderr opens the pipe anew, which only its owner may.
-    if (plan.user) std::ignore = ::fchown(theirs, plan.user->uid, plan.user->gid) == 0;
-    if (!terminal) return channel;
-
-    if (source == logs::Source::out && plan.grouping == os::Grouping::session)
-      plan.stdio[STDIN_FILENO] = theirs;
-    terminals_.emplace_back(::fcntl(theirs, F_DUPFD_CLOEXEC, 0));
-    return channel;
-  }
-
-  static void unbuffer_python(os::SpawnPlan& plan) {
-    const auto is_set = [](const std::string& entry) { return entry.starts_with("PYTHONUNBUFFERED="); };
-    if (std::ranges::none_of(plan.environment, is_set)) plan.environment.emplace_back("PYTHONUNBUFFERED=1");
+  Result<> listen_for_notifications(const Surroundings& around, os::SpawnPlan& plan,
+                                    const std::function<void()>& on_ready) {
+    const bool is_probe = around.spec.ready && !around.spec.ready->action;
+    if (!is_probe && !around.relay) return {};
+    const auto probe = [on_ready](const os::Notification& notification) {
+      if (std::ranges::count(split(notification.text, '\n'), "READY=1") > 0) on_ready();
+    };
+    auto listener = os::NotifyListener::open(around.loop, plan.user ? plan.user->uid : ::geteuid(),
+                                             is_probe ? probe : around.relay);
+    if (!listener) return std::unexpected(listener.error());
+    notify_ = std::move(*listener);
+    plan.environment.push_back("NOTIFY_SOCKET=" + notify_->address());
+    return {};
   }
 
   /// The shell watches Pillion, not the child, so a job is stopped only once Pillion is.
-  void follow_stop(int number) const {
+  void follow_stop(int number) {
     if (os::is_job_control(number) && tree_->shares_our_group()) os::suffer_signal(number);
+    if (!keyboard_) return;
+    (*keyboard_)->give_back();
+    ::kill(0, SIGTSTP);
+    os::suffer_signal(SIGTSTP);
+    // Pillion has been continued, or had no shell above it and was never stopped.
+    signal(SIGCONT);
   }
 
   std::vector<std::string> shell_;  ///< The command line, if Pillion gave the command to a shell.
-  std::vector<Fd> terminals_;
+  ChildStreams streams_;
+  std::unique_ptr<os::Keyboard>* keyboard_ = nullptr;  ///< Null unless it is interactive.
+  os::Pid session_leader_{};                           ///< Likewise.
   std::unique_ptr<os::NotifyListener> notify_;
-  std::vector<std::unique_ptr<logs::Tap>> taps_;
   std::unique_ptr<os::Tree> tree_;
 };
 
@@ -108,7 +111,7 @@ class SystemChild final : public Child {
 
 Result<std::unique_ptr<Child>> spawn_child(const Surroundings& around, os::SpawnPlan plan,
                                            const os::Tree::Options& options, Child::Events events) {
-  auto child = std::make_unique<SystemChild>(around.spec.command);
+  auto child = std::make_unique<SystemChild>();
   const auto spawned = child->spawn(around, std::move(plan), options, std::move(events));
   if (!spawned) return std::unexpected(spawned.error());
   return child;

@@ -6,6 +6,7 @@
 
 #include "base/overloaded.hpp"
 #include "config/parse.hpp"
+#include "config/shell.hpp"
 #include "os/channel.hpp"
 #include "os/socket.hpp"
 #include "supervise/calls.hpp"
@@ -33,7 +34,7 @@ SystemLauncher::SystemLauncher(os::Loop& loop, os::Reaper& reaper, Options optio
       cgroup_(options_.transparent ? "" : os::delegated_cgroup().value_or("")) {}
 
 Result<os::SpawnPlan> SystemLauncher::plan_for(const config::Command& command, const config::Process& spec,
-                                               const Instance& instance) {
+                                               const Instance& instance) const {
   os::SpawnPlan plan{.argv = command.argv,
                      .dir = spec.dir,
                      .close_from = 3,
@@ -49,11 +50,23 @@ Result<os::SpawnPlan> SystemLauncher::plan_for(const config::Command& command, c
     own.insert({{"HOME", user->home}, {"USER", name}, {"LOGNAME", name}});
     plan.user = std::move(*user);
   }
-  for (const auto& [name, value] : options_.environment) {
-    if (!own.contains(name)) plan.environment.push_back(format("{}={}", name, value));
+  own.insert(options_.environment.begin(), options_.environment.end());
+  if (command.through_shell) {
+    std::string& script = plan.argv.back();
+    script = config::carrying_variables(config::with_exec(script, own), spec.env, own);
   }
   for (const auto& [name, value] : own) plan.environment.push_back(format("{}={}", name, value));
   return plan;
+}
+
+ChildStreams::Input SystemLauncher::input_for(const config::Process& spec, const logs::Output& output) const {
+  using Input = ChildStreams::Input;
+  if (!options_.transparent) return spec.type == config::ProcessType::endless ? Input::silent : Input::empty;
+  const bool is_intercepted = spec.pty || output.wants(logs::Source::out) ||
+                              (output.wants(logs::Source::err) && ::isatty(STDERR_FILENO) == 1);
+  const bool is_interactive =
+      is_intercepted && options_.raw_console && ::isatty(STDIN_FILENO) == 1 && ::isatty(STDOUT_FILENO) == 1;
+  return is_interactive ? Input::interactive : Input::inherited;
 }
 
 int SystemLauncher::null_device() {
@@ -68,13 +81,20 @@ Result<std::unique_ptr<Child>> SystemLauncher::launch(const config::Process& spe
   if (options_.transparent) {
     plan->close_from = options_.inherited.first_own_descriptor;
     plan->grouping = shares_terminal_ ? os::Grouping::ours : os::Grouping::group;
+    plan->inherits_ignored_sigpipe = true;
+    plan->pid_variables = handover_.pid_variables;
+    for (const auto& [name, value] : handover_.variables)
+      plan->environment.push_back(format("{}={}", name, value));
   } else {
     // With no terminal of its own, it neither gets our Ctrl-C nor is stopped for touching ours.
     plan->grouping = os::Grouping::session;
-    plan->stdio[STDIN_FILENO] = null_device();
   }
-  return spawn_child({loop_, reaper_, spec, instance.label, output}, std::move(*plan),
-                     {.owns_all_orphans = options_.transparent, .cgroup_parent = cgroup_}, std::move(events));
+  return spawn_child(
+      {loop_, reaper_, spec, instance.label, output, input_for(spec, output), keyboard_,
+       handover_.notifications},
+      std::move(*plan),
+      {.owns_all_orphans = options_.transparent, .cgroup_parent = cgroup_, .daemon = spec.daemon},
+      std::move(events));
 }
 
 std::unique_ptr<Call> SystemLauncher::call(const config::Action& action, const config::Process& spec,

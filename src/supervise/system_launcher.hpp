@@ -5,9 +5,12 @@
 #include <set>
 
 #include "os/inheritance.hpp"
+#include "os/keyboard.hpp"
 #include "os/loop.hpp"
+#include "os/notify.hpp"
 #include "os/reaper.hpp"
 #include "os/tree.hpp"
+#include "supervise/child_streams.hpp"
 #include "supervise/launcher.hpp"
 
 namespace pillion::supervise {
@@ -22,6 +25,14 @@ class SystemLauncher final : public Launcher {
     /// One command is wrapped. Its child has Pillion's stdin, other descriptors and terminal, Pillion
     /// stops when job control stops it, and every orphan is its own.
     bool transparent = false;
+    bool raw_console = false;
+  };
+
+  /// What systemd meant for the unit's main process, and so for a wrapped command but not for its hooks.
+  struct Handover {
+    config::Environment variables{};
+    std::vector<std::string> pid_variables{};  ///< Each is set to the child's pid.
+    os::NotifyListener::Receiver notifications{};
   };
 
   SystemLauncher(os::Loop& loop, os::Reaper& reaper, Options options);
@@ -33,18 +44,27 @@ class SystemLauncher final : public Launcher {
                              std::function<void(Result<>)> done) override;
   Result<std::uint16_t> free_port() override;
 
+  bool transparent() const { return options_.transparent; }
+  void hand_over(Handover handover) { handover_ = std::move(handover); }
+
   /// A child in Pillion's process group gets a terminal's signals without Pillion's help.
-  bool shares_terminal() const { return shares_terminal_; }
+  bool shares_terminal() const { return shares_terminal_ && !keyboard_; }
+
+  /// Before an exit that a child may outlive.
+  void release_terminal() { keyboard_.reset(); }
 
  private:
   Result<os::SpawnPlan> plan_for(const config::Command& command, const config::Process& spec,
-                                 const Instance& instance);
+                                 const Instance& instance) const;
+  ChildStreams::Input input_for(const config::Process& spec, const logs::Output& output) const;
   int null_device();
 
   os::Loop& loop_;
   os::Reaper& reaper_;
   Options options_;
+  Handover handover_;
   bool shares_terminal_;
+  std::unique_ptr<os::Keyboard> keyboard_;
   std::string cgroup_;
   Fd null_;
   std::deque<std::uint16_t> recent_ports_;

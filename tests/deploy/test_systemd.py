@@ -117,6 +117,14 @@ def test_the_token_comes_from_a_credential_that_children_are_not_told_of(
     assert not re.findall(f"NOTIFY_SOCKET|WATCHDOG_|CREDENTIALS_DIRECTORY|{sandbox.core.token}", environment)
 
 
+def test_no_child_is_given_pillions_folder(machine: Machine) -> None:
+    machine.configure('[process.app]\ncommand = "cd $STATE_DIRECTORY; echo has [$(ls)]; exec sleep 1000"')
+    machine.systemctl("start", "pillion")
+    machine.logs("has []")
+    machine.systemctl("stop", "pillion")
+    assert "has []" in machine.run("pillion", "logs", "--state-dir", "/var/lib/pillion")
+
+
 def test_a_process_of_another_user_cannot_read_the_token(machine: Machine, sandbox: Sandbox) -> None:
     command = "cat /run/credentials/pillion.service/core-token; exec sleep 1000"
     use_core(machine, sandbox, f'[process.web]\nuser = "nobody"\ncommand = "{command}"')

@@ -230,13 +230,16 @@ def test_a_signal_reaches_the_program_behind_a_string_command(work: Workspace) -
     assert work.process("app")["restarts"] == 0
 
 
-def test_a_command_never_reaches_another_project_whose_folder_has_the_same_name(work: Workspace) -> None:
+@pytest.mark.parametrize("name, cause", [("", "no running Pillion"), ("core.worker_name = 'one'\n", "runs ")])
+def test_a_command_never_reaches_another_project_whose_folder_has_the_same_name(
+    work: Workspace, name: str, cause: str
+) -> None:
     for stage in "staging", "production":
-        work.write(f"{stage}/app/pillion.toml", APP)
+        work.write(f"{stage}/app/pillion.toml", name + APP)
     work.start("up", "staging/app")
     pid = work.process("app", "--file", "staging/app", state="running")["pid"]
     refused = work.run("stop", "app", "--file", "production/app")
-    assert refused.returncode == 1 and "runs " in refused.stderr and alive(pid)
+    assert refused.returncode == 1 and cause in refused.stderr and alive(pid)
 
 
 def test_start_can_wait_for_a_job(work: Workspace) -> None:

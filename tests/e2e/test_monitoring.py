@@ -100,7 +100,7 @@ def test_systemd_hears_of_readiness_status_the_watchdog_and_the_stop(work: Works
         assert "READY=1" not in heard
         work.write("go", "")
         hears("READY=1")
-        hears("STATUS=running: web, crashing; idle: migrate")
+        hears("STATUS=running: web; crashing: crashing; idle: migrate")
         pillion.process.terminate()
         hears("STOPPING=1")
     assert "NOTIFY_SOCKET" not in work.read("seen") and "WATCHDOG" not in work.read("seen")

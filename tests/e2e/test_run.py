@@ -63,7 +63,7 @@ def test_it_dies_of_the_term_that_killed_its_command(work: Workspace) -> None:
     assert pillion.process.returncode == -signal.SIGTERM
 
 
-@pytest.mark.parametrize("name", ["HUP", "USR1", "USR2", "QUIT", "WINCH", "INT"])
+@pytest.mark.parametrize("name", ["HUP", "USR1", "USR2", "QUIT", "WINCH", "INT", "ABRT", "SEGV", "TRAP"])
 def test_other_signals_are_forwarded(work: Workspace, name: str) -> None:
     pillion = work.start("run", "--", "sh", "-c", f"trap 'echo got {name}' {name}; echo up; {IDLE}")
     pillion.prints("up")
@@ -79,8 +79,29 @@ def test_int_ends_it_despite_a_restart_policy(work: Workspace) -> None:
     assert (pillion.wait(), pillion.out) == (130, "up\n")
 
 
+@pytest.mark.parametrize("crash", [signal.SIGKILL, signal.SIGUSR1])
+def test_a_quit_that_the_command_survives_does_not_end_the_restarts(work: Workspace, crash: int) -> None:
+    script = f"trap 'echo dump' QUIT; trap 'exit 1' USR1; echo $$ >pid; echo up; {IDLE}"
+    pillion = work.start("run", "--restart", "always", "--", "sh", "-c", script)
+    pillion.prints("up")
+    pillion.signal(signal.SIGQUIT)
+    pillion.prints("dump")
+    os.kill(work.pid_in("pid"), crash)
+    pillion.prints("up\ndump\nup")
+
+
+@pytest.mark.parametrize("number", [signal.SIGABRT, signal.SIGQUIT, signal.SIGUSR1])
+def test_it_dies_of_any_signal_that_it_passed_on_and_that_killed_its_command(
+    work: Workspace, number: int
+) -> None:
+    pillion = work.start("run", "--", "sh", "-c", "ulimit -c 0; echo up; exec sleep 600")
+    pillion.prints("up")
+    pillion.signal(number)
+    assert pillion.process.wait() == -number
+
+
 @pytest.mark.parametrize("nohup", [False, True])
-def test_inherited_signal_state_is_reset(work: Workspace, nohup: bool) -> None:
+def test_inherited_signal_state_is_reset_but_for_hup_and_pipe(work: Workspace, nohup: bool) -> None:
     def spoil() -> None:
         signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM, signal.SIGUSR1, signal.SIGCHLD])
         for number in [signal.SIGINT, signal.SIGTERM, signal.SIGCHLD, signal.SIGPIPE] + nohup * [
@@ -89,7 +110,8 @@ def test_inherited_signal_state_is_reset(work: Workspace, nohup: bool) -> None:
             signal.signal(number, signal.SIG_IGN)
 
     done = work.run("run", "--", "grep", "-E", "^Sig(Blk|Ign)", "/proc/self/status", preexec_fn=spoil)
-    assert [int(line.split()[1], 16) for line in done.stdout.splitlines()] == [0, int(nohup)]
+    ignored = 1 << (signal.SIGPIPE - 1) | nohup << (signal.SIGHUP - 1)
+    assert [int(line.split()[1], 16) for line in done.stdout.splitlines()] == [0, ignored]
     assert done.returncode == 0
 
 
@@ -128,6 +150,20 @@ def test_another_user_gets_its_groups_and_home_and_can_reopen_stderr(work: Works
     assert work.run("run", "--user", "4242:77", "--", "id", "-G").stdout == "77\n"
     unknown = work.run("run", "--user", "no-such-user", "--", "true")
     assert unknown.returncode != 0 and "no-such-user" in unknown.stderr
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can change user")
+def test_another_user_can_reopen_pipes_that_are_not_captured(work: Workspace) -> None:
+    done = work.run(
+        "run", "--user", "nobody", "--", "sh", "-c", "tee /dev/stderr </dev/stdin >/dev/stdout", input="hi"
+    )
+    assert (done.returncode, done.stdout, done.stderr) == (0, "hi", "hi")
+
+
+def test_a_child_can_write_to_the_stdout_of_a_pillion_that_holds_no_secret(work: Workspace) -> None:
+    plain = ["setpriv", "--bounding-set=-all"] if os.geteuid() == 0 else []
+    pillion = work.spawn([*plain, PILLION, "run", "--", "sh", "-c", "echo hi >/proc/$PPID/fd/1"])
+    assert (pillion.wait(), pillion.out) == (0, "hi\n")
 
 
 def test_secrets_reach_the_child_neither_by_its_environment_nor_by_pillions(work: Workspace) -> None:

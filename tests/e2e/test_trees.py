@@ -1,6 +1,7 @@
 """Descendants, orphans and children that will not stop."""
 
 import os
+import shlex
 import signal
 import subprocess
 
@@ -107,3 +108,59 @@ def test_a_tree_ends_when_proc_belongs_to_another_namespace(work: Workspace) -> 
     launcher = [word for word in AS_PID_1 if word != "--mount-proc"]
     started = work.spawn([*launcher, PILLION, "run", "--", "sh", "-c", "sleep 600 & exit 4"])
     assert started.wait() == 4
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can change user")
+@pytest.mark.parametrize("command", ["up", "run"])
+def test_a_child_that_changed_its_user_dies_with_a_killed_pillion(work: Workspace, command: str) -> None:
+    words = ["setpriv", "--reuid=65534", "sh", "-c", "sleep 600 & echo dropped; wait"]
+    work.write("Procfile", "w: " + shlex.join(words))
+    pillion = work.start(command, *(words if command == "run" else []))
+    pillion.prints("dropped")
+    pillion.kill()
+    until(lambda: not work.survivors(), "the group to die")
+
+
+@pytest.mark.parametrize("args", ["up", "up --state-dir none", "run --state-dir state -- sh app.sh"])
+def test_the_next_pillion_ends_a_survivor_before_it_spawns(work: Workspace, args: str) -> None:
+    work.write(
+        "escape.sh", "trap 'echo ended >>order; exit' TERM; echo $$ >pid; while :; do sleep 0.05; done"
+    )
+    work.write(
+        "app.sh", "echo started >>order; (env -i setsid sh escape.sh >/dev/null 2>&1 &); exec sleep 600"
+    )
+    work.write("Procfile", "w: sh app.sh")
+    work.write("other/Procfile", "w: echo $$ >pid; sleep 600")
+    work.start("up", "other")
+    first = work.start(*args.split())
+    survivor, neighbour = work.pid_in("pid"), work.pid_in("other/pid")
+    first.kill()
+    assert alive(survivor)
+    work.start(*args.split()).prints("that the last Pillion here left running")
+    until(lambda: work.read("order").count("started") == 2, "the new child")
+    assert work.read("order").split() == ["started", "ended", "started"]
+    assert (alive(survivor), alive(neighbour)) == (False, True)
+
+
+def test_a_stop_ends_an_escapee_that_wiped_its_environment(work: Workspace) -> None:
+    work.write("Procfile", "w: (env -i setsid sh -c 'echo $$ >pid; exec sleep 600' &); sleep 600")
+    work.start("up")
+    escapee = work.pid_in("pid")
+    assert work.run("stop", "w").returncode == 0
+    assert not alive(escapee)
+
+
+def test_run_names_the_cure_for_a_command_that_went_to_the_background(work: Workspace) -> None:
+    script = "setsid sh -c 'echo $$ >pid; exec sleep 600' &"
+    done = work.run("run", "--", "sh", "-c", script)
+    assert done.returncode == 0 and "--daemon" in done.stderr
+    assert not alive(work.pid_in("pid"))
+    assert work.run("run", "--type", "progressive", "--", "sh", "-c", script).stderr == ""
+    assert work.run("run", "--daemon", "--", "sh", "-c", "(sleep 0.1; exit 4) &").returncode == 4
+
+
+def test_a_helper_that_ends_just_after_its_parent_is_no_daemon(work: Workspace) -> None:
+    work.write("Procfile", "w: (sleep 0.1; echo tidied) &")
+    pillion = work.start("up")
+    assert work.process("w", state="idle", exit_code=0)["restarts"] == 0
+    pillion.prints("tidied")

@@ -1,6 +1,7 @@
 """`pillion up`: restarts, order, probes and hooks, with real children."""
 
 import os
+import re
 import resource
 import shutil
 import signal
@@ -94,6 +95,50 @@ def test_a_crash_loop_backs_off_and_a_stop_ends_it(work: Workspace) -> None:
     assert work.run("stop", "loop").returncode == 0
     stopped = work.process("loop")
     assert stopped["state"] == "idle" and "retry_in_seconds" not in stopped and stopped["restarts"] < 8
+
+
+def test_a_server_that_crashes_at_each_start_is_shown_as_crashing(work: Workspace) -> None:
+    work.up('[process.web]\ncommand = "sleep 600"')
+    work.process("web", ready=True)
+    work.write("pillion.toml", '[process.web]\ncommand = "sleep 0.3; exit 1"')
+    reload = work.run("reload")
+    assert reload.returncode == 1 and "web keeps failing: exited with status 1" in reload.stderr
+    crashing = work.process("web", condition="crashing")
+    assert (crashing["state"], crashing["pid"]) == ("running", None) and "uptime_seconds" not in crashing
+    until(lambda: "web crashing - - " in " ".join(work.run("status").stdout.split()), "the table")
+
+
+@pytest.mark.parametrize("status, limit", [(0, 2), (1, 2), (1, 0)])
+def test_giving_up_is_said(work: Workspace, status: int, limit: int) -> None:
+    done = work.run("run", "--restart", "always", "--max-restarts", str(limit), "sh", "-c", f"exit {status}")
+    assert done.returncode == status and f"giving up after {limit} restarts" in done.stderr
+
+
+@pytest.mark.parametrize("pty", ["false", "true"])
+def test_an_endless_process_has_a_silent_stdin_and_a_job_an_empty_one(work: Workspace, pty: str) -> None:
+    work.up(
+        f"""
+        [process.server]
+        command = "timeout --foreground 0.3 cat /dev/stdin"
+        restart = "never"
+        pty = {pty}
+        [process.job]
+        command = "cat"
+        type = "progressive"
+        pty = {pty}
+        """
+    )
+    assert work.process("server", state="failed")["exit_code"] == 124
+    assert work.process("job", state="idle")["exit_code"] == 0
+
+
+@pytest.mark.parametrize("console", ["prefix", "json"])
+def test_a_progress_bar_shows_and_is_stored_now_and_then(work: Workspace, console: str) -> None:
+    work.write("Procfile", "bar: n=0; while :; do printf '\\rstep %d.' $((n += 1)); sleep 0.02; done")
+    pillion = work.start("up", "--console", console)
+    until(lambda: work.run("logs").stdout.count("step") >= 2 and pillion.out.count("step") >= 2, "two states")
+    steps = [int(number) for number in re.findall(r"step (\d+)\.", work.run("logs").stdout)]
+    assert steps == sorted(set(steps)) and steps[0] <= 50 and len(steps) < steps[-1] / 5
 
 
 @pytest.mark.parametrize(

@@ -78,11 +78,24 @@ TEST_CASE_FIXTURE(Wrapped, "a command that ends after Ctrl-C is not restarted") 
   begin();
   exit(1);
   CHECK_FALSE(ended);
-  ending.interrupted(SIGINT, status());
+  ending.passed_on(SIGINT, status());
   exit(2);
   CHECK(ended);
   CHECK(ending.exit_code() == 2);
   CHECK(launcher.alive() == 0);
+}
+
+TEST_CASE_FIXTURE(Wrapped, "a crash after a signal that the command lived through is restarted") {
+  spec.restart = config::Restart::always;
+  begin();
+  SUBCASE("QUIT") { ending.passed_on(SIGQUIT, status()); }
+  SUBCASE("INT, long ago") {
+    ending.passed_on(SIGINT, status());
+    ending.forget_interrupt();
+  }
+  exit(1);
+  CHECK_FALSE(ended);
+  CHECK(launcher.alive() == 1);
 }
 
 }  // namespace pillion::app

@@ -73,7 +73,7 @@ TEST_CASE("a unit gives the directories and the token, but only to the outermost
                                      {"NOTIFY_SOCKET", "/n"},
                                      {"PILLION_ADMIN_LISTEN", ":9"},
                                      {"SYNAPSYS_CORE_URL", "http://127.0.0.1"}});
-  CHECK(outer.state_dir == "/s");
+  CHECK(outer.state_dir == "/s/.pillion");
   CHECK(outer.socket == "/r/pillion.sock");
   CHECK(outer.core->token.file == token);
   CHECK(outer.child_environment.size() == 3);

@@ -11,7 +11,7 @@ TEST_CASE("the shell gives its place to a last program that it would only wait f
   // "^" marks where the exec belongs.
   for (const std::string marked : {
            "^prog",
-           "^prog --port $PORT \"a b\" 'c; d' e\\;f",
+           R"(^prog --port $PORT "a b" 'c; d' e\;f)",
            "X=1 Y=\"a b\" ^prog $PORT",
            "cd d && ^prog",
            "migrate; ^prog;",

@@ -7,7 +7,7 @@ namespace pillion::link {
 TEST_CASE("a status crosses the link whole") {
   using namespace supervise;
   const Status status{
-      State::stopping, Phase::draining, true, 3,  40,   Origin::cli, Origin::core, 5, os::Pid{77}, 8080, 4,
+      State::stopping, Phase::draining, true, 3,  40,   Origin::cli, Origin::core, 5, os::Pid{77}, 8080, 4, 3,
       Instant(9s),     Instant(10s),    143,  15, "why"};
   CHECK(std::get<Update>(decode_from_shim(encode(Update{status})).value()).status == status);
   CHECK(std::get<Update>(decode_from_shim(encode(Update{})).value()).status == Status{});
@@ -23,7 +23,7 @@ TEST_CASE("a hello carries neither the command nor the environment") {
 }
 
 TEST_CASE("a hello of another version is read for its version alone") {
-  CHECK(std::get<Hello>(decode_from_shim(R"({"kind":"hello","version":2,"name":[]})").value()).version == 2);
+  CHECK(std::get<Hello>(decode_from_shim(R"({"kind":"hello","version":1,"name":[]})").value()).version == 1);
 }
 
 TEST_CASE("a message with a field that is missing, mistyped or out of range is refused") {

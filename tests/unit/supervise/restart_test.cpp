@@ -112,6 +112,34 @@ TEST_CASE_FIXTURE(Rig, "no replacement starts while the old tree lives") {
   CHECK(launcher.children.size() == 2);
 }
 
+TEST_CASE_FIXTURE(Rig, "an endless child that exits 0 and leaves programs running has failed, once") {
+  spec.restart = config::Restart::on_failure;
+  State expected = State::idle;
+  Duration linger = 1h;
+  SUBCASE("a daemon") { expected = State::failed; }
+  SUBCASE("but not if they follow it") { linger = 900ms; }
+  SUBCASE("nor if it is a job") { spec.type = config::ProcessType::progressive; }
+  REQUIRE(start());
+  launcher.last().linger = linger;
+  exit(0);
+  clock.advance(1min);
+  CHECK(status().state == expected);
+  CHECK(launcher.children.size() == 1);
+  CHECK(launcher.alive() == 0);
+}
+
+TEST_CASE_FIXTURE(Rig, "between its children a process is crashing or restarting, and to Core running") {
+  spec.restart = config::Restart::always;
+  REQUIRE(start());
+  exit(1);
+  exit(1);
+  CHECK(status().state == State::running);
+  CHECK(word_for(status()) == "crashing");
+  clock.advance(1s);
+  exit(0);
+  CHECK(word_for(status()) == "restarting");
+}
+
 TEST_CASE_FIXTURE(Rig, "a restart keeps the run, and stops the old child by the old rules") {
   REQUIRE(start());
   config::Process next = spec;

@@ -38,7 +38,8 @@ TEST_CASE_FIXTURE(Rig, "a deaf child is killed at the deadline, and is failed") 
   CHECK(output.count("did not stop within 1m30s") == 1);
 }
 
-TEST_CASE_FIXTURE(Rig, "leftovers of a good exit are killed without failing it") {
+TEST_CASE_FIXTURE(Rig, "leftovers of a job's good exit are killed without failing it") {
+  spec.type = config::ProcessType::progressive;
   REQUIRE(start());
   launcher.last().linger = 1h;
   exit(0);

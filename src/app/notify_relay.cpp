@@ -1,0 +1,58 @@
+#include "app/notify_relay.hpp"
+
+#include "base/text.hpp"
+
+namespace pillion::app {
+
+NotifyRelay::NotifyRelay(Scheduler& scheduler, const control::Supervisor& supervisor, Observers& changed,
+                         SystemdUnit unit)
+    : supervisor_(supervisor),
+      unit_(std::move(unit)),
+      subscription_(changed.subscribe([this] { stand_in_.soon(); })),
+      stand_in_(scheduler, [this] { stand_in(); }),
+      retry_(scheduler, [this] { send_queued(); }) {}
+
+void NotifyRelay::pass_on(os::Notification notification) {
+  std::vector<std::string> kept;
+  for (const std::string_view line : split(notification.text, '\n')) {
+    // With another main process, systemd would no longer listen to Pillion or signal it.
+    if (line.starts_with("MAINPID")) continue;
+    if (line != "STOPPING=1" || ends_with_command()) kept.emplace_back(line);
+  }
+  notification.text = join(kept, "\n");
+  if (!kept.empty()) send(std::move(notification));
+}
+
+/// After STOPPING=1 systemd waits for the unit's end, and then forces it.
+bool NotifyRelay::ends_with_command() const {
+  const supervise::Process& process = *supervisor_.processes().front();
+  const config::Process& spec = process.spec();
+  return supervisor_.shutting_down() ||
+         (process.status().phase == supervise::Phase::alive && spec.restart == config::Restart::never &&
+          spec.start == config::Start::now);
+}
+
+void NotifyRelay::stand_in() {
+  const supervise::Status& status = supervisor_.processes().front()->status();
+  if (status.phase == supervise::Phase::alive || status.phase == supervise::Phase::draining) return;
+  const bool idle_on_purpose = status.phase == supervise::Phase::idle && !supervisor_.shutting_down();
+  if (idle_on_purpose) send({"READY=1"});
+  if (!unit_.watchdog) return;
+  send({"WATCHDOG=1"});
+  stand_in_.after(*unit_.watchdog / 3);
+}
+
+void NotifyRelay::send(os::Notification notification) {
+  constexpr std::size_t longest_queue = 256;
+  if (queue_.size() < longest_queue) queue_.push_back(std::move(notification));
+  if (!retry_.pending()) send_queued();
+}
+
+void NotifyRelay::send_queued() {
+  for (; !queue_.empty(); queue_.pop_front()) {
+    const Result<> sent = os::send_notification(unit_.notify_socket, queue_.front());
+    if (!sent && sent.error().code == EAGAIN) return retry_.after(10ms);
+  }
+}
+
+}  // namespace pillion::app

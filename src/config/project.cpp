@@ -1,0 +1,79 @@
+#include "config/project.hpp"
+
+#include <unistd.h>
+
+#include <filesystem>
+
+#include "base/file.hpp"
+#include "base/text.hpp"
+#include "config/names.hpp"
+#include "config/paths.hpp"
+
+namespace pillion::config {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string without_links(const std::string& folder) {
+  std::error_code ignored;
+  return fs::weakly_canonical(folder, ignored);
+}
+
+std::string folder_entered_as(const std::string& entry) {
+  std::error_code ignored;
+  return fs::read_symlink(entry, ignored);
+}
+
+std::string name_for(const std::string& folder, std::string_view suffix = {}) {
+  const std::string name = printable(base_name(folder));
+  return format("{}{}@{}", name.empty() ? "pillion" : name, suffix, host_name());
+}
+
+/// The name entered for this path, or else for another path to the same folder.
+std::string registered_name(const ProjectQuery& query) {
+  const std::string identity = file_identity(query.folder);
+  const std::string this_host = "@" + host_name();
+  std::string by_another_path;
+  std::error_code error;
+  for (fs::directory_iterator entry(query.register_dir, error), end; !error && entry != end;
+       entry.increment(error)) {
+    std::string name = percent_decode(base_name(entry->path().native())).value_or("");
+    if (!name.ends_with(this_host)) continue;
+    const std::string folder = folder_entered_as(entry->path());
+    if (folder == query.folder) return name;
+    if (!identity.empty() && file_identity(folder) == identity) by_another_path = std::move(name);
+  }
+  return by_another_path;
+}
+
+}  // namespace
+
+std::string project_name(const ProjectQuery& query) {
+  if (std::string name = registered_name(query); !name.empty()) return name;
+  const auto is_free = [&](const std::string& name) {
+    return query.register_dir.empty() ||
+           folder_entered_as(format("{}/{}", query.register_dir, path_segment(name))).empty();
+  };
+  // State from before the register is under the name of the folder that the links lead to.
+  std::string plain = name_for(query.folder);
+  for (std::string name : {name_for(without_links(query.folder)), plain}) {
+    if ((query.has_own_state_dir || is_free(name)) && query.has_state_as(name)) return name;
+  }
+  if (is_free(plain)) return plain;
+  return name_for(query.folder, format("-{:06x}", stable_hash(query.folder) % 0x1000000));
+}
+
+bool register_project(const Config& config) {
+  const std::string& entry = config.register_entry;
+  const std::string folder = parent_directory(config.file);
+  if (entry.empty() || !make_private_directories(parent_directory(entry))) return true;
+  if (::symlink(folder.c_str(), entry.c_str()) == 0 || errno != EEXIST) return true;
+  const std::string entered = folder_entered_as(entry);
+  if (file_identity(entered) != file_identity(folder)) return false;
+  // Of two paths to one folder, the one through a link goes on to the next release.
+  if (entered != folder && folder != without_links(folder) && ::unlink(entry.c_str()) == 0)
+    return ::symlink(folder.c_str(), entry.c_str()) == 0 || errno != EEXIST;
+  return true;
+}
+
+}  // namespace pillion::config
