@@ -51,6 +51,7 @@ App::App(os::Loop& loop, os::Inheritance inherited, config::Config config, Reloa
 
 Result<> App::start() {
   configure_diagnostics(config_, nullptr);
+  for (const std::string& warning : config_.warnings) log::warning("{}", warning);
   auto services = Services::open(loop_, config_);
   if (!services) return std::unexpected(services.error());
   services_ = std::move(*services);
@@ -145,6 +146,7 @@ Result<control::Reloaded> App::reload() {
   }
   if (!read->secrets.empty()) os::hide_from_children();
   for (const std::string& secret : read->secrets) logs().hide(secret);
+  for (const std::string& warning : read->warnings) log::warning("{}", warning);
   auto changes = local_->reload(read->processes);
   control::Reloaded reloaded{std::move(changes.added), std::move(changes.changed), std::move(changes.removed),
                              fixed_differences(config_, *read)};

@@ -154,6 +154,8 @@ struct Config {
   Environment child_environment{};
   /// The values of Pillion's secret variables, used or not, to be hidden in logs.
   std::vector<std::string> secrets{};
+  /// What is doubtful in the files but may be meant, one message each.
+  std::vector<std::string> warnings{};
 };
 
 }  // namespace pillion::config
