@@ -8,8 +8,12 @@ namespace pillion::cli {
 
 int check_command(const Arguments& arguments) {
   const auto config = config::load(
-      {.flags = arguments.flags, .environment = config::current_environment(), .file = arguments.operand(0)});
-  return config ? print(config::show_plan(*config)) : complain(config.error(), exit_code::bad_configuration);
+      {.flags = arguments.flags, .environment = config::current_environment(), .file = arguments.operand(0)},
+      config::Missing::error);
+  if (!config) return complain(config.error(), exit_code::bad_configuration);
+  const int status = print(config::show_plan(*config));
+  for (const std::string& warning : config->warnings) log::warning("{}", warning);
+  return status;
 }
 
 }  // namespace pillion::cli

@@ -8,12 +8,13 @@ namespace pillion::config::limits {
 inline constexpr std::size_t file_bytes = 4 << 20;
 inline constexpr std::size_t processes = 10'000;
 inline constexpr std::size_t name_bytes = 128;
-/// The parts of a dotted TOML key, and the depth of arrays and inline tables.
+/// The parts of a dotted TOML key, and the depth of arrays, inline tables and references.
 inline constexpr std::size_t nesting = 16;
-/// All the values of one .env file, after expansion.
+/// All the values of one .env file or one `env`, after expansion.
 inline constexpr std::size_t expanded_bytes = 4 << 20;
-/// The variables of .env files, counted once for each process that gets them.
+/// The variables of .env files and of `env`, counted once for each process that gets them.
 inline constexpr std::size_t environment_bytes = 256 << 20;
+/// Errors, and apart from them warnings.
 inline constexpr std::size_t problems_shown = 100;
 
 }  // namespace pillion::config::limits

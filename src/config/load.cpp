@@ -3,10 +3,13 @@
 #include <utility>
 
 #include "base/text.hpp"
+#include "config/commands.hpp"
 #include "config/draft.hpp"
 #include "config/environment.hpp"
+#include "config/machine.hpp"
 #include "config/order.hpp"
 #include "config/places.hpp"
+#include "config/ports.hpp"
 #include "config/processes.hpp"
 #include "config/servers.hpp"
 #include "config/sources.hpp"
@@ -42,7 +45,7 @@ void divide_environment(const Request& request, const Sources& sources, Config& 
 
 }  // namespace
 
-Result<Config> load(const Request& request) {
+Result<Config> load(const Request& request, Missing missing) {
   Problems problems;
   const Sources sources = gather(request, scope_of(request.mode), problems);
   if (!sources.whole) return std::unexpected(problems.error());
@@ -58,10 +61,15 @@ Result<Config> load(const Request& request) {
   check_order(config.processes, sources.processes, problems);
   default_places(request, sources, draft);
   resolve_servers(request, sources, draft, problems);
+  check_commands(config, sources.processes, problems);
+  check_ports(config, sources, missing != Missing::ignored, problems);
+  if (missing != Missing::ignored)
+    check_machine(config, sources.processes, missing == Missing::warning, problems);
   if ((config.mode == Mode::sidecar || config.mode == Mode::shim) && !sources.globals.contains("link")) {
     problems.add({}, "name the directory that the sidecar and its shims share, with --link or PILLION_LINK");
   }
   if (problems.count() > 0) return std::unexpected(problems.error());
+  config.warnings = problems.warnings();
   return std::move(config);
 }
 

@@ -34,24 +34,26 @@ std::string Origin::text() const {
   return printable(place) + (place.empty() || name.empty() ? "" : ": ") + excerpt(name);
 }
 
-void Problems::add(const Origin& origin, std::string_view message) {
-  if (!full()) {
+void Problems::List::add(const Origin& origin, std::string_view message) {
+  if (count < limits::problems_shown) {
     const std::string where = origin.text();
-    kept_.emplace(std::pair(origin.file, origin.line),
-                  where + (where.empty() ? "" : ": ") + printable(message));
+    kept.emplace(std::pair(origin.file, origin.line),
+                 where + (where.empty() ? "" : ": ") + printable(message));
   }
-  ++count_;
+  ++count;
 }
 
-bool Problems::full() const { return count_ >= limits::problems_shown; }
-
-Error Problems::error() const {
-  std::vector<std::string> lines;
-  lines.reserve(kept_.size() + 1);
-  for (const auto& [place, line] : kept_) lines.push_back(line);
-  if (count_ > kept_.size()) lines.push_back("and " + counted(count_ - kept_.size(), "more problem"));
-  return {join(lines, "\n")};
+std::vector<std::string> Problems::List::lines(std::string_view noun_for_rest) const {
+  std::vector<std::string> all;
+  all.reserve(kept.size() + 1);
+  for (const auto& [place, line] : kept) all.push_back(line);
+  if (count > kept.size()) all.push_back("and " + counted(count - kept.size(), noun_for_rest));
+  return all;
 }
+
+bool Problems::full() const { return count() >= limits::problems_shown; }
+
+Error Problems::error() const { return {join(errors_.lines("more problem"), "\n")}; }
 
 std::string_view nearest(std::string_view typed, std::span<const std::string_view> words) {
   const std::string lower = lower_case(typed.substr(0, limits::name_bytes));

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "base/result.hpp"
 #include "config/value.hpp"
@@ -14,18 +15,29 @@ namespace pillion::config {
 /// Collects what is wrong with a configuration, so that the user hears all of it at once.
 class Problems {
  public:
-  void add(const Origin& origin, std::string_view message);
+  void add(const Origin& origin, std::string_view message) { errors_.add(origin, message); }
+  /// For what may be meant. It is not counted, and refuses nothing.
+  void warn(const Origin& origin, std::string_view message) { warnings_.add(origin, message); }
 
-  std::size_t count() const { return count_; }
+  std::size_t count() const { return errors_.count; }
   /// Further problems are only counted, so they are not worth a search for a suggestion.
   bool full() const;
 
   /// One problem a line, in the order of the files' lines.
   Error error() const;
+  std::vector<std::string> warnings() const { return warnings_.lines("more warning"); }
 
  private:
-  std::multimap<std::pair<std::string, unsigned>, std::string> kept_;  ///< By file and line.
-  std::size_t count_ = 0;
+  struct List {
+    std::multimap<std::pair<std::string, unsigned>, std::string> kept{};  ///< By file and line.
+    std::size_t count = 0;
+
+    void add(const Origin& origin, std::string_view message);
+    std::vector<std::string> lines(std::string_view noun_for_rest) const;
+  };
+
+  List errors_;
+  List warnings_;
 };
 
 /// The word that `typed` is likely a slip for, or an empty one.

@@ -5,9 +5,8 @@
 #include "base/text.hpp"
 #include "config/draft.hpp"
 #include "config/environment.hpp"
-#include "config/limits.hpp"
 #include "config/parse.hpp"
-#include "config/text_file.hpp"
+#include "config/variables.hpp"
 
 namespace pillion::config {
 namespace {
@@ -129,63 +128,6 @@ class ProcessRules {
   Problems& problems_;
 };
 
-/// Adds the variables of .env files to processes. Each file is read once.
-class EnvFiles {
- public:
-  EnvFiles(const Request& request, const Sources& sources, const std::vector<std::string>& secrets,
-           Problems& problems)
-      : request_(request), secrets_(secrets), problems_(problems), beside_procfile_(sources.dotenv) {
-    // Each process of a Procfile has a port of its own.
-    std::erase_if(beside_procfile_, [](const auto& entry) {
-      return entry.first == "PORT" || is_private_variable(entry.first);
-    });
-  }
-
-  /// What the process already has wins, and then the later file.
-  void add_to(Draft& draft, const Origin& origin) {
-    for (auto path = draft.env_files.rbegin(); path != draft.env_files.rend(); ++path) {
-      add(file(*path, origin), draft.process.env, origin);
-    }
-    add(beside_procfile_, draft.process.env, origin);
-  }
-
- private:
-  const Dotenv& file(const std::string& path, const Origin& origin) {
-    const auto [entry, fresh] = files_.try_emplace(path);
-    if (!fresh) return entry->second;
-    if (const auto text = read_text_file(path)) {
-      entry->second = parse_dotenv(*text, path, request_.environment, problems_);
-    } else {
-      problems_.add(origin, format("{} {}", path, text.error().message));
-    }
-    // The same file often sets up Pillion too. A token that is not Pillion's own is the child's.
-    std::erase_if(entry->second, [&](const auto& pair) {
-      return is_secret_variable(pair.first) && std::ranges::count(secrets_, trim(pair.second.value)) > 0;
-    });
-    return entry->second;
-  }
-
-  void add(const Dotenv& variables, Environment& env, const Origin& origin) {
-    constexpr std::size_t cost_of_entry = 100;
-    for (const auto& [name, assignment] : variables) {
-      if (size_ > limits::environment_bytes) return;
-      env.emplace(name, assignment.value);
-      size_ += cost_of_entry + name.size() + assignment.value.size();
-      if (size_ > limits::environment_bytes) {
-        problems_.add(origin, format("the processes' variables together pass the limit of {} MiB",
-                                     limits::environment_bytes >> 20));
-      }
-    }
-  }
-
-  const Request& request_;
-  const std::vector<std::string>& secrets_;
-  Problems& problems_;
-  Dotenv beside_procfile_;
-  std::map<std::string, Dotenv> files_;
-  std::size_t size_ = 0;
-};
-
 }  // namespace
 
 const Origin& origin_of(const ProcessValues& process, std::string_view key) {
@@ -195,7 +137,7 @@ const Origin& origin_of(const ProcessValues& process, std::string_view key) {
 
 std::vector<Process> resolve_processes(const Request& request, const Sources& sources,
                                        const std::vector<std::string>& secrets, Problems& problems) {
-  EnvFiles env_files(request, sources, secrets, problems);
+  Variables variables(request, sources, secrets, problems);
   std::vector<Process> processes;
   processes.reserve(sources.processes.size());
   for (const ProcessValues& written : sources.processes) {
@@ -209,7 +151,7 @@ std::vector<Process> resolve_processes(const Request& request, const Sources& so
     }
     if (!written.values.contains("command"))
       problems.add(written.origin, "has no command; add command = \"...\"");
-    env_files.add_to(draft, origin_of(written, "env_file"));
+    variables.settle(draft, written);
     // A value that was refused would seem to contradict others.
     if (all_read) ProcessRules(request, written, draft, problems).apply();
     processes.push_back(std::move(draft.process));

@@ -9,7 +9,7 @@
 
 namespace pillion::config {
 
-/// One Process for each of the sources', in their order. `secrets` are kept out of what env files add.
+/// One Process for each of the sources', in their order. `secrets` are kept out of their variables.
 std::vector<Process> resolve_processes(const Request& request, const Sources& sources,
                                        const std::vector<std::string>& secrets, Problems& problems);
 

@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "config/limits.hpp"
 #include "config/text_file.hpp"
+#include "config/typography.hpp"
 
 namespace pillion::config {
 namespace {
@@ -16,6 +17,11 @@ bool is_procfile_name(std::string_view name) {
   return !name.empty() && std::ranges::all_of(name, [](unsigned char byte) {
     return std::isalnum(byte) != 0 || byte == '_' || byte == '-';
   });
+}
+
+std::string cure_for_name(std::string_view name) {
+  if (const auto odd = odd_character_in(name)) return "the line has " + *odd;
+  return R"(write NAME: COMMAND, with a name of letters, digits, "_" and "-")";
 }
 
 void assign(ProcessValues& process, std::string_view key, std::string text) {
@@ -34,7 +40,7 @@ Document parse_procfile(std::string_view text, const std::string& file, std::uin
     const std::size_t colon = line.find(':');
     const std::string_view name = trim(line.substr(0, colon));
     if (colon == std::string_view::npos || !is_procfile_name(name)) {
-      problems.add({file, number}, R"(write NAME: COMMAND, with a name of letters, digits, "_" and "-")");
+      problems.add({file, number}, cure_for_name(name));
     } else if (const auto [first, fresh] = lines.emplace(name, number); !fresh) {
       problems.add({file, number, std::string(name)},
                    format("line {} has this name too; rename one", first->second));

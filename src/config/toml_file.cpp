@@ -7,6 +7,7 @@
 #include "config/limits.hpp"
 #include "config/setting.hpp"
 #include "config/text_file.hpp"
+#include "config/typography.hpp"
 
 #define TOML_ENABLE_FORMATTERS 0
 #define TOML_MAX_NESTED_VALUES 16
@@ -64,7 +65,7 @@ Result<std::string> scalar_text(const toml::node& node) {
   return fail("give a string here, not an array or a table");
 }
 
-Result<std::vector<std::string>> items_of(const toml::node& node, const Form& form) {
+Result<Value> value_of(const toml::node& node, const Form& form) {
   std::vector<std::pair<std::string, const toml::node*>> parts;
   if (const auto* array = node.as_array()) {
     for (const toml::node& item : *array) parts.emplace_back("", &item);
@@ -76,13 +77,14 @@ Result<std::vector<std::string>> items_of(const toml::node& node, const Form& fo
   } else {
     parts.emplace_back("", &node);
   }
-  std::vector<std::string> items;
+  Value value{.is_list = !node.is_value()};
   for (const auto& [prefix, part] : parts) {
     const auto text = scalar_text(*part);
     if (!text) return fail("{}{}", prefix.empty() ? "" : excerpt(prefix) + "...: ", text.error().message);
-    items.push_back(prefix + *text);
+    value.items.push_back(prefix + *text);
+    value.item_lines.push_back(part->source().begin.line);
   }
-  return items;
+  return value;
 }
 
 std::vector<std::string_view> file_keys(bool per_process) {
@@ -161,10 +163,11 @@ class TomlReader {
         read_entry(target, format("{}.{}", key, name.str()), value);
     } else if (std::ranges::find(keys, key) != keys.end()) {
       const Setting& setting = *find_setting(key, target.per_process());
-      auto items = items_of(node, setting.field.form);
-      if (!items) problems_.add(where, items.error().message);
-      if (items)
-        target.values[setting.key] = {std::move(*items), !node.is_value(), Source::file, where, base_};
+      auto value = value_of(node, setting.field.form);
+      if (!value) return problems_.add(where, value.error().message);
+      value->origin = where;
+      value->base = base_;
+      target.values[setting.key] = std::move(*value);
     } else if (is_group) {
       problems_.add(where, format("must be a table; write [{}] above its keys", key));
     } else {
@@ -202,10 +205,8 @@ class TomlReader {
   std::vector<std::string_view> process_keys_ = file_keys(true);
 };
 
-std::string_view cure_for_syntax(std::string_view line) {
-  if (line.contains("\u00A0")) return "the line has a no-break space; type a plain one";
-  if (line.contains("\u201C") || line.contains("\u2018"))
-    return "the line has curly quotes; type straight ones";
+std::string cure_for_syntax(std::string_view line) {
+  if (const auto odd = odd_character_in(line)) return "the line has " + *odd;
   return R"(write [TABLE] or KEY = VALUE, each once, with text and durations in "quotes")";
 }
 

@@ -27,6 +27,7 @@ struct Value {
   Source source = Source::file;
   Origin origin{};
   std::string base{};  ///< The directory that a relative path starts from. Empty for the working directory.
+  std::vector<unsigned> item_lines{};  ///< From TOML, the line of each item.
 
   const std::string& text() const { return items.front(); }
 };

@@ -5,9 +5,9 @@ import tomllib
 from typing import Any
 
 import pytest
+from support.config import WEB, refusal
 from support.pillion import Workspace
 
-WEB = '[process.web]\ncommand = "true"\n'
 PINBOARD = {"PINBOARD_URL": "http://127.0.0.1:1", "PINBOARD_WORKER_TOKEN": "hunter2"}
 
 
@@ -16,13 +16,6 @@ def plan(work: Workspace, *args: str, env: dict[str, str] | None = None) -> dict
     assert result.returncode == 0, result.stderr
     assert "hunter2" not in result.stdout
     return tomllib.loads(result.stdout)
-
-
-def refusal(work: Workspace, *args: str, env: dict[str, str] | None = None) -> str:
-    result = work.run(*args, env=env)
-    assert (result.returncode, result.stdout) == (78, "")
-    assert "hunter2" not in result.stderr
-    return result.stderr
 
 
 def test_flag_beats_variable_beats_file(work: Workspace) -> None:

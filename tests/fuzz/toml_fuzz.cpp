@@ -2,9 +2,12 @@
 
 #include <cstdlib>
 
+#include "config/commands.hpp"
 #include "config/draft.hpp"
+#include "config/env_table.hpp"
 #include "config/text_file.hpp"
 #include "config/toml_file.hpp"
+#include "config/typography.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   using namespace pillion::config;
@@ -16,6 +19,15 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   if (!document) document = Document{.globals = salvage_toml(*text, "/")};
   Draft draft;
   read_values(document->globals, false, draft, problems);
-  for (const ProcessValues& process : document->processes) read_values(process.values, true, draft, problems);
+  const Environment from_files{{"EMPTY", ""}};
+  const Environment outer{{"HOME", "/home"}};
+  for (const ProcessValues& process : document->processes) {
+    read_values(process.values, true, draft, problems);
+    for (const WrittenCommand& written : commands_of(draft.process, process)) slip_in(written.command);
+    std::size_t room = 1 << 16;
+    for (const auto& [name, value] : expand_env_table(draft.process, from_files, outer, room)) {
+      if (value ? value->value.contains('\0') : value.error().message.empty()) std::abort();
+    }
+  }
   return 0;
 }

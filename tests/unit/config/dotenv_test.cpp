@@ -2,21 +2,24 @@
 
 #include <doctest/doctest.h>
 
+#include <array>
 #include <random>
 
+#include "base/text.hpp"
 #include "config/text_file.hpp"
 
 namespace pillion::config {
 namespace {
 
-/// The variables, or under "!" the problems.
+/// The variables with any warnings under "?", or under "!" the problems.
 Environment variables_of(std::string_view bytes) {
   Problems problems;
   Environment values;
   for (const auto& [name, assignment] :
-       parse_dotenv(*plain_text(bytes), ".env", {{"HOME", "/h"}}, problems)) {
+       parse_dotenv(*plain_text(bytes), ".env", {{"HOME", "/h"}, {"NOTIFY_SOCKET", "@n"}}, problems)) {
     values[name] = assignment.value;
   }
+  if (!problems.warnings().empty()) values["?"] = join(problems.warnings(), "\n");
   return problems.count() == 0 ? values : Environment{{"!", problems.error().message}};
 }
 
@@ -37,9 +40,69 @@ TEST_CASE("a .env is read as people write it") {
                               {"K", "1\n2"}});
 }
 
+TEST_CASE("the plain forms of foreman, Node's dotenv and Compose are read with no warning") {
+  const std::vector<std::pair<std::string, Environment>> forms{
+      {"2FA_KEY=1\napp.name=x\na-b=y\nlist[0]=z",
+       {{"2FA_KEY", "1"}, {"app.name", "x"}, {"a-b", "y"}, {"list[0]", "z"}}},
+      {"HOME", {{"HOME", "/h"}}},
+      {"export HOME # passed on", {{"HOME", "/h"}}},
+      {"A: b c", {{"A", "b c"}}},
+      {"\u00A0A\u00A0=\u00A0b\u00A0\n\uFEFFC=d", {{"A", "b"}, {"C", "d"}}},
+      {R"(A="{"a":1}")", {{"A", R"({"a":1})"}}},
+      {R"(A="{"a": "#fff", "b": "c #d"}" # say "hi")", {{"A", R"({"a": "#fff", "b": "c #d"})"}}},
+      {R"(A="\$${HOME}")", {{"A", "$/h"}}},
+      {"A='it's'", {{"A", "it's"}}},
+      {"A=\"C:\\dir\\\"\nB=\"x\"", {{"A", "C:\\dir\\"}, {"B", "x"}}},
+      {"A='C:\\dir\\'\nB='x'", {{"A", "C:\\dir\\"}, {"B", "x"}}},
+      {"A=`date` x\nB=`b", {{"A", "`date` x"}, {"B", "`b"}}},
+      {"A=${B-x}${HOME:+y}${B:-${HOME}}", {{"A", "xy/h"}}},
+  };
+  for (const auto& form : forms) {
+    CAPTURE(form.first);
+    CHECK(variables_of(form.first) == form.second);
+  }
+}
+
+TEST_CASE("a form that they read differently gets a warning with its line and cause, and no value") {
+  const std::vector<std::array<std::string, 3>> forms{
+      {R"(A='hunter2\'s')", R"(hunter2\'s)", "backslash before '"},
+      {"A='hunter2\\'s\nfine'", "hunter2\\'s\nfine", "backslash before '"},
+      {R"(A=hunter2\$HOME)", R"(hunter2\$HOME)", "backslash before $"},
+      {"A=hunter2$$b", "hunter2$$b", "$$"},
+      {"A=\"hunter2$${HOME}\"", "hunter2${HOME}", "$${"},
+      {"A=`hunter2`", "`hunter2`", "backticks stay"},
+      {"A=`hunter2 '$HOME'\n\"b\"`", "hunter2 '$HOME'\n\"b\"", "several lines"},
+      {"hunter2\nA=1", "1", "sets nothing"},
+      {"NOTIFY_SOCKET\nA=1", "1", "sets nothing"},
+  };
+  for (const auto& form : forms) {
+    const auto& [text, value, cause] = form;
+    CAPTURE(form[0]);
+    auto values = variables_of("\n" + text);
+    CHECK(values.size() == 2);
+    CHECK(values["A"] == value);
+    CHECK(values["?"].starts_with(".env:2: "));
+    CHECK(values["?"].contains(cause));
+    CHECK_FALSE(values["?"].contains("hunter2"));
+  }
+}
+
+TEST_CASE("a name alone replaces an earlier line's value, and says so") {
+  auto values = variables_of("HOME=/other\nHOME");
+  CHECK(values["HOME"] == "/h");
+  CHECK(values["?"].contains("line 1"));
+}
+
+TEST_CASE("a line that is no assignment is refused with the cause") {
+  CHECK(variables_of("[section]")["!"].contains("NAME=VALUE"));
+  CHECK(variables_of("https://example.com")["!"].contains("NAME=VALUE"));
+  CHECK(variables_of("A\u200B=1")["!"].contains("U+200B"));
+  CHECK(variables_of("A=${B:?ask the team}")["!"] == ".env:1: B is required but not set; ask the team");
+}
+
 TEST_CASE("a .env's problems name their lines, and never a value") {
   const std::string problems =
-      variables_of("A='1\n2'\nhunter2\nB=\"hunter2\" x\nC=${hunter2\nD='hunter2\n")["!"];
+      variables_of("A='1\n2'\nhunter2 x\nB=\"hunter2\" x\nC=${hunter2\nD='hunter2\n")["!"];
   for (const char* line : {".env:3:", ".env:4:", ".env:5:", ".env:6:"}) CHECK(problems.contains(line));
   CHECK_FALSE(problems.contains("hunter2"));
 }

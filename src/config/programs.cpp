@@ -1,0 +1,117 @@
+#include "config/programs.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/fd.hpp"
+#include "base/file.hpp"
+#include "base/text.hpp"
+#include "config/typography.hpp"
+#include "os/spawn.hpp"
+
+namespace pillion::config {
+namespace {
+
+/// Empty for a file with no "#!", or one that this user may not read.
+std::string read_interpreter_line(const std::string& path) {
+  std::array<char, 256> head{};  // As much as the kernel reads.
+  const Fd file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  const ssize_t size = file ? ::read(file.get(), head.data(), head.size()) : 0;
+  const std::string_view text(head.data(), static_cast<std::size_t>(std::max<ssize_t>(size, 0)));
+  return text.starts_with("#!") ? std::string(text.substr(2, text.find('\n') - 2)) : "";
+}
+
+std::string cure_for_missing(const std::string& program, bool is_in_dir) {
+  if (const auto odd = odd_character_in(program)) return "its name holds " + *odd;
+  if (is_in_dir) return format("write ./{} for the one in the process's folder", excerpt(program));
+  if (program.contains(' ')) return "in an array each argument is an item of its own";
+  if (program.starts_with('~') || program.contains('$')) return "only a command that is a string is expanded";
+  if (program.starts_with('/')) return "install it, or correct the path";
+  return program.contains('/') ? "correct the path, which starts from the process's folder"
+                               : "install it, write its path, or set PATH in env";
+}
+
+}  // namespace
+
+Result<> Programs::check(const std::string& program, const Search& search) {
+  const auto path = find(program, search);
+  if (path) return check_interpreter(*path, search);
+  if (path.error().code != ENOENT) return std::unexpected(path.error());
+  const bool is_bare = !program.contains('/');
+  // What follows a space is an argument, which may be a password.
+  const std::size_t space = program.find(' ');
+  return fail("{}{} was not found{}; {}", excerpt(program.substr(0, space)),
+              space == std::string::npos ? "" : " ...", is_bare ? " in PATH" : "",
+              cure_for_missing(program, is_bare && file_at(program, search).is_regular));
+}
+
+const Programs::File& Programs::file_at(const std::string& path, const Search& search) {
+  const auto [entry, fresh] =
+      files_.try_emplace(path.starts_with('/') || search.dir.empty() ? path : search.dir + '/' + path);
+  auto& [whole, file] = *entry;
+  if (!fresh) return file;
+  struct stat status{};
+  if (::stat(whole.c_str(), &status) != 0) file.error = errno;
+  file.is_regular = S_ISREG(status.st_mode);
+  if (!file.is_regular) return file;
+  file.anybody_may_execute = (status.st_mode & (S_IXUSR | S_IXGRP | S_IXOTH)) != 0;
+  file.we_may_execute = ::access(whole.c_str(), X_OK) == 0;
+  file.interpreter_line = read_interpreter_line(whole);
+  return file;
+}
+
+Result<std::string> Programs::find(const std::string& program, const Search& search) {
+  Error error{.message = "", .code = ENOENT};
+  const std::string name = excerpt(program);
+  for (const std::string& path : os::paths_to_try(program, search.path_variable)) {
+    const File& file = file_at(path, search);
+    if (search.as_other_user ? file.anybody_may_execute : file.we_may_execute) return path;
+    if (file.error == EACCES && (search.as_other_user || program.contains('/'))) {
+      error = {format("this user may not look for {}; check as the user that Pillion runs as", name), EACCES};
+    } else if (file.error != 0 || error.code == EACCES) {
+      continue;
+    } else if (!file.is_regular) {
+      error = {format("{} is not a file; name the program itself", name)};
+    } else if (file.anybody_may_execute) {
+      error = {format("this user may not execute {}; see to its mode, its owner and any noexec mount", name)};
+    } else {
+      error = {format("{} is not executable; use chmod +x, or name its interpreter first", name)};
+    }
+  }
+  return std::unexpected(error);
+}
+
+Result<> Programs::check_interpreter(const std::string& path, const Search& search) {
+  const std::string_view line = file_at(path, search).interpreter_line;
+  const std::string_view words = trim(line);
+  const std::string interpreter(words.substr(0, words.find_first_of(" \t")));
+  const std::string argument(trim(words.substr(interpreter.size())));
+  if (interpreter.empty()) return {};
+  const std::string name = excerpt(base_name(path));
+  const bool is_env = base_name(interpreter) == "env";
+
+  // The kernel leaves a CR in the last word. Only `env -S` and Perl's options take it for white space.
+  const bool cr_is_harmless =
+      is_env ? argument.starts_with("-S") : !argument.empty() && base_name(interpreter).starts_with("perl");
+  if (line.ends_with('\r') && !cr_is_harmless)
+    return fail("the #! line of {} ends in CR; save the script with Unix line endings", name);
+
+  const auto check_one = [&](const std::string& program) -> Result<> {
+    const auto found = find(program, search);
+    if (found) return {};
+    if (found.error().code != ENOENT) return std::unexpected(found.error());
+    return fail("{} needs the interpreter {}, which was not found; install it, or correct the #! line", name,
+                excerpt(program));
+  };
+  // The kernel does not look in PATH.
+  auto outcome = check_one(interpreter.contains('/') ? interpreter : "./" + interpreter);
+  const bool env_runs_argument =
+      is_env && !argument.empty() && !argument.starts_with('-') && !argument.contains('=');
+  return outcome && env_runs_argument ? check_one(argument) : outcome;
+}
+
+}  // namespace pillion::config

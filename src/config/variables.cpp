@@ -1,0 +1,125 @@
+#include "config/variables.hpp"
+
+#include <algorithm>
+#include <ranges>
+
+#include "base/text.hpp"
+#include "config/env_table.hpp"
+#include "config/environment.hpp"
+#include "config/exec_size.hpp"
+#include "config/limits.hpp"
+#include "config/processes.hpp"
+#include "config/text_file.hpp"
+
+namespace pillion::config {
+namespace {
+
+/// Where each variable of an `env` in TOML was written.
+std::map<std::string_view, unsigned> lines_of_names(const Value& written) {
+  std::map<std::string_view, unsigned> lines;
+  for (std::size_t at = 0; at < written.item_lines.size(); ++at) {
+    const std::string_view item = written.items[at];
+    lines[item.substr(0, item.find('='))] = written.item_lines[at];
+  }
+  return lines;
+}
+
+/// The .env beside a Procfile, spelled as the Procfile is in messages.
+std::string dotenv_path(const Sources& sources) {
+  const std::string procfile = sources.processes.empty() ? "" : sources.processes.front().origin.file;
+  return procfile.substr(0, procfile.rfind('/') + 1) + ".env";
+}
+
+}  // namespace
+
+Variables::Variables(const Request& request, const Sources& sources, const std::vector<std::string>& secrets,
+                     Problems& problems)
+    : request_(request),
+      secrets_(secrets),
+      problems_(problems),
+      beside_procfile_(sources.dotenv),
+      beside_procfile_path_(dotenv_path(sources)) {
+  // Each process of a Procfile has a port of its own.
+  std::erase_if(beside_procfile_,
+                [](const auto& entry) { return entry.first == "PORT" || is_private_variable(entry.first); });
+}
+
+void Variables::settle(Draft& draft, const ProcessValues& written) {
+  if (is_full()) return;
+  const Origin& origin = origin_of(written, "env_file");
+  Environment& env = draft.process.env;
+  Environment from_files;
+  for (const std::string& path : std::views::reverse(draft.env_files))
+    add_file(read_once(path, origin), path, env, from_files);
+  add_file(beside_procfile_, beside_procfile_path_, env, from_files);
+
+  // A shell or Kubernetes has expanded the value of a flag already.
+  const auto table = written.values.find("env");
+  if (table != written.values.end() && table->second.source == Source::file && !is_full())
+    expand_env(draft.process, table->second, from_files);
+  env.merge(from_files);
+  if (is_full()) {
+    problems_.add(origin, format("the processes' variables together pass the limit of {} MiB",
+                                 limits::environment_bytes >> 20));
+  }
+}
+
+const Dotenv& Variables::read_once(const std::string& path, const Origin& origin) {
+  const auto [entry, fresh] = files_.try_emplace(path);
+  if (!fresh) return entry->second;
+  if (const auto text = read_text_file(path)) {
+    entry->second = parse_dotenv(*text, path, request_.environment, problems_);
+  } else {
+    problems_.add(origin, format("{} {}", path, text.error().message));
+  }
+  // The same file often sets up Pillion too. A token that is not Pillion's own is the child's.
+  std::erase_if(entry->second, [&](const auto& pair) {
+    return is_secret_variable(pair.first) && std::ranges::count(secrets_, trim(pair.second.value)) > 0;
+  });
+  return entry->second;
+}
+
+void Variables::add_file(const Dotenv& variables, const std::string& path, const Environment& stronger,
+                         Environment& env) {
+  constexpr std::size_t cost_of_entry = 100;
+  for (const auto& [name, assignment] : variables) {
+    if (is_full()) return;
+    size_ += cost_of_entry + name.size() + assignment.value.size();
+    if (!env.emplace(name, assignment.value).second) continue;
+    // A value that `env` replaces needs no room in the child, but `env` may still copy a secret out of it.
+    if (stronger.contains(name) && assignment.secret.empty()) continue;
+    const auto checked = check(name, assignment.value, assignment.secret);
+    if (!checked && reported_.insert(&assignment).second)
+      problems_.add({path, assignment.line, name}, checked.error().message);
+  }
+}
+
+void Variables::expand_env(Process& process, const Value& written, const Environment& from_files) {
+  std::size_t room = limits::expanded_bytes + 1;
+  const auto lines = lines_of_names(written);
+  for (auto& [name, value] : expand_env_table(process, from_files, request_.environment, room)) {
+    const auto checked = value ? check(name, value->value, value->secret) : std::unexpected(value.error());
+    if (checked) {
+      process.env[name] = std::move(value->value);
+    } else {
+      problems_.add({written.origin.file, lines.at(name), format("{}.{}", written.origin.name, name)},
+                    checked.error().message);
+    }
+  }
+  size_ += limits::expanded_bytes + 1 - room;
+}
+
+Result<> Variables::check(std::string_view name, std::string_view value, std::string_view secret) const {
+  const auto is_copied = [&](const std::string& own) { return value.contains(own); };
+  if (!secret.empty() && std::ranges::any_of(secrets_, is_copied)) {
+    return fail(
+        "would give Pillion's own {} to a child; remove the reference, or if that is meant, "
+        "give Pillion a copy under another name and refer to that",
+        secret);
+  }
+  return check_exec_string(name.size() + 1 + value.size());
+}
+
+bool Variables::is_full() const { return size_ > limits::environment_bytes; }
+
+}  // namespace pillion::config

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "config/dotenv.hpp"
+#include "config/draft.hpp"
+#include "config/problems.hpp"
+#include "config/request.hpp"
+#include "config/sources.hpp"
+
+namespace pillion::config {
+
+/// Gives processes their own variables, none of which holds a copy of `secrets`. Each file is read once.
+class Variables {
+ public:
+  Variables(const Request& request, const Sources& sources, const std::vector<std::string>& secrets,
+            Problems& problems);
+
+  /// Expands the `env` that the draft has, and adds what its files set. `env` wins, and then the later file.
+  void settle(Draft& draft, const ProcessValues& written);
+
+ private:
+  const Dotenv& read_once(const std::string& path, const Origin& origin);
+  void add_file(const Dotenv& variables, const std::string& path, const Environment& stronger,
+                Environment& env);
+  void expand_env(Process& process, const Value& written, const Environment& from_files);
+  /// Whether a child may be given this variable, and can be. `secret` is as in an Assignment.
+  Result<> check(std::string_view name, std::string_view value, std::string_view secret) const;
+  bool is_full() const;
+
+  const Request& request_;
+  const std::vector<std::string>& secrets_;
+  Problems& problems_;
+  Dotenv beside_procfile_;
+  std::string beside_procfile_path_;
+  std::map<std::string, Dotenv> files_;
+  std::set<const Assignment*>
+      reported_;  ///< A line of a file is reported once, however many processes get it.
+  std::size_t size_ = 0;
+};
+
+}  // namespace pillion::config
