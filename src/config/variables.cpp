@@ -79,15 +79,15 @@ const Dotenv& Variables::read_once(const std::string& path, const Origin& origin
   return entry->second;
 }
 
-void Variables::add_file(const Dotenv& variables, const std::string& path, const Environment& stronger,
-                         Environment& env) {
+void Variables::add_file(const Dotenv& variables, const std::string& path, const Environment& env,
+                         Environment& from_files) {
   constexpr std::size_t cost_of_entry = 100;
   for (const auto& [name, assignment] : variables) {
     if (is_full()) return;
     size_ += cost_of_entry + name.size() + assignment.value.size();
-    if (!env.emplace(name, assignment.value).second) continue;
+    if (!from_files.emplace(name, assignment.value).second) continue;
     // A value that `env` replaces needs no room in the child, but `env` may still copy a secret out of it.
-    if (stronger.contains(name) && assignment.secret.empty()) continue;
+    if (env.contains(name) && assignment.secret.empty()) continue;
     const auto checked = check(name, assignment.value, assignment.secret);
     if (!checked && reported_.insert(&assignment).second)
       problems_.add({path, assignment.line, name}, checked.error().message);

@@ -24,8 +24,8 @@ class Variables {
 
  private:
   const Dotenv& read_once(const std::string& path, const Origin& origin);
-  void add_file(const Dotenv& variables, const std::string& path, const Environment& stronger,
-                Environment& env);
+  void add_file(const Dotenv& variables, const std::string& path, const Environment& env,
+                Environment& from_files);
   void expand_env(Process& process, const Value& written, const Environment& from_files);
   /// Whether a child may be given this variable, and can be. `secret` is as in an Assignment.
   Result<> check(std::string_view name, std::string_view value, std::string_view secret) const;
