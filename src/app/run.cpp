@@ -5,6 +5,7 @@
 #include "app/app.hpp"
 #include "base/exit_code.hpp"
 #include "base/log.hpp"
+#include "base/shortage.hpp"
 #include "config/project.hpp"
 #include "os/proc.hpp"
 
@@ -31,6 +32,7 @@ void run(config::Config config, Reload reload) {
   os::Inheritance inherited = os::become_supervisor();
   if (highest) inherited.first_own_descriptor = std::max(*highest + 1, 3);
   if (config.core || config.pinboard || !config.secrets.empty()) os::hide_from_children();
+  reserve_memory();
   os::Loop loop;
   App app(loop, inherited, std::move(config), std::move(reload));
   if (const auto started = app.start(); !started) {

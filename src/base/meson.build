@@ -17,6 +17,7 @@ base_dep = declare_dependency(
     'result.cpp',
     'scheduler.cpp',
     'secret.cpp',
+    'shortage.cpp',
     'text.cpp',
     'time.cpp',
     'url.cpp',

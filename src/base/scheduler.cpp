@@ -27,9 +27,7 @@ void Timer::at(std::optional<Instant> when) {
   if (key_ && key_->first == when) return;
   cancel();
   if (!when) return;
-  key_ = {*when, scheduler_.timers_set_++};
-  scheduler_.timers_.emplace(*key_, this);
-  scheduler_.wake_by(*when);
+  key_ = scheduler_.timers_.emplace(Scheduler::Key{*when, scheduler_.timers_set_++}, this).first->first;
 }
 
 void Timer::soon() {

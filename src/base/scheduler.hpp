@@ -27,9 +27,6 @@ class Scheduler {
   virtual double chance() = 0;
 
  protected:
-  /// A timer was set for `when`: see that `fire_due` runs no later.
-  virtual void wake_by(Instant when) = 0;
-
   std::optional<Instant> next_due() const;
 
   /// Fires, in order, the timers that are due and were set before this call.

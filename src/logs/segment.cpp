@@ -9,6 +9,7 @@
 
 #include "base/fd.hpp"
 #include "base/file.hpp"
+#include "base/shortage.hpp"
 #include "base/text.hpp"
 
 namespace pillion::logs {
@@ -24,8 +25,6 @@ constexpr std::size_t largest_record = smallest_record + message_limit;
 
 /// Well above any segment that Pillion writes. What a file holds beyond it counts as damage.
 constexpr std::uint64_t read_limit = std::uint64_t{8} << 20U;
-
-bool is_shortage(int code) { return code == EMFILE || code == ENFILE || code == ENOMEM; }
 
 /// A file that is gone or unreadable gives what could be read.
 Result<std::string> read_part(const std::string& path, std::uint64_t offset, std::uint64_t size) {

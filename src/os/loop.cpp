@@ -2,20 +2,27 @@
 
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
+#include <sys/timerfd.h>
 
 #include <array>
-#include <boost/asio/io_context.hpp>
-#include <boost/asio/posix/basic_stream_descriptor.hpp>
-#include <boost/asio/post.hpp>
-#include <boost/asio/steady_timer.hpp>
+#include <list>
+#include <mutex>
 #include <random>
+#include <set>
 #include <span>
 #include <system_error>
 
-namespace pillion::os {
+#include "base/shortage.hpp"
 
-namespace asio = boost::asio;
-using Executor = asio::io_context::executor_type;
+namespace pillion::os {
+namespace {
+
+Fd opened(int fd) {
+  if (fd < 0) throw std::system_error(errno, std::generic_category(), "cannot make an event loop");
+  return Fd(fd);
+}
+
+}  // namespace
 
 struct Watch::State {
   std::uint32_t interest() const { return (reading ? EPOLLIN : 0U) | (writing ? EPOLLOUT : 0U) | ending; }
@@ -32,51 +39,64 @@ struct Watch::State {
   bool writing = false;
 };
 
-/// Asio's own waits are one-shot, at a system call each, and cannot ask for a hang-up alone. So the Watches
-/// share one level-triggered epoll set, and Asio waits for that.
 struct Loop::State {
-  State() { await_watches(); }
+  explicit State(Loop& loop);
 
-  void await_watches();
-  std::size_t run_ready_watches();
+  void set_alarm(Instant when);
+  void run_ready_watches(int timeout_ms);
   void run_actions(const epoll_event& event);
-  void update(Watch::State& watch) const;
+  void run_posted();
+  void update(Watch::State& watch);
 
-  Fd watches{::epoll_create1(EPOLL_CLOEXEC)};
+  Fd watches = opened(::epoll_create1(EPOLL_CLOEXEC));
+  Fd alarm = opened(::timerfd_create(CLOCK_BOOTTIME, TFD_CLOEXEC));  ///< On the deadlines' own clock.
+  Fd bell = opened(::eventfd(0, EFD_CLOEXEC));                       ///< Rung by `post`.
+  std::optional<Instant> alarm_set_for;
+  bool stopped = false;
+
   std::span<epoll_event> batch;  ///< Being run. A Watch that is destroyed strikes itself out.
   Watch::State* running = nullptr;
   std::unique_ptr<Watch::State> destroyed_while_running;
+  std::set<Watch::State*> refused;  ///< The kernel had no room for these.
+  Timer retry_refused;
 
-  // Other threads only post, so descriptors need no locks.
-  asio::io_context context{BOOST_ASIO_CONCURRENCY_HINT_UNSAFE_IO};
-  asio::posix::basic_stream_descriptor<Executor> any_ready{context.get_executor(), watches.get()};
-  asio::steady_timer alarm{context};
-  std::optional<Instant> alarm_set_for;
-  bool wake_posted = false;
+  std::mutex mutex;  ///< For `posted`.
+  std::list<std::function<void()>> posted;
+  std::list<std::function<void()>> taken;  ///< From `posted`, and not yet run.
   std::minstd_rand random{static_cast<unsigned>(BootClock::now().time_since_epoch().count())};
 };
 
-void Loop::State::await_watches() {
-  any_ready.async_wait(asio::posix::descriptor_base::wait_read, [this](const boost::system::error_code&) {
-    // Under load more is ready by the end of a batch; timers still get their turn.
-    constexpr int rounds = 4;
-    for (int round = 0; round < rounds; ++round) {
-      if (run_ready_watches() <= 1) break;
-    }
-    await_watches();
-  });
+Loop::State::State(Loop& loop)
+    : retry_refused(loop, [this] {
+        for (Watch::State* watch : std::exchange(refused, {})) update(*watch);
+      }) {
+  // These two only wake the loop. Edge-triggered, they need no read.
+  for (const int fd : {alarm.get(), bell.get()}) {
+    epoll_event event{.events = EPOLLIN | EPOLLET, .data = {.ptr = nullptr}};
+    if (::epoll_ctl(watches.get(), EPOLL_CTL_ADD, fd, &event) != 0) opened(-1);
+  }
 }
 
-std::size_t Loop::State::run_ready_watches() {
+/// An alarm that is set too early is left alone: most timers are put off again before they are due.
+void Loop::State::set_alarm(Instant when) {
+  if (alarm_set_for && *alarm_set_for <= when) return;
+  alarm_set_for = when;
+  const Duration time = when.time_since_epoch();
+  const itimerspec setting{.it_interval = {}, .it_value = {time / 1s, (time % 1s).count()}};
+  ::timerfd_settime(alarm.get(), TFD_TIMER_ABSTIME, &setting, nullptr);
+}
+
+void Loop::State::run_ready_watches(int timeout_ms) {
   std::array<epoll_event, 128> events;
-  const int count = std::max(0, ::epoll_wait(watches.get(), events.data(), events.size(), 0));
+  const int count = std::max(0, ::epoll_wait(watches.get(), events.data(), events.size(), timeout_ms));
   batch = std::span(events).first(count);
   for (const epoll_event& event : batch) {
-    if (context.stopped()) break;
-    run_actions(event);
+    if (stopped) break;
+    contain([&] { run_actions(event); });
+    running = nullptr;
+    destroyed_while_running.reset();
   }
   batch = {};
-  return count;
 }
 
 void Loop::State::run_actions(const epoll_event& event) {
@@ -87,63 +107,62 @@ void Loop::State::run_actions(const epoll_event& event) {
   if (running == nullptr) return;
   if (due(running->interest() & ~EPOLLOUT)) running->on_readable();
   if (due(running->interest() & EPOLLOUT)) running->on_writable();
-  running = nullptr;
-  destroyed_while_running.reset();
 }
 
-void Loop::State::update(Watch::State& watch) const {
+void Loop::State::run_posted() {
+  {
+    const std::scoped_lock lock(mutex);
+    taken.splice(taken.end(), posted);
+  }
+  for (; !taken.empty() && !stopped; taken.pop_front()) contain(taken.front());
+}
+
+void Loop::State::update(Watch::State& watch) {
   epoll_event event{.events = watch.interest(), .data = {.ptr = &watch}};
   if (event.events == watch.registered) return;
   // With no interest it leaves the set, which would go on reporting a hang-up.
   int operation = watch.registered == 0 ? EPOLL_CTL_ADD : EPOLL_CTL_MOD;
   if (event.events == 0) operation = EPOLL_CTL_DEL;
   while (::epoll_ctl(watches.get(), operation, watch.polled(), &event) != 0) {
-    if (errno != EPERM || watch.stand_in)
-      throw std::system_error(errno, std::generic_category(), "epoll_ctl");
-    watch.stand_in.reset(::eventfd(1, EFD_CLOEXEC));
+    if (errno == EPERM && !watch.stand_in) watch.stand_in.reset(::eventfd(1, EFD_CLOEXEC));
+    if (errno == EPERM && watch.stand_in) continue;
+    const Error error = fail_errno("cannot watch a descriptor").error();
+    refused.insert(&watch);
+    if (!retry_refused.pending()) retry_refused.after(20ms);
+    return say_shortage(error);
   }
   watch.registered = event.events;
 }
 
-Loop::Loop() : state_(std::make_unique<State>()) {}
+Loop::Loop() : state_(std::make_unique<State>(*this)) {}
 
-Loop::~Loop() { state_->any_ready.release(); }
+Loop::~Loop() = default;
 
 void Loop::run() {
-  state_->context.restart();
-  state_->context.run();
+  State& state = *state_;
+  for (state.stopped = false; true;) {
+    state.run_posted();
+    if (!state.stopped) contain([this] { fire_due(); });
+    if (state.stopped) return;
+
+    const std::optional<Instant> next = next_due();
+    const Instant time = now();
+    if (state.alarm_set_for <= time) state.alarm_set_for.reset();
+    const bool is_due = next && *next <= time;
+    if (next && !is_due) state.set_alarm(*next);
+    state.run_ready_watches(is_due ? 0 : -1);
+  }
 }
 
-void Loop::stop() { state_->context.stop(); }
+void Loop::stop() { state_->stopped = true; }
 
-void Loop::post(std::function<void()> task) { asio::post(state_->context, std::move(task)); }
+void Loop::post(std::function<void()> task) {
+  const std::scoped_lock lock(state_->mutex);
+  state_->posted.push_back(std::move(task));
+  if (state_->posted.size() == 1) ::eventfd_write(state_->bell.get(), 1);
+}
 
 double Loop::chance() { return std::uniform_real_distribution<double>()(state_->random); }
-
-void Loop::wake_by(Instant when) {
-  if (state_->wake_posted || (state_->alarm_set_for && *state_->alarm_set_for <= when)) return;
-  const Duration delay = when - now();
-  if (delay <= Duration::zero()) {
-    state_->wake_posted = true;
-    asio::post(state_->context, [this] {
-      state_->wake_posted = false;
-      on_wake();
-    });
-    return;
-  }
-  state_->alarm_set_for = when;
-  state_->alarm.expires_after(delay);
-  state_->alarm.async_wait([this](const boost::system::error_code& cancelled) {
-    if (cancelled) return;
-    state_->alarm_set_for.reset();
-    on_wake();
-  });
-}
-
-void Loop::on_wake() {
-  fire_due();
-  if (const auto next = next_due()) wake_by(*next);
-}
 
 Watch::Watch(Loop& loop, Fd fd, std::function<void()> on_readable, std::function<void()> on_writable)
     : state_(new State{*loop.state_, std::move(fd), std::move(on_readable), std::move(on_writable)}) {}
@@ -155,6 +174,7 @@ Watch::~Watch() {
   // Closing alone would leave it in the set while a child between clone and exec holds a copy.
   if (state_->registered != 0) ::epoll_ctl(loop.watches.get(), EPOLL_CTL_DEL, state_->polled(), nullptr);
   state_->fd.reset();
+  loop.refused.erase(state_.get());
   for (epoll_event& event : loop.batch) {
     if (event.data.ptr == state_.get()) event.data.ptr = nullptr;
   }

@@ -8,9 +8,10 @@
 
 namespace pillion::os {
 
-/// The event loop, and the only file that knows it is Asio. It sleeps until something happens.
+/// The event loop. It sleeps until something happens, and no exception of an action leaves it.
 class Loop final : public Scheduler {
  public:
+  /// Throws std::system_error if there are no descriptors for it.
   Loop();
   ~Loop() override;
 
@@ -28,9 +29,6 @@ class Loop final : public Scheduler {
  private:
   friend class Watch;
   struct State;
-
-  void wake_by(Instant when) override;
-  void on_wake();
 
   std::unique_ptr<State> state_;
 };

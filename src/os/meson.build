@@ -1,5 +1,5 @@
-# Apart from the rest, so that a change there does not compile Asio again.
-os_loop = static_library('os-loop', 'loop.cpp', dependencies: [base_dep, boost_dep])
+# Apart from the rest, which is built for size.
+os_loop = static_library('os-loop', 'loop.cpp', dependencies: base_dep)
 
 os_dep = declare_dependency(
   link_with: static_library(

@@ -1,11 +1,19 @@
 #include "os/worker.hpp"
 
 #include <condition_variable>
-#include <deque>
+#include <list>
 #include <mutex>
 #include <thread>
+#include <utility>
+
+#include "base/shortage.hpp"
 
 namespace pillion::os {
+namespace {
+
+constexpr Duration retry_pause = 100ms;
+
+}  // namespace
 
 struct Worker::State : std::enable_shared_from_this<State> {
   explicit State(Loop& owner) : loop(owner) {}
@@ -15,14 +23,27 @@ struct Worker::State : std::enable_shared_from_this<State> {
     while (true) {
       changed.wait(lock, [this] { return abandoned || !jobs.empty(); });
       if (abandoned) return;
-      auto job = std::move(jobs.front());
-      jobs.pop_front();
       lock.unlock();
-      std::exchange(job, nullptr)();
+      try {
+        run_first_job();
+      } catch (const std::exception&) {
+        std::this_thread::sleep_for(retry_pause);
+      }
       lock.lock();
-      // Under the lock, because the loop may be gone once the Worker is.
-      if (!abandoned) loop.post([self = shared_from_this()] { self->complete(); });
     }
+  }
+
+  /// If it throws, the next call goes on from the step that did.
+  void run_first_job() {
+    std::unique_lock lock(mutex);
+    std::function<void()>& job = jobs.front();
+    lock.unlock();
+    if (job) job();
+    job = nullptr;
+    lock.lock();
+    // Under the lock, because the loop may be gone once the Worker is.
+    if (!abandoned) loop.post([self = shared_from_this()] { self->complete(); });
+    jobs.pop_front();
   }
 
   void complete() {
@@ -33,16 +54,15 @@ struct Worker::State : std::enable_shared_from_this<State> {
   }
 
   Loop& loop;
-  std::deque<std::function<void()>> completions;  // The loop's thread alone touches these two.
-  bool started = false;
+  std::list<std::function<void()>> completions;  // The loop's thread alone touches this.
 
   std::mutex mutex;
   std::condition_variable changed;
-  std::deque<std::function<void()>> jobs;
+  std::list<std::function<void()>> jobs;
   bool abandoned = false;
 };
 
-Worker::Worker(Loop& loop) : state_(std::make_shared<State>(loop)) {}
+Worker::Worker(Loop& loop) : state_(std::make_shared<State>(loop)), retry_(loop, [this] { start(); }) {}
 
 Worker::~Worker() {
   state_->completions.clear();
@@ -51,14 +71,26 @@ Worker::~Worker() {
   state_->changed.notify_one();
 }
 
+void Worker::start() {
+  if (has_thread_ || retry_.pending()) return;
+  const Result<> started = start_thread([state = state_] { state->serve(); });
+  has_thread_ = started.has_value();
+  if (has_thread_) return;
+  retry_.after(retry_pause);
+  say_shortage(started.error());  // Last, since the console's Worker may be this one.
+}
+
 void Worker::run(std::function<void()> job, std::function<void()> done) {
+  // Both are made before either is queued, so that a want of memory cannot part them.
+  std::list<std::function<void()>> jobs;
+  jobs.push_back(std::move(job));
   state_->completions.push_back(std::move(done));
   {
     const std::scoped_lock lock(state_->mutex);
-    state_->jobs.push_back(std::move(job));
+    state_->jobs.splice(state_->jobs.end(), jobs);
   }
   state_->changed.notify_one();
-  if (!std::exchange(state_->started, true)) std::thread([state = state_] { state->serve(); }).detach();
+  start();
 }
 
 }  // namespace pillion::os

@@ -4,44 +4,11 @@
 #include <utility>
 
 #include "http/client.hpp"
-#include "os/signals.hpp"
 #include "os/socket.hpp"
 #include "os/worker.hpp"
 
 namespace pillion::supervise {
 namespace {
-
-/// Delivers the first outcome, or a timeout, from a timer: `done` may then destroy the call.
-class TimedCall : public Call {
- public:
-  explicit TimedCall(const CallTerms& terms)
-      : loop_(terms.loop), timer_(terms.loop, [this, terms] {
-          const Result<> result =
-              outcome_.value_or(fail("timed out after {}", format_duration(terms.timeout)));
-          outcome_ = result;
-          release();
-          terms.done(result);
-        }) {
-    timer_.after(terms.timeout);
-  }
-
- protected:
-  void conclude(Result<> outcome) {
-    if (outcome_) return;
-    outcome_ = std::move(outcome);
-    timer_.soon();
-  }
-
-  os::Loop& loop() const { return loop_; }
-
- private:
-  /// Ends whatever is still in progress.
-  virtual void release() = 0;
-
-  os::Loop& loop_;
-  std::optional<Result<>> outcome_;
-  Timer timer_;
-};
 
 class HttpCall final : public TimedCall {
  public:
@@ -129,27 +96,6 @@ class TcpCall final : public TimedCall {
   std::optional<Error> error_;
 };
 
-class CommandCall final : public TimedCall {
- public:
-  CommandCall(const CallTerms& terms, os::Reaper& reaper, Result<os::SpawnPlan> plan) : TimedCall(terms) {
-    const auto exited = [this](os::ExitStatus exit) {
-      conclude(exit.code == 0 ? Result<>() : fail("{}", os::describe(exit)));
-    };
-    auto tree = plan ? os::Tree::spawn(reaper, std::move(*plan), {}, {.exited = exited})
-                     : std::unexpected(plan.error());
-    if (tree) {
-      tree_ = std::move(*tree);
-    } else {
-      conclude(std::unexpected(tree.error()));
-    }
-  }
-
- private:
-  void release() override { tree_.reset(); }
-
-  std::unique_ptr<os::Tree> tree_;
-};
-
 }  // namespace
 
 std::unique_ptr<Call> call_http(const CallTerms& terms, const std::string& method, const std::string& url,
@@ -159,10 +105,6 @@ std::unique_ptr<Call> call_http(const CallTerms& terms, const std::string& metho
 
 std::unique_ptr<Call> call_tcp(const CallTerms& terms, const std::string& address) {
   return std::make_unique<TcpCall>(terms, parse_host_port(address));
-}
-
-std::unique_ptr<Call> call_command(const CallTerms& terms, os::Reaper& reaper, Result<os::SpawnPlan> plan) {
-  return std::make_unique<CommandCall>(terms, reaper, std::move(plan));
 }
 
 }  // namespace pillion::supervise

@@ -3,6 +3,7 @@ supervise_dep = declare_dependency(
     'supervise',
     'calls.cpp',
     'child_streams.cpp',
+    'command_call.cpp',
     'lifecycle.cpp',
     'prober.cpp',
     'process.cpp',

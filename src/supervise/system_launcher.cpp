@@ -10,6 +10,7 @@
 #include "os/channel.hpp"
 #include "os/socket.hpp"
 #include "supervise/calls.hpp"
+#include "supervise/command_call.hpp"
 #include "supervise/system_child.hpp"
 
 namespace pillion::supervise {

@@ -38,8 +38,6 @@ class FakeScheduler final : public Scheduler {
   bool idle() const { return !next_due(); }
 
  private:
-  void wake_by(Instant /*when*/) override {}
-
   Instant now_{1h};
   WallTime wall_at_boot_{1'800'000'000s};
   std::mt19937_64 random_;
