@@ -3,6 +3,7 @@ if doctest_dep.found()
   subdir('support')
   subdir('unit')
   subdir('simulation')
+  subdir('faults')
 endif
 if get_option('fuzz')
   subdir('fuzz')

@@ -37,7 +37,7 @@ App::App(os::Loop& loop, os::Inheritance inherited, config::Config config, Reloa
     : loop_(loop),
       inherited_(inherited),
       config_(std::move(config)),
-      read_config_(std::move(reload)),
+      config_reader_(loop, std::move(reload)),
       unit_(SystemdUnit::read()),
       signals_(loop, config::wraps_command(config_.mode),
                [this](os::ReceivedSignal signal) { on_signal(signal); }),
@@ -135,11 +135,15 @@ void App::probed(const Result<>& health) {
   shutdown_->begin(Shutdown::Cause::request);
 }
 
-Result<control::Reloaded> App::reload() {
-  if (config_.mode != config::Mode::up) return fail("only `pillion up` has a file to reload");
+void App::reload(std::function<void(const Result<control::Reloaded>&)> done) {
+  if (config_.mode != config::Mode::up) return done(fail("only `pillion up` has a file to reload"));
+  config_reader_.read(
+      [this, done = std::move(done)](const Result<config::Config>& read) { done(apply(read)); });
+}
+
+Result<control::Reloaded> App::apply(const Result<config::Config>& read) {
   if (shutting_down()) return fail("Pillion is shutting down");
   if (processes().empty()) return fail("Pillion is still waiting for Core's health check");
-  const auto read = read_config_();
   if (!read) {
     for (const auto problem : split(read.error().message, '\n')) log::error("not reloaded: {}", problem);
     return fail("{}\nnothing was changed", trim(read.error().message));
@@ -224,7 +228,7 @@ void App::signal_to_supervisor(int number) {
   } else if (number == SIGHUP) {
     const bool hung_up = had_terminal_ && !os::has_controlling_terminal() && !os::under_nohup();
     if (hung_up) return request_shutdown(number);
-    std::ignore = reload();
+    reload([](const Result<control::Reloaded>&) {});
   }
 }
 

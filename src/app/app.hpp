@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "app/config_reader.hpp"
 #include "app/ending.hpp"
 #include "app/local_workload.hpp"
 #include "app/notify_relay.hpp"
@@ -32,7 +33,7 @@ class App final : public control::Supervisor {
   pinboard::Client* pinboard() const override { return services_->pinboard.get(); }
   logs::Hub& logs() const override { return *services_->logs; }
   bool shutting_down() const override { return shutdown_->begun(); }
-  Result<control::Reloaded> reload() override;
+  void reload(std::function<void(const Result<control::Reloaded>&)> done) override;
 
  private:
   void make_workload();
@@ -40,6 +41,7 @@ class App final : public control::Supervisor {
   void end_survivors();
   void connect_systemd();
   void begin();
+  Result<control::Reloaded> apply(const Result<config::Config>& read);
   void probed(const Result<>& health);
   void on_process_change(const supervise::Process& process);
   void on_signal(os::ReceivedSignal signal);
@@ -51,7 +53,7 @@ class App final : public control::Supervisor {
   os::Loop& loop_;
   os::Inheritance inherited_;
   config::Config config_;
-  Reload read_config_;
+  ConfigReader config_reader_;
   SystemdUnit unit_;
   os::SignalWatch signals_;
   std::optional<os::SignalWitness> witness_;  ///< Before the Reaper, which then leaves it alone.

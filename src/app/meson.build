@@ -5,6 +5,7 @@ app_dep = declare_dependency(
     'app',
     'app.cpp',
     'claims.cpp',
+    'config_reader.cpp',
     'ending.cpp',
     'local_workload.cpp',
     'memo_file.cpp',

@@ -7,7 +7,7 @@
 
 namespace pillion::app {
 
-/// Reads the configuration again. An error's message lists every problem, one to a line.
+/// Reads the configuration again, on any thread. An error's message lists every problem, one to a line.
 using Reload = std::function<Result<config::Config>()>;
 
 /// Runs `run`, `up`, `sidecar` or `shim` to its end, and then ends this program with its status.

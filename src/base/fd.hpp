@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <atomic>
 #include <utility>
 
 namespace pillion {
@@ -10,8 +11,8 @@ namespace pillion {
 class Fd {
  public:
   Fd() = default;
-  explicit Fd(int fd) : fd_(fd) {}
-  Fd(Fd&& other) noexcept : fd_(other.release()) {}
+  explicit Fd(int fd) { reset(fd); }
+  Fd(Fd&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
   Fd& operator=(Fd&& other) noexcept {
     reset(other.release());
     return *this;
@@ -22,13 +23,21 @@ class Fd {
 
   int get() const { return fd_; }
   explicit operator bool() const { return fd_ >= 0; }
-  int release() { return std::exchange(fd_, -1); }
+  int release() {
+    if (fd_ >= 0) --open_;
+    return std::exchange(fd_, -1);
+  }
   void reset(int fd = -1) {
-    if (fd_ >= 0) ::close(fd_);
+    if (fd_ >= 0) ::close(release());
+    if (fd >= 0) ++open_;
     fd_ = fd;
   }
 
+  /// How many descriptors all Fds own.
+  static int open() { return open_; }
+
  private:
+  static inline std::atomic<int> open_ = 0;  // NOLINT(readability-identifier-naming): a private member.
   int fd_ = -1;
 };
 

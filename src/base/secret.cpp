@@ -26,17 +26,21 @@ Result<std::string> read_secret(const SecretSource& source) {
   return std::string(text);
 }
 
-Secret::Secret(SecretSource source, std::function<void(const std::string&)> learn)
-    : source_(std::move(source)), learn_(std::move(learn)) {
-  current();
+Secret::Secret(const SecretSource& source, std::function<void(const std::string&)> learn)
+    : learn_(std::move(learn)) {
+  take(read_secret(source));
+  if (!source.file.empty()) file_.emplace([source] { return read_secret(source); }, last_);
 }
 
 const std::string& Secret::current() {
-  if (auto value = read_secret(source_); value && *value != last_) {
-    last_ = std::move(*value);
-    if (learn_) learn_(last_);
-  }
+  if (file_) take(*file_->get());
   return last_;
+}
+
+void Secret::take(Result<std::string> value) {
+  if (!value || *value == last_) return;
+  last_ = std::move(*value);
+  if (learn_) learn_(last_);
 }
 
 }  // namespace pillion

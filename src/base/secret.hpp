@@ -3,6 +3,7 @@
 #include <functional>
 #include <string>
 
+#include "base/latest.hpp"
 #include "base/result.hpp"
 
 namespace pillion {
@@ -23,13 +24,16 @@ Result<std::string> read_secret(const SecretSource& source);
 class Secret {
  public:
   /// `learn` hears each new value, so that it can be hidden in logs.
-  explicit Secret(SecretSource source, std::function<void(const std::string&)> learn = {});
+  explicit Secret(const SecretSource& source, std::function<void(const std::string&)> learn = {});
 
-  /// While the file is missing or unreadable, the last good value. Empty if there never was one.
+  /// While the file is missing, unreadable or slow to read, the last good value. Empty if there never was
+  /// one.
   const std::string& current();
 
  private:
-  SecretSource source_;
+  void take(Result<std::string> value);
+
+  std::optional<Latest<Result<std::string>>> file_;
   std::function<void(const std::string&)> learn_;
   std::string last_;
 };

@@ -64,12 +64,13 @@ bool is_shortage(int code) {
   return code == EAGAIN || code == EMFILE || code == ENFILE || code == ENOMEM || code == ENOBUFS;
 }
 
-void say_shortage(const Error& error) {
+void say_shortage(const Error& error, std::string_view consequence) {
   static std::map<int, Instant> last_met;
   const Instant now = BootClock::now();
   const auto [entry, is_first] = last_met.try_emplace(error.code, now);
-  if (is_first || now - entry->second >= 1min) log::warning("{}; Pillion will try again", error.message);
+  const bool is_news = is_first || now - entry->second >= 1min;
   entry->second = now;
+  if (is_news) log::warning("{}; {}", error.message, consequence);
 }
 
 void contain(const std::function<void()>& action) {

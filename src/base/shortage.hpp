@@ -12,7 +12,7 @@ namespace pillion {
 bool is_shortage(int code);
 
 /// Warns, unless the same want was met less than a minute ago. Call from the loop's thread.
-void say_shortage(const Error& error);
+void say_shortage(const Error& error, std::string_view consequence = "Pillion will try again");
 
 /// Runs the action, and turns an exception into a warning. Call from the loop's thread.
 void contain(const std::function<void()>& action);

@@ -52,7 +52,11 @@ int dispatch(std::vector<std::string> words) {
   words.erase(words.begin());
   const auto arguments = parse(*command, std::move(words));
   if (!arguments) return complain(arguments.error(), exit_code::bad_configuration);
-  return arguments->flags.contains("help") ? print(help_for(*command)) : command->run(*arguments);
+  try {
+    return arguments->flags.contains("help") ? print(help_for(*command)) : command->run(*arguments);
+  } catch (const std::exception& error) {
+    return complain({error.what()}, exit_code::own_failure);
+  }
 }
 
 }  // namespace pillion::cli

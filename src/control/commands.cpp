@@ -123,9 +123,10 @@ void Commands::signal(supervise::Process& process, int number, const Answer& ans
 }
 
 void Commands::reload(const Answer& answer) {
-  const auto reloaded = supervisor_.reload();
-  if (!reloaded) return answer(std::unexpected(reloaded.error()));
-  await([this, reloaded = *reloaded] { return reload_verdict(reloaded); }, answer);
+  supervisor_.reload([this, answer](const Result<Reloaded>& reloaded) {
+    if (!reloaded) return answer(std::unexpected(reloaded.error()));
+    await([this, reloaded = *reloaded] { return reload_verdict(reloaded); }, answer);
+  });
 }
 
 Verdict Commands::reload_verdict(const Reloaded& reloaded) {

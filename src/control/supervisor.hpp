@@ -38,8 +38,8 @@ class Supervisor {
   virtual logs::Hub& logs() const = 0;
   virtual bool shutting_down() const = 0;
 
-  /// A file that is not valid changes nothing.
-  virtual Result<Reloaded> reload() = 0;
+  /// A file that is not valid changes nothing. `done` is called once.
+  virtual void reload(std::function<void(const Result<Reloaded>&)> done) = 0;
 };
 
 }  // namespace pillion::control

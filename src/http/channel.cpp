@@ -7,6 +7,8 @@
 #include <cerrno>
 #include <charconv>
 
+#include "base/shortage.hpp"
+
 namespace pillion::http {
 namespace {
 
@@ -55,6 +57,11 @@ void Channel::send(std::string_view first, std::string_view second, std::string_
   const std::array pieces{first, second, third};
   std::size_t written = congested() ? 0 : write(pieces);
   if (error_ != 0) return;
+  constexpr std::size_t small_backlog = 16384;
+  if (first.size() + second.size() + third.size() - written > small_backlog && memory_is_scarce()) {
+    abort();
+    return await_room();
+  }
   for (const std::string_view piece : pieces) {
     if (written < piece.size()) unsent_ += piece.substr(written);
     written -= std::min(written, piece.size());

@@ -6,6 +6,8 @@
 
 #include <algorithm>
 
+#include "base/shortage.hpp"
+
 namespace pillion::http {
 namespace {
 
@@ -15,10 +17,10 @@ constexpr std::size_t unfinished_limit = 256;
 /// While descriptors are merely scarce, the newest few of each kind get their chance.
 constexpr std::size_t newest_spared = 8;
 
-int three_quarters_of_descriptors() {
+int descriptor_limit() {
   rlimit limit{};
   ::getrlimit(RLIMIT_NOFILE, &limit);
-  return static_cast<int>(std::min<rlim_t>(limit.rlim_cur, 1U << 20U) / 4 * 3);
+  return static_cast<int>(std::min<rlim_t>(limit.rlim_cur, 1U << 20U));
 }
 
 /// A stream has no idle limit, so only the kernel can find that its client's host is gone.
@@ -37,7 +39,8 @@ void detect_dead_peers(int listener) {
 Listener::Listener(os::Loop& loop, Fd socket, Patience patience, Factory factory)
     : loop_(loop),
       factory_(std::move(factory)),
-      scarce_from_(three_quarters_of_descriptors()),
+      scarce_from_(descriptor_limit() / 4 * 3),
+      reserved_from_(descriptor_limit() - std::clamp(descriptor_limit() / 8, 32, 4096)),
       woken_(loop, Duration::zero()),
       silent_(loop, patience.head),
       unfinished_(loop, patience.head),
@@ -47,6 +50,17 @@ Listener::Listener(os::Loop& loop, Fd socket, Patience patience, Factory factory
           loop, std::move(socket), [this](Fd client) { admit(std::move(client)); },
           [this] { return shed(); }) {
   detect_dead_peers(acceptor_.fd());
+}
+
+bool Listener::make_room() {
+  while (Fd::open() >= reserved_from_) {
+    if (shed()) continue;
+    say_shortage({"too few descriptors are left for more requests", EMFILE}, "they get 503");
+    return false;
+  }
+  if (!memory_is_scarce()) return true;
+  say_shortage({"too little memory is left for more requests", ENOMEM}, "they get 503");
+  return false;
 }
 
 void Listener::admit(Fd socket) {
@@ -76,7 +90,7 @@ bool Listener::shed_beyond(std::size_t spared) {
 
 void Listener::shed_oldest(Waitlist& list) {
   auto& peer = static_cast<Peer&>(*list.oldest());
-  if (&list == &silent_ || &list == &unfinished_) peer.refuse(408, "too many clients are silent\n");
+  if (&list == &silent_ || &list == &unfinished_) peer.refuse(503, "there are too many connections\n");
   remove(peer);
 }
 

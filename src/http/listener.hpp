@@ -37,6 +37,10 @@ class Listener {
   /// Closes the connection that is least likely to be missed. False if all are being served.
   bool shed() { return shed_beyond(0); }
 
+  /// For work that the load brings. It sheds until a descriptor can be taken without touching the reserve
+  /// that supervision needs. False if that is not enough, or memory is scarce.
+  bool make_room();
+
  private:
   friend class Peer;
   using Buffer = std::array<char, std::size_t{128} << 10U>;
@@ -52,7 +56,8 @@ class Listener {
 
   os::Loop& loop_;
   Factory factory_;
-  int scarce_from_;  ///< A descriptor with this number shows that few are left.
+  int scarce_from_;    ///< A descriptor with this number shows that few are left.
+  int reserved_from_;  ///< With this many open, the rest are not for the load.
   Counts counts_;
   std::unique_ptr<Buffer> buffer_ = std::make_unique_for_overwrite<Buffer>();
   Head head_;

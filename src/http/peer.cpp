@@ -40,7 +40,7 @@ void Peer::answer(const Answer& answer, bool request_read) {
 
 void Peer::refuse(int status, std::string_view why) {
   ++listener_.counts_.refused;
-  answer({.status = status, .body = why}, false);
+  answer({.status = status, .body = why, .retry_later = status == 503}, false);
 }
 
 bool Peer::read_ahead() {

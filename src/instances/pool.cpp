@@ -1,5 +1,7 @@
 #include "instances/pool.hpp"
 
+#include "base/shortage.hpp"
+
 namespace pillion::instances {
 
 using supervise::Origin;
@@ -20,8 +22,8 @@ void Pool::handle(std::function<void()> change) {
   changes_.push_back(std::move(change));
   if (changes_.size() > 1) return;
   for (; !changes_.empty(); changes_.pop_front()) {
-    changes_.front()();
-    publish();
+    contain(changes_.front());
+    contain([this] { publish(); });
   }
 }
 

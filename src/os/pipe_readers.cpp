@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/fd.hpp"
+#include "base/shortage.hpp"
 #include "os/proc.hpp"
 
 namespace pillion::os {
@@ -19,7 +20,7 @@ struct PipeState {
 
 PipeState input_state_of(Pid pid) {
   const Fd pipe(::open(proc_path(pid, "fd/0").c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC | O_NOCTTY));
-  if (!pipe) return {};
+  if (!pipe) return {.has_writer = is_shortage(errno)};
   pollfd events{.fd = pipe.get(), .events = POLLIN, .revents = 0};
   ::poll(&events, 1, 0);
   PipeState state{.has_writer = (events.revents & POLLHUP) == 0};

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "base/file.hpp"
+#include "base/shortage.hpp"
 #include "base/text.hpp"
 
 namespace pillion::os {
@@ -21,6 +22,30 @@ struct CloseDirectory {
 };
 using Directory = std::unique_ptr<DIR, CloseDirectory>;
 
+thread_local std::uint64_t misses = 0;
+
+Directory open_directory(const std::string& path) {
+  Directory directory(::opendir(path.c_str()));
+  if (!directory && is_shortage(errno)) ++misses;
+  return directory;
+}
+
+std::string read_proc(const std::string& path) {
+  auto text = read_file(path, proc_file_limit);
+  if (!text && is_shortage(text.error().code)) ++misses;
+  return std::move(text).value_or("");
+}
+
+/// The number in a descriptor's link, such as "pipe:[7]". 0 if it is of another kind, or with errno set.
+ino_t inode_behind(Pid pid, int fd, std::string_view opening) {
+  std::array<char, 40> buffer{};
+  errno = 0;
+  if (::readlink(proc_path(pid, format("fd/{}", fd)).c_str(), buffer.data(), buffer.size() - 1) < 0) return 0;
+  const std::string_view target = buffer.data();
+  if (!target.starts_with(opening)) return 0;
+  return parse_integer<ino_t>(target.substr(opening.size(), target.find(']') - opening.size())).value_or(0);
+}
+
 std::vector<int> numbered_entries(const Directory& directory) {
   std::vector<int> numbers;
   while (const dirent* entry = directory ? ::readdir(directory.get()) : nullptr) {
@@ -31,7 +56,7 @@ std::vector<int> numbered_entries(const Directory& directory) {
 
 /// What follows `start` on the line of the file that begins with it.
 std::string rest_of_line(const std::string& path, std::string_view start) {
-  const std::string text = read_file(path, proc_file_limit).value_or("");
+  const std::string text = read_proc(path);
   for (const std::string_view line : split(text, '\n')) {
     if (line.starts_with(start)) return std::string(trim(line.substr(start.size())));
   }
@@ -50,13 +75,15 @@ bool has_proc() {
   return ours;
 }
 
+std::uint64_t proc_misses() { return misses; }
+
 std::string proc_path(Pid pid, std::string_view name) {
   return has_proc() ? format("/proc/{}/{}", std::to_underlying(pid), name) : "";
 }
 
 std::vector<Pid> all_processes() {
   std::vector<Pid> pids;
-  for (const int number : numbered_entries(Directory(has_proc() ? ::opendir("/proc") : nullptr)))
+  for (const int number : numbered_entries(open_directory(has_proc() ? "/proc" : "")))
     pids.push_back(Pid{number});
   return pids;
 }
@@ -78,17 +105,21 @@ std::vector<Pid> with_ancestors(Pid pid) {
   return line;
 }
 
-ino_t input_pipe_of(Pid pid) {
-  constexpr std::string_view opening = "pipe:[";
-  std::array<char, 40> buffer{};
-  if (::readlink(proc_path(pid, "fd/0").c_str(), buffer.data(), buffer.size() - 1) < 0) return 0;
-  const std::string_view target = buffer.data();
-  if (!target.starts_with(opening)) return 0;
-  return parse_integer<ino_t>(target.substr(opening.size(), target.find(']') - opening.size())).value_or(0);
+ino_t input_pipe_of(Pid pid) { return inode_behind(pid, STDIN_FILENO, "pipe:["); }
+
+std::optional<bool> has_socket(Pid pid, ino_t socket) {
+  const Directory directory = open_directory(proc_path(pid, "fd"));
+  bool refused = !directory && errno == EACCES;
+  for (const int fd : numbered_entries(directory)) {
+    if (inode_behind(pid, fd, "socket:[") == socket) return true;
+    refused = refused || errno == EACCES;
+  }
+  // A zombie's descriptors are root's to see, but it has none.
+  return refused && !status_field(pid, "State").starts_with('Z') ? std::nullopt : std::optional(false);
 }
 
 std::vector<Pid> read_pids(const std::string& path) {
-  std::string text = read_file(path, proc_file_limit).value_or("");
+  std::string text = read_proc(path);
   std::ranges::replace(text, '\n', ' ');
   std::vector<Pid> pids;
   for (const std::string_view word : split(text, ' ')) {
@@ -100,7 +131,7 @@ std::vector<Pid> read_pids(const std::string& path) {
 std::vector<Pid> children_of(Pid parent) {
   const std::string tasks = proc_path(parent, "task");
   std::vector<Pid> children;
-  for (const int thread : numbered_entries(Directory(::opendir(tasks.c_str())))) {
+  for (const int thread : numbered_entries(open_directory(tasks))) {
     std::ranges::copy(read_pids(format("{}/{}/children", tasks, thread)), std::back_inserter(children));
   }
   return children;
@@ -114,7 +145,7 @@ std::vector<Pid> with_descendants(std::vector<Pid> roots) {
 }
 
 std::optional<std::string> variable_of(Pid pid, std::string_view name) {
-  const std::string environment = read_file(proc_path(pid, "environ"), proc_file_limit).value_or("");
+  const std::string environment = read_proc(proc_path(pid, "environ"));
   const std::string prefix = format("{}=", name);
   for (const std::string_view entry : split(environment, '\0')) {
     if (entry.starts_with(prefix)) return std::string(entry.substr(prefix.size()));
@@ -123,7 +154,7 @@ std::optional<std::string> variable_of(Pid pid, std::string_view name) {
 }
 
 std::vector<std::string> command_line_of(Pid pid) {
-  const std::string text = read_file(proc_path(pid, "cmdline"), proc_file_limit).value_or("");
+  const std::string text = read_proc(proc_path(pid, "cmdline"));
   const auto words = split(text, '\0');
   return {words.begin(), words.end()};
 }
@@ -131,7 +162,7 @@ std::vector<std::string> command_line_of(Pid pid) {
 std::uint64_t tree_memory(Pid root) {
   std::uint64_t pages = 0;
   for (const Pid pid : with_descendants({root})) {
-    const std::string sizes = read_file(proc_path(pid, "statm"), proc_file_limit).value_or("");
+    const std::string sizes = read_proc(proc_path(pid, "statm"));
     if (const auto fields = split(sizes, ' '); fields.size() > 1) {
       pages += parse_integer<std::uint64_t>(fields[1]).value_or(0);
     }

@@ -13,6 +13,10 @@ namespace pillion::os {
 
 bool has_proc();
 
+/// How often this thread could not look for want of a descriptor or memory. An answer given while this rose
+/// may lack something.
+std::uint64_t proc_misses();
+
 /// A file in the process's folder there. Empty if there is no such folder.
 std::string proc_path(Pid pid, std::string_view name);
 
@@ -32,6 +36,9 @@ std::vector<Pid> with_ancestors(Pid pid);
 
 /// The inode of the nameless pipe that is its stdin, or 0.
 ino_t input_pipe_of(Pid pid);
+
+/// Whether it has this socket open. Nothing if Pillion may not look.
+std::optional<bool> has_socket(Pid pid, ino_t socket);
 
 /// Those forked by any of its threads.
 std::vector<Pid> children_of(Pid parent);

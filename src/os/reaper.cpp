@@ -22,7 +22,8 @@ std::vector<Pid> own_children() {
 
 }  // namespace
 
-Reaper::Reaper(Scheduler& scheduler) : scheduler_(scheduler), again_(scheduler, [this] { reap(); }) {
+Reaper::Reaper(Loop& loop)
+    : loop_(loop), again_(loop, [this] { reap(); }), repeat_(loop, [this] { reap(); }) {
   ::prctl(PR_SET_CHILD_SUBREAPER, 1);
   for (const Pid pid : own_children()) foreign_.insert(pid);
   if (!foreign_.empty()) again_.soon();  // One may be dead already, its SIGCHLD spent.
@@ -34,6 +35,8 @@ std::size_t Reaper::take_over(std::string_view lock) {
 }
 
 void Reaper::reap() {
+  repeat_.after(50ms);  // Stands unless all of this gets done.
+  misses_before_ = proc_misses();
   collect();
   orphans_.reset();
   // A Tree's events may destroy any Tree.
@@ -41,7 +44,10 @@ void Reaper::reap() {
     if (ending_.contains(tree)) tree->sweep();
   }
   orphans_.reset();
+  if (!is_blind()) repeat_.cancel();
 }
+
+bool Reaper::is_blind() const { return proc_misses() != misses_before_; }
 
 void Reaper::collect() {
   int status = 0;
@@ -54,6 +60,7 @@ void Reaper::collect() {
       continue;
     }
     leaders_.erase(pid);
+    loading_.erase(pid);
     foreign_.erase(pid);
     marks_.erase(pid);
     if (!tree) continue;

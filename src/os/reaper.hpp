@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "base/scheduler.hpp"
-#include "os/pid.hpp"
+#include "os/loop.hpp"
+#include "os/spawn.hpp"
 
 namespace pillion::os {
 
@@ -19,7 +19,7 @@ class Tree;
 /// child, and a Tree is gone exactly when none of this process's children belongs to it.
 class Reaper {
  public:
-  explicit Reaper(Scheduler& scheduler);
+  explicit Reaper(Loop& loop);
 
   /// Makes the trees from now on known to the next Pillion that holds the same lock, and ends what the last
   /// one left running. `lock` is a text that stands for it. Blocks, and gives how many processes there were.
@@ -45,16 +45,21 @@ class Reaper {
   const Marks& marks_of(Pid orphan);
   Marks next_marks();
   void collect();
+  /// Whether /proc could not be read during this `reap`, which is then repeated.
+  bool is_blind() const;
 
-  Scheduler& scheduler_;
-  std::optional<std::uint64_t> owner_;       ///< For the tags, once there is a lock.
-  std::map<Pid, Tree*> leaders_;             ///< Null once the Tree is destroyed.
-  std::set<Tree*> ending_;                   ///< Those whose leader is dead.
+  Loop& loop_;
+  std::optional<std::uint64_t> owner_;             ///< For the tags, once there is a lock.
+  std::map<Pid, Tree*> leaders_;                   ///< Null once the Tree is destroyed.
+  std::map<Pid, std::shared_ptr<Spawn>> loading_;  ///< Those that may still be using Pillion's memory.
+  std::set<Tree*> ending_;                         ///< Those whose leader is dead.
   std::set<Pid> foreign_;                    ///< Left by the program that Pillion replaced with an exec.
   std::optional<std::vector<Pid>> orphans_;  ///< For the length of one `reap`.
   std::map<Pid, Marks> marks_;
   std::uint64_t trees_made_ = 0;
+  std::uint64_t misses_before_ = 0;
   Timer again_;
+  Timer repeat_;
 };
 
 }  // namespace pillion::os

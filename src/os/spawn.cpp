@@ -1,46 +1,20 @@
 #include "os/spawn.hpp"
 
-#include <fcntl.h>
-#include <sched.h>
+#include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
-#include <sys/syscall.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <charconv>
 #include <csignal>
-#include <cstddef>
 
-#include "base/fd.hpp"
+#include "base/shortage.hpp"
 #include "base/text.hpp"
+#include "os/channel.hpp"
+#include "os/proc.hpp"
 #include "os/session_leader.hpp"
-
-// libc's clone, under the name that the sanitizers do not mistake for a fork.
-extern "C" decltype(::clone) plain_clone asm("__clone");
 
 namespace pillion::os {
 namespace {
-
-/// All that the child needs, made beforehand: it shares our memory until its exec, so it may not allocate,
-/// lock or call libc beyond `syscall`. It leaves the cause of a failure here.
-struct Launch {
-  const SpawnPlan& plan;
-  pid_t parent = ::getpid();
-  std::vector<char*> candidates{};
-  std::vector<char*> argv{};  ///< Begins with a spare slot, for /bin/sh.
-  std::vector<char*> envp{};
-  std::vector<char*> pid_places{};  ///< In `envp`, each with room for a pid.
-
-  enum class Stage { setup, user, dir, exec };
-  struct Failure {
-    Stage stage = Stage::setup;
-    int error = 0;
-  } failure{};
-};
-
-constexpr std::size_t pid_digits = 10;
 
 std::vector<std::string> candidates_for(const SpawnPlan& plan) {
   std::optional<std::string_view> path;
@@ -58,139 +32,6 @@ std::vector<char*> pointers_to(const std::vector<std::string>& strings) {
   return pointers;
 }
 
-bool take_place(const SpawnPlan& plan) {
-  if (plan.cgroup_procs >= 0) ::syscall(SYS_write, plan.cgroup_procs, "0", 1);
-  const bool leads_group = plan.grouping == Grouping::group || plan.grouping == Grouping::job;
-  if (leads_group && ::syscall(SYS_setpgid, 0, 0) != 0) return false;
-  if (plan.grouping == Grouping::session && ::syscall(SYS_setsid) < 0) return false;
-  for (int target = 0; target < 3; ++target) {
-    if (plan.stdio[target] >= 0 && ::syscall(SYS_dup3, plan.stdio[target], target, 0) < 0) return false;
-  }
-  if (plan.grouping == Grouping::session) ::syscall(SYS_ioctl, STDOUT_FILENO, TIOCSCTTY, 0);
-  if (plan.grouping == Grouping::job) {
-    const auto group = static_cast<pid_t>(::syscall(SYS_getpid));
-    ::syscall(SYS_ioctl, STDIN_FILENO, TIOCSPGRP, &group);
-  }
-  if (rlimit locks{}; plan.tag && ::syscall(SYS_prlimit64, 0, RLIMIT_LOCKS, nullptr, &locks) == 0) {
-    locks.rlim_cur = *plan.tag;
-    ::syscall(SYS_prlimit64, 0, RLIMIT_LOCKS, &locks, nullptr);
-  }
-  if (plan.close_from) ::syscall(SYS_close_range, *plan.close_from, ~0U, 0);
-  return !plan.descriptor_limit ||
-         ::syscall(SYS_prlimit64, 0, RLIMIT_NOFILE, &*plan.descriptor_limit, nullptr) == 0;
-}
-
-bool become(const User& user) {
-  // Only root may set groups, and a user who names themselves needs no change.
-  if (::syscall(SYS_geteuid) != 0 && ::syscall(SYS_geteuid) == user.uid &&
-      ::syscall(SYS_getegid) == user.gid) {
-    return true;
-  }
-  return ::syscall(SYS_setgroups, user.groups.size(), user.groups.data()) == 0 &&
-         ::syscall(SYS_setresgid, user.gid, user.gid, user.gid) == 0 &&
-         ::syscall(SYS_setresuid, user.uid, user.uid, user.uid) == 0;
-}
-
-/// Returns only on failure, with errno set as execvp sets it.
-[[gnu::no_sanitize_address]] void execute(Launch& launch) {
-  int cause = ENOENT;
-  for (char* const* path = launch.candidates.data(); *path != nullptr; ++path) {
-    ::syscall(SYS_execve, *path, &launch.argv[1], launch.envp.data());
-    if (errno == ENOEXEC) {  // A script with no #! line.
-      launch.argv[1] = *path;
-      ::syscall(SYS_execve, launch.argv[0], launch.argv.data(), launch.envp.data());
-      cause = ENOEXEC;
-      break;
-    }
-    if (errno != ENOENT && errno != ENOTDIR) cause = errno;
-  }
-  errno = cause;
-}
-
-[[gnu::no_sanitize_address]] void prepare_and_execute(Launch& launch) {
-  const SpawnPlan& plan = launch.plan;
-  if (!take_place(plan)) return;
-  launch.failure.stage = Launch::Stage::user;
-  if (plan.user && !become(*plan.user)) return;
-  launch.failure.stage = Launch::Stage::dir;
-  if (!plan.dir.empty() && ::syscall(SYS_chdir, plan.dir.c_str()) != 0) return;
-
-  // After the change of user, which clears it. Pillion may have died just before.
-  ::syscall(SYS_prctl, PR_SET_PDEATHSIG, SIGKILL);
-  if (::syscall(SYS_getppid) != launch.parent) return;
-  for (char* place : launch.pid_places) std::to_chars(place, place + pid_digits, ::syscall(SYS_getpid));
-  if (!plan.inherits_ignored_sigpipe) {
-    const std::array<std::uintptr_t, 4> default_action{};
-    ::syscall(SYS_rt_sigaction, SIGPIPE, default_action.data(), nullptr, NSIG / 8);
-  }
-  const std::uint64_t no_signals = 0;
-  ::syscall(SYS_rt_sigprocmask, SIG_SETMASK, &no_signals, nullptr, sizeof(no_signals));
-  launch.failure.stage = Launch::Stage::exec;
-  execute(launch);
-}
-
-int child_main(void* argument) {
-  auto& launch = *static_cast<Launch*>(argument);
-  prepare_and_execute(launch);
-  launch.failure.error = errno;
-  return 1;
-}
-
-/// Gives the child's pid, or sets `launch.failure`.
-pid_t start(Launch& launch) {
-  alignas(16) std::array<std::byte, 32768> stack;
-  const pid_t pid = plain_clone(child_main, stack.end(), CLONE_VM | CLONE_VFORK | SIGCHLD, &launch);
-  if (pid < 0) launch.failure.error = errno;
-  return pid;
-}
-
-/// As `start`, but from a session leader, whose pid it gives.
-pid_t start_as_job(Launch& launch) {
-  std::array<int, 2> ends{-1, -1};
-  const pid_t leader = ::pipe2(ends.data(), O_CLOEXEC) == 0 ? ::fork() : -1;
-  if (leader < 0) launch.failure.error = errno;
-  const Fd report(ends[0]);
-  Fd reporter(ends[1]);
-  if (leader == 0) {
-    ::prctl(PR_SET_PDEATHSIG, SIGKILL);
-    ::setsid();
-    ::dup2(launch.plan.stdio[STDIN_FILENO], STDIN_FILENO);
-    ::ioctl(STDIN_FILENO, TIOCSCTTY, 0);
-    launch.parent = ::getpid();
-    const pid_t program = start(launch);
-    if (::write(reporter.get(), &launch.failure, sizeof(launch.failure)) < 0 || launch.failure.error != 0)
-      ::_exit(1);
-    lead_session(program);
-  }
-  reporter.reset();
-  if (leader > 0 && ::read(report.get(), &launch.failure, sizeof(launch.failure)) <= 0)
-    launch.failure.error = ECHILD;
-  return leader;
-}
-
-Error explain(const Launch& launch) {
-  const SpawnPlan& plan = launch.plan;
-  const std::string& program = plan.argv.front();
-  const auto because = [&](const std::string& step) {
-    return fail_errno(step, launch.failure.error).error().message;
-  };
-  switch (launch.failure.stage) {
-    case Launch::Stage::setup: return {because("cannot start " + program)};
-    case Launch::Stage::user: return {because(format("cannot run {} as uid {}", program, plan.user->uid))};
-    case Launch::Stage::dir: return {because(format("cannot run {} in {}", program, plan.dir))};
-    case Launch::Stage::exec: break;
-  }
-  if (launch.failure.error != ENOENT) return {because("cannot run " + program), launch.failure.error};
-  const bool exists = std::ranges::any_of(candidates_for(plan), [&](const std::string& path) {
-    return ::access((path.starts_with('/') || plan.dir.empty() ? path : plan.dir + '/' + path).c_str(),
-                    F_OK) == 0;
-  });
-  return {format("cannot run {}: {}", program,
-                 exists ? "its interpreter was not found; check its #! line, which must not end in CRLF"
-                        : "command not found"),
-          ENOENT};
-}
-
 }  // namespace
 
 std::vector<std::string> paths_to_try(const std::string& program,
@@ -205,27 +46,94 @@ std::vector<std::string> paths_to_try(const std::string& program,
   return paths;
 }
 
-Result<Pid> spawn(const SpawnPlan& plan) {
-  const std::vector<std::string> paths = candidates_for(plan);
-  Launch launch{.plan = plan,
-                .candidates = pointers_to(paths),
-                .argv = pointers_to(plan.argv),
-                .envp = pointers_to(plan.environment)};
-  launch.argv.insert(launch.argv.begin(), const_cast<char*>("/bin/sh"));
-  std::vector<std::string> pid_entries = plan.pid_variables;
-  for (std::string& entry : pid_entries) {
-    entry += '=';
-    std::erase_if(launch.envp,
-                  [&](const char* old) { return old && std::string_view(old).starts_with(entry); });
-    entry.append(pid_digits, '\0');
-    launch.envp.insert(launch.envp.begin(), entry.data());
-    launch.pid_places.push_back(&entry[entry.size() - pid_digits]);
-  }
+std::unexpected<Error> not_the_programs_fault(Error error) {
+  if (!is_shortage(error.code)) error.code = 0;
+  return std::unexpected(std::move(error));
+}
 
-  const pid_t pid = plan.grouping == Grouping::job ? start_as_job(launch) : start(launch);
-  if (launch.failure.error == 0) return Pid{pid};
-  if (pid > 0) ::waitpid(pid, nullptr, 0);
-  return std::unexpected(explain(launch));
+Spawn::Spawn(SpawnPlan plan)
+    : plan_(std::move(plan)),
+      paths_(candidates_for(plan_)),
+      steps_{.plan = plan_,
+             .parent = ::getpid(),
+             .candidates = pointers_to(paths_),
+             .argv = pointers_to(plan_.argv),
+             .envp = pointers_to(plan_.environment)} {
+  steps_.argv.insert(steps_.argv.begin(), const_cast<char*>("/bin/sh"));
+  for (std::string& entry : plan_.pid_variables) {
+    entry += '=';
+    std::erase_if(steps_.envp,
+                  [&](const char* old) { return old && std::string_view(old).starts_with(entry); });
+    entry.append(ExecSteps::pid_digits, '\0');
+    steps_.envp.insert(steps_.envp.begin(), entry.data());
+    steps_.pid_places.push_back(&entry[entry.size() - ExecSteps::pid_digits]);
+  }
+}
+
+Result<std::shared_ptr<Spawn>> Spawn::begin(SpawnPlan plan) {
+  auto pipe = open_pipe();
+  if (!pipe) return not_the_programs_fault(pipe.error());
+  auto spawn = std::make_shared<Spawn>(std::move(plan));
+  spawn->report_ = pipe->ours.get();
+  spawn->owned_report_ = std::move(pipe->ours);
+  spawn->steps_.report = pipe->theirs.get();
+  const pid_t pid = spawn->plan_.grouping == Grouping::job
+                        ? spawn->start_as_job()
+                        : start_process(spawn->steps_, spawn->stack_.end());
+  if (pid < 0) return std::unexpected(spawn->explain({ExecSteps::Stage::setup, errno}));
+  spawn->pid_ = Pid{pid};
+  return spawn;
+}
+
+/// Starts a session leader, which starts the program.
+pid_t Spawn::start_as_job() {
+  if (const pid_t leader = ::fork(); leader != 0) return leader;
+  ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+  ::setsid();
+  ::dup2(plan_.stdio[STDIN_FILENO], STDIN_FILENO);
+  ::ioctl(STDIN_FILENO, TIOCSCTTY, 0);
+  steps_.parent = ::getpid();
+  if (const pid_t program = start_process(steps_, stack_.end()); program > 0) lead_session(program);
+  const ExecSteps::Failure failure{ExecSteps::Stage::setup, errno};
+  std::ignore = ::write(steps_.report, &failure, sizeof(failure)) > 0;
+  ::_exit(1);
+}
+
+std::optional<Result<>> Spawn::outcome(Duration patience) {
+  const Instant give_up_at = BootClock::now() + 1s;
+  pollfd readable{.fd = report_, .events = POLLIN, .revents = 0};
+  while (true) {
+    if (::poll(&readable, 1, static_cast<int>(patience / 1ms)) <= 0) {
+      // On a busy machine it may only be waiting for its turn, and a failure is best told at once.
+      const bool is_at_work = patience > Duration::zero() && status_field(pid_, "State").starts_with('R');
+      if (!is_at_work || BootClock::now() > give_up_at) return std::nullopt;
+    } else if (ExecSteps::Failure failure; ::read(report_, &failure, sizeof(failure)) > 0) {
+      failure_ = failure;
+    } else {
+      return failure_ ? std::unexpected(explain(*failure_)) : Result<>();
+    }
+  }
+}
+
+Error Spawn::explain(ExecSteps::Failure failure) const {
+  const std::string& program = plan_.argv.front();
+  const auto because = [&](const std::string& step) {
+    return not_the_programs_fault(fail_errno(step, failure.error).error()).error();
+  };
+  switch (failure.stage) {
+    case ExecSteps::Stage::setup: return because("cannot start " + program);
+    case ExecSteps::Stage::user: return because(format("cannot run {} as uid {}", program, plan_.user->uid));
+    case ExecSteps::Stage::dir: return because(format("cannot run {} in {}", program, plan_.dir));
+    case ExecSteps::Stage::interpreter:
+      return {
+          format(
+              "cannot run {}: its interpreter was not found; check its #! line, which must not end in CRLF",
+              program),
+          ENOENT};
+    case ExecSteps::Stage::exec: break;
+  }
+  if (failure.error == ENOENT) return {format("cannot run {}: command not found", program), ENOENT};
+  return fail_errno("cannot run " + program, failure.error).error();
 }
 
 }  // namespace pillion::os

@@ -1,47 +1,54 @@
 #pragma once
 
-#include <sys/resource.h>
-
-#include <array>
-#include <optional>
-#include <string>
+#include <memory>
 #include <string_view>
-#include <vector>
 
+#include "base/fd.hpp"
 #include "base/result.hpp"
+#include "base/time.hpp"
+#include "os/exec_steps.hpp"
 #include "os/pid.hpp"
-#include "os/user.hpp"
 
 namespace pillion::os {
-
-enum class Grouping {
-  ours,     ///< Pillion's process group, so that a terminal treats the two as one job.
-  group,    ///< A process group of its own.
-  session,  ///< A session of its own. If stdout is a terminal, it becomes the controlling one.
-  job,      ///< The foreground job of the terminal that is its stdin. The pid given is `lead_session`'s.
-};
-
-struct SpawnPlan {
-  std::vector<std::string> argv{};
-  std::vector<std::string> environment{};    ///< Each "NAME=value". The program is looked for in its PATH.
-  std::vector<std::string> pid_variables{};  ///< The names of more variables, to be set to its own pid.
-  std::string dir{};                         ///< Empty for ours.
-  std::optional<User> user{};
-  std::array<int, 3> stdio{-1, -1, -1};  ///< -1 for ours.
-  std::optional<int> close_from{};       ///< Descriptors from this one up are closed.
-  std::optional<rlimit> descriptor_limit{};
-  std::optional<rlim_t> tag{};  ///< From `tree_tag`.
-  bool inherits_ignored_sigpipe = false;
-  Grouping grouping = Grouping::group;
-  int cgroup_procs = -1;  ///< The cgroup.procs file of a cgroup to join.
-};
 
 /// Where a program is looked for, in order. A relative path starts from the child's directory.
 std::vector<std::string> paths_to_try(const std::string& program,
                                       std::optional<std::string_view> path_variable);
 
-/// Starts a program, which has no signal blocked and is killed if the calling thread ends. It returns
-/// once the exec has worked or failed. An error has a code only if the program itself is at fault.
-Result<Pid> spawn(const SpawnPlan& plan);
+/// Without its code, unless that `is_shortage`: for a failure that says nothing about the program.
+std::unexpected<Error> not_the_programs_fault(Error error);
+
+/// A child on the way to its program, which may take for ever to load from a mount that hangs. It has no
+/// signal blocked, and is killed if the calling thread ends. It may be using this object's memory, so keep
+/// this until it has an `outcome`, which it has at the latest when it is dead.
+class Spawn {
+ public:
+  static Result<std::shared_ptr<Spawn>> begin(SpawnPlan plan);
+  explicit Spawn(SpawnPlan plan);
+  Spawn(const Spawn&) = delete;
+  Spawn& operator=(const Spawn&) = delete;
+
+  Pid pid() const { return pid_; }
+
+  /// Turns readable when there may be an outcome. It must stay open for as long as that is asked for.
+  Fd take_report() { return std::move(owned_report_); }
+
+  /// Whether the exec worked, or nothing yet. Waits while the child is at work, but only for `patience`
+  /// while it waits itself. An error has a code only for a shortage, or if the program is at fault.
+  std::optional<Result<>> outcome(Duration patience = {});
+
+ private:
+  pid_t start_as_job();
+  Error explain(ExecSteps::Failure failure) const;
+
+  SpawnPlan plan_;
+  std::vector<std::string> paths_;
+  ExecSteps steps_;
+  Pid pid_{};
+  Fd owned_report_;
+  int report_ = -1;
+  std::optional<ExecSteps::Failure> failure_;
+  alignas(16) std::array<std::byte, 16384> stack_;
+};
 
 }  // namespace pillion::os

@@ -32,7 +32,7 @@ Tree::Tree(Reaper& reaper, const Options& options, ino_t input, Events events)
       owns_all_orphans_(options.owns_all_orphans),
       daemon_(options.daemon),
       marks_(reaper.next_marks()),
-      readers_(reaper.scheduler_, input, [this](Pid reader) { ask_to_end(reader); }) {}
+      readers_(reaper.loop_, input, [this](Pid reader) { ask_to_end(reader); }) {}
 
 Result<std::unique_ptr<Tree>> Tree::spawn(Reaper& reaper, SpawnPlan plan, const Options& options,
                                           Events events) {
@@ -48,16 +48,39 @@ Result<std::unique_ptr<Tree>> Tree::spawn(Reaper& reaper, SpawnPlan plan, const 
   const Fd join = tree->cgroup_ ? tree->cgroup_->open_for_joining() : Fd();
   plan.cgroup_procs = join.get();
   auto kill_switch = KillSwitch::open();
-  if (!kill_switch) return fail("{}", kill_switch.error().message);
+  if (!kill_switch) return not_the_programs_fault(kill_switch.error());
+  const KillSwitch& armed = tree->kill_switches_.emplace_back(std::move(*kill_switch));
 
-  const auto leader = os::spawn(plan);
-  if (!leader) return std::unexpected(leader.error());
+  const auto spawn = Spawn::begin(std::move(plan));
+  if (!spawn) return std::unexpected(spawn.error());
+  tree->group_ = (*spawn)->pid();
   // Pillion's own group may hold the rest of the caller's pipeline.
-  tree->own_group_ ? kill_switch->aim_at_group(*leader) : kill_switch->aim_at_process(*leader);
-  tree->kill_switches_.push_back(std::move(*kill_switch));
-  tree->group_ = *leader;
-  tree->lead_with(*leader);
+  tree->own_group_ ? armed.aim_at_group(tree->group_) : armed.aim_at_process(tree->group_);
+  if (const Result<> loaded = tree->await_load(*spawn); !loaded) return std::unexpected(loaded.error());
   return tree;
+}
+
+Result<> Tree::await_load(const std::shared_ptr<Spawn>& spawn) {
+  // Where one program hangs, many may.
+  const auto outcome = spawn->outcome(reaper_.loading_.empty() ? 20ms : 1ms);
+  if (outcome && !*outcome) {
+    ::waitpid(std::to_underlying(spawn->pid()), nullptr, 0);
+    return *outcome;
+  }
+  lead_with(spawn->pid());
+  if (outcome) return {};
+  loading_ = reaper_.loading_[leader_] = spawn;
+  load_watch_.emplace(reaper_.loop_, spawn->take_report(), [this] { finish_loading(); }).want_read(true);
+  return {};
+}
+
+void Tree::finish_loading() {
+  const auto outcome = loading_->outcome();
+  if (!outcome) return;
+  load_watch_.reset();
+  loading_.reset();
+  reaper_.loading_.erase(leader_);
+  if (events_.loaded) std::function{events_.loaded}(*outcome);
 }
 
 Tree::~Tree() {
@@ -66,8 +89,18 @@ Tree::~Tree() {
   if (leader_lives_) reaper_.leaders_[leader_] = nullptr;
 }
 
+std::vector<Pid> Tree::members() {
+  reaper_.orphans_.reset();
+  std::vector<Pid> roots = owned_orphans();
+  reaper_.orphans_.reset();
+  if (leader_lives_) roots.insert(roots.begin(), leader_);
+  return with_descendants(std::move(roots));
+}
+
 void Tree::terminate(int number, Leader leader) {
   if (ending_signal_ != 0) return;
+  if (loading_) finish_loading();
+  if (loading_) return kill();  // It has no work to finish, and its memory is still Pillion's.
   ending_signal_ = number;
   if (!leader_lives_) return reaper_.again_.soon();
 
@@ -85,11 +118,7 @@ void Tree::terminate(int number, Leader leader) {
 void Tree::kill() {
   if (!leader_lives_ && !reaper_.ending_.contains(this)) return;  // Gone: its number may be another's by now.
   ending_signal_ = SIGKILL;
-  reaper_.orphans_.reset();
-  std::vector<Pid> roots = owned_orphans();
-  if (leader_lives_) roots.push_back(leader_);
-  kill_all(std::move(roots));
-  reaper_.orphans_.reset();
+  kill_all(members());
   reaper_.again_.soon();
 }
 
@@ -106,23 +135,29 @@ void Tree::leader_stopped(int number) const {
 
 void Tree::leader_exited(ExitStatus exit) {
   leader_lives_ = false;
-  const bool detached = daemon_ && exit.code == 0 && ending_signal_ == 0;
-  const bool shell_died = stopping_our_shell_ && exit.signal != 0 && ending_signal_ != SIGKILL;
-  stopping_our_shell_ = false;
-  if ((detached || shell_died) && replace_leader()) return std::function{events_.replaced}();
-  std::function{events_.exited}(exit);
+  if (loading_) finish_loading();
+  unsettled_exit_ = exit;
+  settle_exit();
 }
 
-bool Tree::replace_leader() {
+void Tree::settle_exit() {
+  const bool detached = daemon_ && unsettled_exit_->code == 0 && ending_signal_ == 0;
+  const bool shell_died = stopping_our_shell_ && unsettled_exit_->signal != 0 && ending_signal_ != SIGKILL;
   reaper_.orphans_.reset();
-  const std::vector<Pid> orphans = owned_orphans();
+  const std::vector<Pid> orphans = detached || shell_died ? owned_orphans() : std::vector<Pid>();
   reaper_.orphans_.reset();
-  if (orphans.empty()) return false;
+  if (detached && reaper_.is_blind()) return;
+  stopping_our_shell_ = false;
+  const ExitStatus exit = *unsettled_exit_;
+  unsettled_exit_.reset();
+  if (orphans.empty()) return std::function{events_.exited}(exit);
+  replace_leader(orphans);
+  std::function{events_.replaced}();
+}
+
+void Tree::replace_leader(const std::vector<Pid>& orphans) {
   lead_with(orphans.front());
-  if (ending_signal_ != 0) {
-    ask_orphans_to_end(orphans);
-    return true;
-  }
+  if (ending_signal_ != 0) return ask_orphans_to_end(orphans);
 
   // A daemon may have made its own process group already, or be about to.
   kill_switches_.erase(std::next(kill_switches_.begin()), kill_switches_.end());
@@ -132,16 +167,19 @@ bool Tree::replace_leader() {
     kill_switch->aim_at_group(Pid{group});
     kill_switches_.push_back(std::move(*kill_switch));
   }
-  return true;
 }
 
 void Tree::sweep() {
+  if (unsettled_exit_) {
+    if (!reaper_.is_blind()) reaper_.again_.soon();
+    return settle_exit();
+  }
   const std::vector<Pid> orphans = owned_orphans();
-  if (orphans.empty() && !group_lives()) {
+  if (orphans.empty() && !group_lives() && !reaper_.is_blind()) {
     reaper_.ending_.erase(this);
     if (events_.gone) std::function{events_.gone}();
   } else if (ending_signal_ == SIGKILL) {
-    kill_all(orphans);
+    kill_all(with_descendants(orphans));
   } else if (ending_signal_ != 0) {
     ask_orphans_to_end(orphans);
   }
@@ -204,8 +242,8 @@ void Tree::ask_orphans_to_end(const std::vector<Pid>& orphans) {
   }
 }
 
-void Tree::kill_all(std::vector<Pid> roots) {
-  const std::vector<Pid> members = survey(std::move(roots));
+void Tree::kill_all(const std::vector<Pid>& members) {
+  seen_.insert(members.begin(), members.end());
   if (cgroup_) cgroup_->kill();
   // One signal to the group cannot miss a fork, and needs no /proc.
   if (std::to_underlying(group_) > 1 && group_lives()) ::kill(-std::to_underlying(group_), SIGKILL);

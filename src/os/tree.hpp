@@ -24,6 +24,8 @@ class Tree {
     std::function<void()> gone{};              ///< Then, all of it has. May destroy the Tree.
     std::function<void(int)> stopped{};        ///< The leader was stopped by this signal.
     std::function<void()> replaced{};          ///< The leader ended, and a survivor took its place.
+    std::function<void(const Result<>&)>
+        loaded{};  ///< `is_loading` is over. After a failure, the leader exits.
   };
 
   struct Options {
@@ -48,6 +50,10 @@ class Tree {
 
   Pid leader() const { return leader_; }
   bool leader_lives() const { return leader_lives_; }
+  /// The program had not been loaded when `spawn` stopped waiting for it, and still has not.
+  bool is_loading() const { return loading_ != nullptr; }
+  /// Every process that is known to belong to it.
+  std::vector<Pid> members();
   bool shares_our_group() const { return !own_group_; }
 
   /// Sends the signal and SIGCONT to the leader, and from then on to each process whose parent has ended.
@@ -63,9 +69,12 @@ class Tree {
   Tree(Reaper& reaper, const Options& options, ino_t input, Events events);
 
   void lead_with(Pid pid);
+  Result<> await_load(const std::shared_ptr<Spawn>& spawn);
+  void finish_loading();
   void leader_stopped(int number) const;
   void leader_exited(ExitStatus exit);
-  bool replace_leader();
+  void settle_exit();
+  void replace_leader(const std::vector<Pid>& orphans);
   void sweep();
   std::vector<Pid> owned_orphans();
   std::vector<Pid> survey(std::vector<Pid> roots);
@@ -73,13 +82,16 @@ class Tree {
   bool group_lives() const;
   void ask_to_end(Pid top);
   void ask_orphans_to_end(const std::vector<Pid>& orphans);
-  void kill_all(std::vector<Pid> roots);
+  void kill_all(const std::vector<Pid>& members);
 
   Reaper& reaper_;
   Events events_;
   Pid leader_{};
   Pid group_{};  ///< The first leader.
   bool leader_lives_ = false;
+  std::optional<ExitStatus> unsettled_exit_;  ///< Until it is known whether a survivor takes its place.
+  std::shared_ptr<Spawn> loading_;
+  std::optional<Watch> load_watch_;
   bool own_group_ = false;
   bool owns_all_orphans_;
   bool daemon_;

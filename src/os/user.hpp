@@ -19,6 +19,7 @@ struct User {
 };
 
 /// Reads "name", "uid" or either with ":group". A uid needs no account; its group is then the same number.
+/// It may block, and is for any thread.
 Result<User> find_user(std::string_view text);
 
 }  // namespace pillion::os

@@ -31,6 +31,7 @@ class Door final : public FrontDoor {
             .pool{loop, timeouts.pooled},
             .listener{loop, std::move(listener), timeouts.client,
                       [this](http::Listener&, Fd socket) {
+                        context_.listener.make_room();  // Even without it, the client is to hear why not.
                         return std::make_unique<Client>(context_, std::move(socket));
                       }},
         } {}

@@ -41,6 +41,12 @@ http::Bytes Relay::on_request(const http::Head& head, http::Bytes rest) {
     return {};
   }
   request.append(piece->data).append(piece->after);
+  // Pinboard's own calls take nothing more, and the lease may hang on them.
+  if (!head.target.starts_with("/_pinned/") && !context_.listener.make_room()) {
+    stage_ = Stage::over;
+    client_.answer(unavailable, upload_.done());
+    return rest;
+  }
   context_.router.begin(*this);
   if (stage_ == Stage::routing) advance();
   return rest;

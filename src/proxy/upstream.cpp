@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/shortage.hpp"
+
 namespace pillion::proxy {
 namespace {
 
@@ -30,9 +32,11 @@ Upstream::Outcome Upstream::take_or_connect() {
 
 Upstream::Outcome Upstream::connect() {
   link_.reset();
+  if (!context_.listener.make_room()) return Outcome::unreachable;
   auto link = context_.pool.connect(port_, address_, user_);
   const auto out_of_descriptors = [&] { return link.error().code == EMFILE || link.error().code == ENFILE; };
   if (!link && out_of_descriptors() && context_.listener.shed()) return connect();
+  if (!link && is_shortage(link.error().code)) return Outcome::unreachable;
   if (!link) return try_other_address();
   link_ = std::move(*link);
   return send_request();

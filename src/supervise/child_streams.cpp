@@ -45,8 +45,9 @@ Result<> ChildStreams::open_outputs(Input input, bool pty, const logs::Output& o
     const auto open_plain = pty ? os::open_terminal : os::open_pipe;
     auto added = add_output(source, is_interactive ? os::open_interactive_terminal() : open_plain(), plan);
     if (!added) return added;
-    if (is_interactive || pty)
-      terminals_.emplace_back(::fcntl(plan.stdio[descriptor_of(source)], F_DUPFD_CLOEXEC, 0));
+    if (!is_interactive && !pty) continue;
+    if (!terminals_.emplace_back(::fcntl(plan.stdio[descriptor_of(source)], F_DUPFD_CLOEXEC, 0)))
+      return fail_errno("cannot open a pseudo-terminal");
   }
   return {};
 }

@@ -5,14 +5,22 @@
 namespace pillion::supervise {
 namespace {
 
+Result<> outcome_of(os::ExitStatus exit) {
+  if (exit.code == 0) return {};
+  // These are how dash and bash end when they cannot fork, which is no verdict on the child.
+  constexpr int pipeline = 3;
+  if ((exit.code == 2 || exit.code == 254) && !os::has_room_for_processes(pipeline))
+    return fail_errno("its shell cannot start a program", EAGAIN);
+  return fail("{}", os::describe(exit));
+}
+
 class CommandCall final : public TimedCall {
  public:
   CommandCall(const CallTerms& terms, os::Reaper& reaper, Result<os::SpawnPlan> plan) : TimedCall(terms) {
-    const auto exited = [this](os::ExitStatus exit) {
-      conclude(exit.code == 0 ? Result<>() : fail("{}", os::describe(exit)));
-    };
-    auto tree = plan ? os::Tree::spawn(reaper, std::move(*plan), {}, {.exited = exited})
-                     : std::unexpected(plan.error());
+    auto tree = plan
+                    ? os::Tree::spawn(reaper, std::move(*plan), {},
+                                      {.exited = [this](os::ExitStatus exit) { conclude(outcome_of(exit)); }})
+                    : std::unexpected(plan.error());
     if (tree) {
       tree_ = std::move(*tree);
     } else {
@@ -21,6 +29,7 @@ class CommandCall final : public TimedCall {
   }
 
  private:
+  bool was_made() const override { return !tree_ || !tree_->is_loading(); }
   void release() override { tree_.reset(); }
 
   std::unique_ptr<os::Tree> tree_;

@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 
+#include "base/fd.hpp"
 #include "base/result.hpp"
 #include "config/config.hpp"
 #include "logs/output.hpp"
@@ -28,11 +29,18 @@ class Child {
     std::function<void()> gone{};      ///< Later: the whole tree has, and its output is read. May destroy it.
     std::function<void()> notified{};  ///< It sent READY=1.
     std::function<void()> replaced{};  ///< `pid` is now that of a survivor, such as a daemon.
+    std::function<void(const Result<>&)> loaded{};  ///< `is_loading` is over. After a failure, it exits.
   };
 
   virtual ~Child() = default;
 
   virtual os::Pid pid() const = 0;
+
+  /// Its program is slow to load, as from a mount that hangs.
+  virtual bool is_loading() const = 0;
+
+  /// Fails if another program listens on this loopback port, or with a code that `is_shortage`.
+  virtual Result<> check_port(std::uint16_t port) = 0;
 
   /// To the program alone.
   virtual void signal(int number) = 0;
@@ -50,22 +58,29 @@ class Call {
   virtual ~Call() = default;
 };
 
+/// A loopback port that nothing listened on, and that no Pillion hands out again while this is kept.
+struct FreePort {
+  std::uint16_t number = 0;
+  Fd lock{};
+};
+
 /// Everything that supervision does to the world outside. Tests have a fake one.
 class Launcher {
  public:
   virtual ~Launcher() = default;
 
-  /// An error's code is ENOENT when the program was not found, and 0 when the fault is not the program's.
+  /// An error's code is ENOENT when the program was not found, one that `is_shortage` when a later try may
+  /// work, and otherwise 0 when the fault is not the program's.
   virtual Result<std::unique_ptr<Child>> launch(const config::Process& spec, const Instance& instance,
                                                 logs::Output& output, Child::Events events) = 0;
 
-  /// `done` is called once, later, within the timeout. It may destroy the Call.
+  /// `done` is called once, later, and may destroy the Call. An error whose code `is_shortage` means that the
+  /// call could not be made. `spec` outlives the Call.
   virtual std::unique_ptr<Call> call(const config::Action& action, const config::Process& spec,
                                      const Instance& instance, Duration timeout,
                                      std::function<void(Result<>)> done) = 0;
 
-  /// A loopback port that nothing listens on and that was not handed out lately.
-  virtual Result<std::uint16_t> free_port() = 0;
+  virtual Result<FreePort> free_port() = 0;
 };
 
 }  // namespace pillion::supervise

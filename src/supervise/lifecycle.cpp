@@ -5,6 +5,7 @@
 
 #include "base/backoff.hpp"
 #include "base/exit_code.hpp"
+#include "base/shortage.hpp"
 #include "base/text.hpp"
 #include "os/signals.hpp"
 
@@ -107,7 +108,7 @@ void Lifecycle::drained(const Moment& at) {
 
 void Lifecycle::wait_for(const Moment& at, std::string blocker) {
   blocker_ = std::move(blocker);
-  if (status_.phase == Phase::waiting) spawn_unless_blocked(at);
+  if (status_.phase == Phase::waiting && !deadline_) spawn_unless_blocked(at);
 }
 
 void Lifecycle::freeze() {
@@ -121,8 +122,10 @@ void Lifecycle::tick(const Moment& at) {
   if (!deadline_ || at.now < *deadline_) return;
   deadline_.reset();
   switch (status_.phase) {
-    case Phase::idle:
-    case Phase::waiting: return;
+    case Phase::idle: return;
+    case Phase::waiting:
+      if (!frozen_) effects_.emplace_back(Spawn{});
+      return;
     case Phase::failed: return begin_run(at);
     case Phase::backoff: effects_.emplace_back(Spawn{}); return;
     case Phase::alive:
@@ -142,6 +145,7 @@ void Lifecycle::spawned(const Moment& at, os::Pid pid, std::uint16_t port, bool 
   status_.since = at.now;
   status_.detail.clear();
   spawn_error_.clear();
+  shortages_ = 0;
   then_ = Then::restart_policy;
   fault_ = Fault::none;
   step_ = Step::none;
@@ -152,7 +156,21 @@ void Lifecycle::spawned(const Moment& at, os::Pid pid, std::uint16_t port, bool 
   status_.ready = ready;
 }
 
+void Lifecycle::loaded(const Result<>& outcome, bool ready) {
+  if (!outcome) note(Tone::trouble, outcome.error().message);
+  if (status_.phase != Phase::alive) return;
+  status_.detail.clear();
+  status_.ready = outcome && ready;
+}
+
 void Lifecycle::spawn_failed(const Moment& at, const Error& error) {
+  if (is_shortage(error.code)) {
+    const Instant since = status_.phase == Phase::waiting ? status_.since : at.now;
+    enter(at, Phase::waiting, backoff_delay(20ms, 1s, shortages_++, at.chance));
+    status_.since = since;
+    status_.detail = error.message;
+    return;
+  }
   if (std::exchange(spawn_error_, error.message) != error.message) note(Tone::trouble, error.message);
   status_.detail = error.message;
   status_.exit_code = exit_code_for(error);

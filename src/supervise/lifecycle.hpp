@@ -72,6 +72,8 @@ class Lifecycle {
   // What happened.
   void tick(const Moment& at);
   void spawned(const Moment& at, os::Pid pid, std::uint16_t port, bool ready);
+  void loading() { status_.detail = "its program is slow to load; its disk or mount may be stuck"; }
+  void loaded(const Result<>& outcome, bool ready);
   void replaced(os::Pid pid) { status_.pid = pid; }
   void spawn_failed(const Moment& at, const Error& error);
   void readiness(const Moment& at, const Result<>& verdict);
@@ -114,6 +116,7 @@ class Lifecycle {
   bool first_spawn_ = false;
   unsigned automatic_restarts_ = 0;
   unsigned quick_failures_ = 0;
+  unsigned shortages_ = 0;   ///< Spawns in a row that Pillion had no means for.
   std::string spawn_error_;  ///< The latest, so that a repeated one is told once.
 
   // Of the child.

@@ -2,14 +2,23 @@
 
 #include <algorithm>
 
+#include "base/shortage.hpp"
+
 namespace pillion::supervise {
+namespace {
+
+constexpr Duration shortage_pause = 100ms;
+
+}  // namespace
 
 Prober::Prober(Context& context, config::Probe probe, Purpose purpose, const config::Process& spec,
-               const Instance& instance, std::function<void(const Result<>&)> verdict)
+               const Instance& instance, std::function<Result<>()> guard,
+               std::function<void(const Result<>&)> verdict)
     : context_(context),
       probe_(std::move(probe)),
       spec_(spec),
       instance_(instance),
+      guard_(std::move(guard)),
       verdict_(std::move(verdict)),
       passing_(purpose == Purpose::liveness),
       failing_since_(context.scheduler.now()),
@@ -18,12 +27,16 @@ Prober::Prober(Context& context, config::Probe probe, Purpose purpose, const con
 }
 
 void Prober::check() {
+  next_.after(shortage_pause);  // Stands if this throws.
+  if (const Result<> guarded = guard_(); !guarded) return checked(guarded);
   call_ = context_.launcher.call(*probe_.action, spec_, instance_, probe_.timeout,
-                                 [this](const Result<>& result) { checked(result); });
+                                 [this](const Result<>& result) { checked(result ? guard_() : result); });
+  next_.cancel();
 }
 
 void Prober::checked(const Result<>& result) {
   call_.reset();
+  if (!result && is_shortage(result.error().code)) return next_.after(shortage_pause);
   failures_ = result ? 0 : failures_ + 1;
   const bool was_passing = passing_;
   passing_ = result || (was_passing && failures_ < probe_.failures);

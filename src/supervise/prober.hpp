@@ -15,9 +15,12 @@ class Prober {
     liveness,   ///< Assumed passing at first.
   };
 
-  /// `spec` and `instance` outlive the Prober. `verdict` may destroy it.
+  /// `spec` and `instance` outlive the Prober. `verdict` may destroy it. A check is made only if `guard`
+  /// passes before it, and passes only if `guard` does after it. One that Pillion could not make counts for
+  /// nothing.
   Prober(Context& context, config::Probe probe, Purpose purpose, const config::Process& spec,
-         const Instance& instance, std::function<void(const Result<>&)> verdict);
+         const Instance& instance, std::function<Result<>()> guard,
+         std::function<void(const Result<>&)> verdict);
 
  private:
   void check();
@@ -27,6 +30,7 @@ class Prober {
   config::Probe probe_;
   const config::Process& spec_;
   const Instance& instance_;
+  std::function<Result<>()> guard_;
   std::function<void(const Result<>&)> verdict_;
   bool passing_;
   unsigned failures_ = 0;

@@ -5,6 +5,7 @@
 
 #include "base/log.hpp"
 #include "base/overloaded.hpp"
+#include "base/shortage.hpp"
 #include "supervise/lifecycle.hpp"
 #include "supervise/prober.hpp"
 
@@ -82,12 +83,15 @@ class Service final : public Managed {
     events_.push_back({std::move(apply), std::move(afterwards)});
     if (events_.size() > 1) return;
     for (; !events_.empty(); events_.pop_front()) {
-      events_.front().apply(moment());
+      // Each apart, so that a want of memory in one step leaves the others done and the queue moving.
+      contain([this] { events_.front().apply(moment()); });
       carry_out_effects();
-      timer_.at(lifecycle_.deadline());
-      adjust_probes();
-      if (std::exchange(published_, lifecycle_.status()) != lifecycle_.status()) changed.notify();
-      if (events_.front().afterwards) events_.front().afterwards();
+      contain([this] { timer_.at(lifecycle_.deadline()); });
+      contain([this] { adjust_probes(); });
+      contain([this] {
+        if (std::exchange(published_, lifecycle_.status()) != lifecycle_.status()) changed.notify();
+      });
+      if (events_.front().afterwards) contain(events_.front().afterwards);
     }
   }
 
@@ -109,7 +113,7 @@ class Service final : public Managed {
         [this](const Lifecycle::Note& note) { tell(note.tone, note.text); },
     };
     for (auto effects = lifecycle_.take_effects(); !effects.empty(); effects = lifecycle_.take_effects()) {
-      for (const auto& effect : effects) std::visit(carry_out, effect);
+      for (const auto& effect : effects) contain([&] { std::visit(carry_out, effect); });
     }
   }
 
@@ -127,19 +131,54 @@ class Service final : public Managed {
   }
 
   void spawn() {
-    auto child = launch();
+    Result<std::unique_ptr<Child>> child = std::unexpected(Error{"out of memory", ENOMEM});
+    contain([&] { child = launch(); });
+    if (!child && is_shortage(child.error().code))
+      say_shortage({format("{}: {}", spec_.name, child.error().message), child.error().code});
     if (!child) return lifecycle_.spawn_failed(moment(), child.error());
     child_ = std::move(*child);
-    lifecycle_.spawned(moment(), child_->pid(), instance_.port, !readiness_probe());
+    lifecycle_.spawned(moment(), child_->pid(), instance_.port, !readiness_probe() && !child_->is_loading());
+    if (child_->is_loading()) lifecycle_.loading();
+    if (const Result<> port = spec_.port ? child_->check_port(instance_.port) : Result<>();
+        !port && !is_shortage(port.error().code)) {
+      tell(Lifecycle::Tone::trouble, port.error().message);
+    }
+  }
+
+  /// What would go to the child's port must not reach a stranger's socket there.
+  Result<> check_port_for(const config::Action& action) {
+    const auto names_port = [this](const std::string& target) {
+      return target.contains("$PORT") || (target + '/').contains(format(":{}/", instance_.port));
+    };
+    const Overloaded aims_at_port{
+        [&](const config::HttpAction& http) { return names_port(http.url); },
+        [&](const config::TcpAction& tcp) { return names_port(tcp.address); },
+        [&](const config::Command&) { return false; },
+    };
+    return instance_.port != 0 && std::visit(aims_at_port, action) ? child_->check_port(instance_.port)
+                                                                   : Result<>();
+  }
+
+  /// Requests follow readiness, whatever kind of probe found it.
+  Result<> check_port_for_readiness(const config::Probe& probe) {
+    if (!spec_.namespaces.empty()) return child_->check_port(instance_.port);
+    return probe.action ? check_port_for(*probe.action) : Result<>();
+  }
+
+  void on_notified() {
+    Result<> verdict = check_port_for_readiness(*spec_.ready);
+    if (!verdict && is_shortage(verdict.error().code)) verdict = {};
+    handle([this, verdict](const Moment& at) { lifecycle_.readiness(at, verdict); });
   }
 
   Result<std::unique_ptr<Child>> launch() {
     instance_ = given_;
     if (instance_.port == 0) instance_.port = spec_.port.value_or(0);
     if (instance_.port == 0 && !spec_.namespaces.empty()) {
-      const auto port = context_.launcher.free_port();
-      if (!port) return fail("{}", port.error().message);
-      instance_.port = *port;
+      auto port = context_.launcher.free_port();
+      if (!port) return std::unexpected(port.error());
+      port_ = std::move(*port);
+      instance_.port = port_.number;
     }
     return context_.launcher.launch(
         spec_, instance_, output_,
@@ -152,8 +191,12 @@ class Service final : public Managed {
                tree_gone_ = true;
                if (!stop_hook_) end_stop_hook();
              },
-         .notified = [this] { handle([this](const Moment& at) { lifecycle_.readiness(at, {}); }); },
-         .replaced = [this] { handle([this](const Moment&) { lifecycle_.replaced(child_->pid()); }); }});
+         .notified = [this] { on_notified(); },
+         .replaced = [this] { handle([this](const Moment&) { lifecycle_.replaced(child_->pid()); }); },
+         .loaded =
+             [this](const Result<>& outcome) {
+               handle([this, outcome](const Moment&) { lifecycle_.loaded(outcome, !readiness_probe()); });
+             }});
   }
 
   /// A hook may have more to do after the child has gone, and the stop lasts until both are over.
@@ -168,6 +211,8 @@ class Service final : public Managed {
   }
 
   void call_stop_hook() {
+    if (const Result<> port = check_port_for(*spec_.stop); !port && !is_shortage(port.error().code))
+      return lifecycle_.stop_hook_failed(port.error().message);
     // Half of the time is left for the signal that follows a hook that hangs.
     stop_hook_ = context_.launcher.call(
         *spec_.stop, spec_, instance_, spec_.stop_timeout / 2, [this](const Result<>& result) {
@@ -184,7 +229,7 @@ class Service final : public Managed {
 
   void adjust_probes() {
     const Status& now = lifecycle_.status();
-    if (now.phase != Phase::alive) {
+    if (now.phase != Phase::alive || child_->is_loading()) {
       ready_.reset();
       live_.reset();
       return;
@@ -192,13 +237,17 @@ class Service final : public Managed {
     if (now.ready && !spec_.ready) ready_.reset();  // An open port is looked for once only.
     if (const auto probe = readiness_probe(); !ready_ && !now.ready && probe && probe->action) {
       ready_ = std::make_unique<Prober>(
-          context_, *probe, Prober::Purpose::readiness, spec_, instance_, [this](const Result<>& result) {
+          context_, *probe, Prober::Purpose::readiness, spec_, instance_,
+          [this, probe] { return check_port_for_readiness(*probe); },
+          [this](const Result<>& result) {
             handle([this, result](const Moment& at) { lifecycle_.readiness(at, result); });
           });
     }
     if (!live_ && now.ready && spec_.live) {
-      live_ = std::make_unique<Prober>(context_, *spec_.live, Prober::Purpose::liveness, spec_, instance_,
-                                       [this](const Result<>& result) { on_liveness(result); });
+      live_ = std::make_unique<Prober>(
+          context_, *spec_.live, Prober::Purpose::liveness, spec_, instance_,
+          [this] { return check_port_for(*spec_.live->action); },
+          [this](const Result<>& result) { on_liveness(result); });
     }
   }
 
@@ -213,6 +262,7 @@ class Service final : public Managed {
   logs::Output& output_;
   const Instance given_;
   Instance instance_;
+  FreePort port_;
   Lifecycle lifecycle_;
   Status published_;
   std::list<Event> events_;

@@ -5,6 +5,7 @@
 
 #include "base/text.hpp"
 #include "config/shell.hpp"
+#include "os/port_check.hpp"
 #include "os/proc.hpp"
 #include "os/shells.hpp"
 #include "os/signals.hpp"
@@ -19,7 +20,7 @@ class SystemChild final : public Child {
     if (around.spec.command.through_shell) shell_ = plan.argv;
     auto opened = streams_.open(around.input, around.spec.pty, around.output, plan);
     if (opened) opened = listen_for_notifications(around, plan, events.notified);
-    if (!opened) return fail("{}", opened.error().message);
+    if (!opened) return os::not_the_programs_fault(opened.error());
 
     auto tree = os::Tree::spawn(around.reaper, std::move(plan), options,
                                 {.exited =
@@ -34,7 +35,8 @@ class SystemChild final : public Child {
                                        gone();
                                      },
                                  .stopped = [this](int number) { follow_stop(number); },
-                                 .replaced = std::move(events.replaced)});
+                                 .replaced = std::move(events.replaced),
+                                 .loaded = std::move(events.loaded)});
     if (!tree) return std::unexpected(tree.error());
     tree_ = std::move(*tree);
     if (around.input == ChildStreams::Input::interactive) {
@@ -53,8 +55,14 @@ class SystemChild final : public Child {
     return programs.empty() ? session_leader_ : programs.front();
   }
 
+  bool is_loading() const override { return tree_->is_loading(); }
+
+  Result<> check_port(std::uint16_t port) override {
+    return port_check_.check(port, [this] { return tree_->members(); });
+  }
+
   void signal(int number) override {
-    if (!tree_->leader_lives()) return;
+    if (!tree_->leader_lives() || is_loading()) return;
     if (number == SIGWINCH) streams_.resize();
     if (number == SIGCONT && keyboard_) (*keyboard_)->take();
     // A session leader continues the whole job.
@@ -64,7 +72,7 @@ class SystemChild final : public Child {
   }
 
   void terminate(int number) override {
-    const bool is_our_shell = !shell_.empty() && tree_->leader_lives() &&
+    const bool is_our_shell = !shell_.empty() && tree_->leader_lives() && !is_loading() &&
                               os::command_line_of(pid()) == shell_ &&
                               !config::stops_its_own_programs(shell_.back());
     tree_->terminate(number, is_our_shell ? os::Tree::Leader::our_shell : os::Tree::Leader::program);
@@ -104,6 +112,7 @@ class SystemChild final : public Child {
   std::unique_ptr<os::Keyboard>* keyboard_ = nullptr;  ///< Null unless it is interactive.
   os::Pid session_leader_{};                           ///< Likewise.
   std::unique_ptr<os::NotifyListener> notify_;
+  os::PortCheck port_check_;
   std::unique_ptr<os::Tree> tree_;
 };
 

@@ -8,9 +8,11 @@
 #include "config/parse.hpp"
 #include "config/shell.hpp"
 #include "os/channel.hpp"
+#include "os/lock.hpp"
 #include "os/socket.hpp"
 #include "supervise/calls.hpp"
 #include "supervise/command_call.hpp"
+#include "supervise/retried_call.hpp"
 #include "supervise/system_child.hpp"
 
 namespace pillion::supervise {
@@ -35,7 +37,7 @@ SystemLauncher::SystemLauncher(os::Loop& loop, os::Reaper& reaper, Options optio
       cgroup_(options_.transparent ? "" : os::delegated_cgroup().value_or("")) {}
 
 Result<os::SpawnPlan> SystemLauncher::plan_for(const config::Command& command, const config::Process& spec,
-                                               const Instance& instance) const {
+                                               const Instance& instance) {
   os::SpawnPlan plan{.argv = command.argv,
                      .dir = spec.dir,
                      .close_from = 3,
@@ -45,7 +47,7 @@ Result<os::SpawnPlan> SystemLauncher::plan_for(const config::Command& command, c
   own.insert(spec.env.begin(), spec.env.end());
   if (spec.dir.starts_with('/')) own.emplace("PWD", spec.dir);
   if (!spec.user.empty()) {
-    auto user = os::find_user(spec.user);
+    auto user = user_named(spec.user);
     if (!user) return std::unexpected(user.error());
     const std::string name = user->name.empty() ? std::to_string(user->uid) : user->name;
     own.insert({{"HOME", user->home}, {"USER", name}, {"LOGNAME", name}});
@@ -58,6 +60,13 @@ Result<os::SpawnPlan> SystemLauncher::plan_for(const config::Command& command, c
   }
   for (const auto& [name, value] : own) plan.environment.push_back(format("{}={}", name, value));
   return plan;
+}
+
+Result<os::User> SystemLauncher::user_named(const std::string& name) {
+  // The name may be a directory server's to answer.
+  const auto user = users_.try_emplace(name, [name] { return os::find_user(name); }).first->second.get();
+  return user.value_or(
+      std::unexpected(Error{format("the user {} has not been looked up yet", name), EAGAIN}));
 }
 
 ChildStreams::Input SystemLauncher::input_for(const config::Process& spec, const logs::Output& output) const {
@@ -101,41 +110,46 @@ Result<std::unique_ptr<Child>> SystemLauncher::launch(const config::Process& spe
 std::unique_ptr<Call> SystemLauncher::call(const config::Action& action, const config::Process& spec,
                                            const Instance& instance, Duration timeout,
                                            std::function<void(Result<>)> done) {
+  return std::make_unique<RetriedCall>(CallTerms{loop_, timeout, std::move(done)},
+                                       [this, action, &spec, instance](const CallTerms& terms) {
+                                         return call_once(action, spec, instance, terms);
+                                       });
+}
+
+std::unique_ptr<Call> SystemLauncher::call_once(const config::Action& action, const config::Process& spec,
+                                                const Instance& instance, const CallTerms& terms) {
   const auto resolved = [&](const std::string& text) {
     return config::with_port(text, port_of(spec, instance, options_.environment));
   };
   const Overloaded begin{
       [&](const config::HttpAction& http) {
-        return call_http({loop_, timeout, std::move(done)}, http.method, resolved(http.url),
-                         options_.ca_file);
+        return call_http(terms, http.method, resolved(http.url), options_.ca_file);
       },
-      [&](const config::TcpAction& tcp) {
-        return call_tcp({loop_, timeout, std::move(done)}, resolved(tcp.address));
-      },
+      [&](const config::TcpAction& tcp) { return call_tcp(terms, resolved(tcp.address)); },
       [&](const config::Command& command) {
         auto plan = plan_for(command, spec, instance);
         if (plan) plan->stdio.fill(null_device());
-        return call_command({loop_, timeout, std::move(done)}, reaper_, std::move(plan));
+        if (plan && !null_) plan = fail_errno("/dev/null");
+        return call_command(terms, reaper_, std::move(plan));
       },
   };
   return std::visit(begin, action);
 }
 
-Result<std::uint16_t> SystemLauncher::free_port() {
-  // The kernel may offer a port again before the child that was given it has bound it.
-  constexpr std::size_t ports_remembered = 2048;
+Result<FreePort> SystemLauncher::free_port() {
+  // Until the child has bound its port, the kernel may offer the same one again, to any Pillion.
   constexpr int attempts = 64;
   for (int attempt = 0; attempt < attempts; ++attempt) {
     const auto listener = os::listen_tcp({});
+    if (!listener && listener.error().code == EADDRINUSE) break;
     const auto address = listener ? os::local_address(listener->get()) : std::unexpected(listener.error());
-    if (!address) return std::unexpected(address.error());
+    if (!address) return os::not_the_programs_fault(address.error());
     const std::uint16_t port = address->numeric().port;
-    if (std::ranges::count(recent_ports_, port) > 0) continue;
-    if (recent_ports_.size() == ports_remembered) recent_ports_.pop_front();
-    return recent_ports_.emplace_back(port);
+    auto lock = os::lock_name(format("port {}", port));
+    if (lock) return FreePort{port, std::move(*lock)};
+    if (lock.error().code != EWOULDBLOCK) return os::not_the_programs_fault(lock.error());
   }
-  recent_ports_.clear();
-  return fail("no free port was found");
+  return std::unexpected(Error{"no port is free", EAGAIN});
 }
 
 }  // namespace pillion::supervise

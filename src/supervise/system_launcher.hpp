@@ -1,9 +1,9 @@
 #pragma once
 
-#include <deque>
 #include <functional>
-#include <set>
+#include <map>
 
+#include "base/latest.hpp"
 #include "os/inheritance.hpp"
 #include "os/keyboard.hpp"
 #include "os/loop.hpp"
@@ -12,6 +12,7 @@
 #include "os/tree.hpp"
 #include "supervise/child_streams.hpp"
 #include "supervise/launcher.hpp"
+#include "supervise/timed_call.hpp"
 
 namespace pillion::supervise {
 
@@ -42,7 +43,7 @@ class SystemLauncher final : public Launcher {
   std::unique_ptr<Call> call(const config::Action& action, const config::Process& spec,
                              const Instance& instance, Duration timeout,
                              std::function<void(Result<>)> done) override;
-  Result<std::uint16_t> free_port() override;
+  Result<FreePort> free_port() override;
 
   bool transparent() const { return options_.transparent; }
   void hand_over(Handover handover) { handover_ = std::move(handover); }
@@ -55,7 +56,10 @@ class SystemLauncher final : public Launcher {
 
  private:
   Result<os::SpawnPlan> plan_for(const config::Command& command, const config::Process& spec,
-                                 const Instance& instance) const;
+                                 const Instance& instance);
+  Result<os::User> user_named(const std::string& name);
+  std::unique_ptr<Call> call_once(const config::Action& action, const config::Process& spec,
+                                  const Instance& instance, const CallTerms& terms);
   ChildStreams::Input input_for(const config::Process& spec, const logs::Output& output) const;
   int null_device();
 
@@ -67,7 +71,7 @@ class SystemLauncher final : public Launcher {
   std::unique_ptr<os::Keyboard> keyboard_;
   std::string cgroup_;
   Fd null_;
-  std::deque<std::uint16_t> recent_ports_;
+  std::map<std::string, Latest<Result<os::User>>> users_;
 };
 
 }  // namespace pillion::supervise

@@ -151,7 +151,7 @@ def test_silent_connections_starve_neither_the_probe_nor_requests(work: Workspac
             stack.enter_context(socket.create_connection(("127.0.0.1", proxy.port))) for _ in range(400)
         ]
         assert proxy.fetch("/status/204").status == 204
-        assert silent[0].recv(100).startswith(b"HTTP/1.1 408 ")
+        assert silent[0].recv(100).startswith(b"HTTP/1.1 503 ")
         sandbox.pinboard.expire(first.id)
         assert sandbox.pinboard.session().id != first.id
     assert [call.status for call in sandbox.pinboard.registrations() if call.status >= 400] == []

@@ -21,6 +21,10 @@ class FakeChild {
 
   /// Ends the program after `delay`, unless its end is already set.
   void exit(int code, Duration delay = {}) { end({code, 0}, delay); }
+  void finish_loading() {
+    loading = false;
+    events_.loaded({});
+  }
   void notify_ready() const { events_.notified(); }
 
   os::Pid pid;
@@ -31,6 +35,8 @@ class FakeChild {
   std::optional<Duration> stop_delay = Duration::zero();  ///< Nothing: it ignores the stop signal.
   Duration linger{};                                      ///< How long its tree outlives it.
   bool unkillable = false;
+  bool loading = false;
+  Result<> port_check;
 
   bool running = true;  ///< The program itself.
   bool alive = true;    ///< Anything of its tree.
@@ -104,7 +110,7 @@ class FakeLauncher final : public supervise::Launcher {
     return call;
   }
 
-  Result<std::uint16_t> free_port() override { return ++port_; }
+  Result<supervise::FreePort> free_port() override { return supervise::FreePort{++port_}; }
 
  private:
   struct Pending final : supervise::Call {
@@ -122,6 +128,8 @@ class FakeLauncher final : public supervise::Launcher {
     }
 
     os::Pid pid() const override { return child_->pid; }
+    bool is_loading() const override { return child_->loading; }
+    Result<> check_port(std::uint16_t /*port*/) override { return child_->port_check; }
     void signal(int number) override {
       if (child_->running) child_->signals.push_back(number);
     }

@@ -77,7 +77,7 @@ TEST_CASE_FIXTURE(Rig, "an idle client is closed without a word, and later than 
 TEST_CASE_FIXTURE(Rig, "only so many unfinished heads are held") {
   std::deque<TestSocket> slow;
   while (slow.size() < 260) slow.push_back(client_sending("GET /"));
-  CHECK(slow.front().take_rest().starts_with("HTTP/1.1 408 "));
+  CHECK(slow.front().take_rest().starts_with("HTTP/1.1 503 "));
   CHECK(open_connections_become(256));
 }
 
@@ -108,7 +108,7 @@ TEST_CASE_FIXTURE(Rig, "silent clients never use up the descriptors") {
   while (silent.size() < 130) silent.emplace_back(loop, port);
   const FewDescriptors few(200);
   pass(accept(), client, ok);
-  CHECK(silent.front().take_rest().starts_with("HTTP/1.1 408 "));
+  CHECK(silent.front().take_rest().starts_with("HTTP/1.1 503 "));
   CHECK_FALSE(silent.back().ended());
 }
 

@@ -18,6 +18,19 @@ struct ProbeRig : Rig {
 
 }  // namespace
 
+TEST_CASE_FIXTURE(Rig, "a check that Pillion could not make counts for nothing") {
+  spec.live = config::Probe{.action = config::TcpAction{"localhost:1"}, .failures = 1};
+  int checks = 0;
+  launcher.on_call = [&](const config::Action&, const Instance&) {
+    ++checks;
+    return test::FakeLauncher::Answer{fail_errno("socket", EMFILE)};
+  };
+  REQUIRE(start());
+  clock.advance(1min);
+  CHECK(checks > 10);
+  CHECK(launcher.last().signals.empty());
+}
+
 TEST_CASE_FIXTURE(ProbeRig, "readiness is found quickly, and lost only after several failures") {
   spec.ready = probe;
   REQUIRE(start());

@@ -140,6 +140,28 @@ TEST_CASE_FIXTURE(Rig, "between its children a process is crashing or restarting
   CHECK(word_for(status()) == "restarting");
 }
 
+TEST_CASE_FIXTURE(Rig,
+                  "a spawn that Pillion has no means for is tried again, and is not the child's failure") {
+  spec.type = config::ProcessType::progressive;
+  launcher.spawn_error = Error{"no thread", EAGAIN};
+  REQUIRE(start(Origin::core));
+  clock.advance(1h);
+  CHECK(word_for(status()) == "waiting");
+  CHECK(status().detail == "no thread");
+  launcher.spawn_error.reset();
+  clock.advance(1s);
+  CHECK(launcher.children.size() == 1);
+  CHECK((status().run == 1 && status().restarts == 0 && status().crashes == 0));
+}
+
+TEST_CASE_FIXTURE(Rig, "a child is not ready while its program loads") {
+  launcher.on_launch = [](test::FakeChild& child) { child.loading = true; };
+  REQUIRE(start());
+  CHECK_FALSE(status().ready);
+  launcher.last().finish_loading();
+  CHECK(status().ready);
+}
+
 TEST_CASE_FIXTURE(Rig, "a restart keeps the run, and stops the old child by the old rules") {
   REQUIRE(start());
   config::Process next = spec;
