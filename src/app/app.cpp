@@ -210,7 +210,8 @@ void App::signal_to_wrapper(os::ReceivedSignal signal, bool sent_to_unit) {
   // The terminal has sent these to the child as well. A resize must also reach a terminal of our making.
   const bool terminals_own = number == SIGINT || number == SIGQUIT || os::is_job_control(number) ||
                              (number == SIGWINCH && !process.spec().pty);
-  const bool sent_to_job = signal.from_terminal && terminals_own && local_->launcher().shares_terminal();
+  const bool in_our_job = ::getpgid(std::to_underlying(*process.status().pid)) == ::getpgrp();
+  const bool sent_to_job = signal.from_terminal && terminals_own && in_our_job;
   const bool echoes_key = signal.sender == os::Pid{::getpid()};  // One that Pillion typed for the child.
   if (!sent_to_job && !sent_to_unit && !echoes_key) process.signal(number);
 }

@@ -23,10 +23,13 @@ bool may_use_tls(const config::Config& config) {
 
 void run(config::Config config, Reload reload) {
   // A project with a folder of the same name, starting at the same moment, was first. This gives a new name.
-  if (!config::register_project(config)) {
+  using config::Registered;
+  Registered registered = config::register_project(config);
+  if (registered == Registered::by_another) {
     config = reload().value_or(config);
-    config::register_project(config);
+    registered = config::register_project(config);
   }
+  const std::string new_entry = registered == Registered::now ? config.register_entry : "";
   // Pillion's descriptors close on exec, but OpenSSL's do not. Looking is dear beside a short command's life.
   const auto highest = may_use_tls(config) ? os::highest_descriptor() : std::nullopt;
   os::Inheritance inherited = os::become_supervisor();
@@ -36,6 +39,8 @@ void run(config::Config config, Reload reload) {
   os::Loop loop;
   App app(loop, inherited, std::move(config), std::move(reload));
   if (const auto started = app.start(); !started) {
+    // The state under that name may be that of a project that is running, and has yet to enter itself.
+    if (!new_entry.empty()) ::unlink(new_entry.c_str());
     log::error("{}", started.error().message);
     ::_exit(started.error().code == ENOTSUP ? exit_code::bad_configuration : exit_code::own_failure);
   }

@@ -43,7 +43,7 @@ std::string own_part_of(const std::string& directory, const std::string& unit_di
                         (file_exists(directory) && file_identity(directory) == file_identity(unit_directory));
   const bool holds_others_state = file_exists(directory + "/state.json") &&
                                   !file_exists(directory + "/format") && !file_exists(directory + "/lock");
-  return is_units || holds_others_state || file_exists(folder) ? folder : directory;
+  return is_units || holds_others_state || file_exists(folder + "/format") ? folder : directory;
 }
 
 /// Call once `config.state_dir` is all that does not depend on the name.

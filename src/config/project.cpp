@@ -63,17 +63,18 @@ std::string project_name(const ProjectQuery& query) {
   return name_for(query.folder, format("-{:06x}", stable_hash(query.folder) % 0x1000000));
 }
 
-bool register_project(const Config& config) {
+Registered register_project(const Config& config) {
   const std::string& entry = config.register_entry;
   const std::string folder = parent_directory(config.file);
-  if (entry.empty() || !make_private_directories(parent_directory(entry))) return true;
-  if (::symlink(folder.c_str(), entry.c_str()) == 0 || errno != EEXIST) return true;
+  if (entry.empty() || !make_private_directories(parent_directory(entry))) return Registered::unchanged;
+  if (::symlink(folder.c_str(), entry.c_str()) == 0) return Registered::now;
+  if (errno != EEXIST) return Registered::unchanged;
   const std::string entered = folder_entered_as(entry);
-  if (file_identity(entered) != file_identity(folder)) return false;
+  if (file_identity(entered) != file_identity(folder)) return Registered::by_another;
   // Of two paths to one folder, the one through a link goes on to the next release.
   if (entered != folder && folder != without_links(folder) && ::unlink(entry.c_str()) == 0)
-    return ::symlink(folder.c_str(), entry.c_str()) == 0 || errno != EEXIST;
-  return true;
+    std::ignore = ::symlink(folder.c_str(), entry.c_str()) == 0;
+  return Registered::unchanged;
 }
 
 }  // namespace pillion::config

@@ -20,7 +20,13 @@ struct ProjectQuery {
 /// The default worker name: "shop@host", or "shop-1a2b3c@host" if another project has that. Changes nothing.
 std::string project_name(const ProjectQuery& query);
 
-/// Enters the project under its name. False if another has taken that name since `config` was read.
-bool register_project(const Config& config);
+enum class Registered {
+  now,
+  unchanged,   ///< It was there already, or there is no register.
+  by_another,  ///< Another project has taken the name since `config` was read.
+};
+
+/// Enters the project under its name.
+Registered register_project(const Config& config);
 
 }  // namespace pillion::config

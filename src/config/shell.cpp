@@ -105,10 +105,13 @@ std::string with_exec(std::string_view script, const Environment& variables) {
 }
 
 bool stops_its_own_programs(std::string_view script) {
-  std::string words(script);
-  std::ranges::replace_if(
-      words, [](char letter) { return std::string_view("\t\n;&|()").contains(letter); }, ' ');
-  return is_listed("trap", words) && is_listed("wait", words);
+  const auto commands = split_script(script, {}).value_or(std::vector<ShellCommand>());
+  const auto runs = [&](std::string_view builtin) {
+    return std::ranges::any_of(commands, [&](const ShellCommand& command) {
+      return !command.words.empty() && command.words[0].text == builtin;
+    });
+  };
+  return runs("trap") && runs("wait");
 }
 
 std::string carrying_variables(std::string_view script, const Environment& own, Environment& variables) {

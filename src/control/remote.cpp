@@ -39,8 +39,8 @@ Result<Remote> Remote::find(const config::Location& location) {
   }
   if (!stranger.empty()) return std::unexpected(Error{stranger, ENOENT});
   return std::unexpected(
-      Error{format("no running Pillion was found at {}; run this in the project's folder, or "
-                   "name the socket with --socket",
+      Error{format("no running Pillion was found at {}; run this in the project's folder (`cd` to it again "
+                   "if it is a link that has moved), or name the socket with --socket",
                    join(location.sockets, " or ")),
             ENOENT});
 }

@@ -55,7 +55,7 @@ Row row_of(const json::Value& process) {
   const auto pid = json::integer_at(process, "pid");
   const auto memory = json::number_at(process, "memory_bytes");
   return {text_at(process, "name"),
-          text_at(process, "condition"),
+          text_at(process, json::find(process, "condition") ? "condition" : "state"),
           pid ? std::to_string(*pid) : "-",
           duration_at(process, "uptime_seconds"),
           std::to_string(count_at(process, "restarts")),

@@ -66,19 +66,22 @@ long call(long number, A first = 0, B second = 0, C third = 0, D fourth = 0) {
 
 // Each step gives a negative errno if it fails.
 
-long take_place(const SpawnPlan& plan) {
+void leave_terminal() {
+  const long terminal = call(SYS_openat, AT_FDCWD, "/dev/tty", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+  if (terminal >= 0) call(SYS_ioctl, terminal, TIOCNOTTY);
+}
+
+long take_place(const SpawnPlan& plan, pid_t group) {
   if (plan.cgroup_procs >= 0) call(SYS_write, plan.cgroup_procs, "0", 1);
   long result = 0;
-  if (plan.grouping == Grouping::group || plan.grouping == Grouping::job) result = call(SYS_setpgid);
-  if (plan.grouping == Grouping::session) result = call(SYS_setsid);
+  if (plan.grouping == Grouping::member) leave_terminal();
+  if (plan.grouping != Grouping::ours)
+    result = plan.grouping == Grouping::session ? call(SYS_setsid) : call(SYS_setpgid, 0, group);
   for (int target = 0; target < 3 && result >= 0; ++target) {
     if (plan.stdio[target] >= 0) result = call(SYS_dup3, plan.stdio[target], target);
   }
   if (plan.grouping == Grouping::session) call(SYS_ioctl, STDOUT_FILENO, TIOCSCTTY);
-  if (plan.grouping == Grouping::job) {
-    const auto group = static_cast<pid_t>(call(SYS_getpid));
-    call(SYS_ioctl, STDIN_FILENO, TIOCSPGRP, &group);
-  }
+  if (plan.grouping == Grouping::job) call(SYS_ioctl, STDIN_FILENO, TIOCSPGRP, &group);
   return result;
 }
 
@@ -141,7 +144,7 @@ ExecSteps::Failure execute(ExecSteps& steps) {
 ExecSteps::Failure prepare_and_execute(ExecSteps& steps, int& report) {
   using Stage = ExecSteps::Stage;
   const SpawnPlan& plan = steps.plan;
-  long result = take_place(plan);
+  long result = take_place(plan, steps.group);
   if (result >= 0 && plan.close_from) result = close_others(*plan.close_from, report);
   if (result >= 0) result = set_limits(plan);
   if (result < 0) return {Stage::setup, static_cast<int>(-result)};
@@ -175,11 +178,14 @@ pid_t start_process(ExecSteps& steps, void* stack_top) {
   return pid < 0 && errno == EINVAL ? plain_clone(take_steps, stack_top, SIGCHLD, &steps) : pid;
 }
 
-bool has_room_for_processes(int count) {
+pid_t start_placeholder() {
   alignas(16) std::array<std::byte, 4096> stack;
-  std::vector<pid_t> ended(count);  // Each counts against the limit until it is reaped.
-  for (pid_t& pid : ended)
-    pid = plain_clone([](void*) { return 0; }, stack.end(), CLONE_VM | CLONE_VFORK | SIGCHLD, nullptr);
+  return plain_clone([](void*) { return 0; }, stack.end(), CLONE_VM | CLONE_VFORK | SIGCHLD, nullptr);
+}
+
+bool has_room_for_processes(int count) {
+  std::vector<pid_t> ended(count);
+  for (pid_t& pid : ended) pid = start_placeholder();
   bool has_room = true;
   for (const pid_t pid : ended) has_room = pid > 0 && ::waitpid(pid, nullptr, 0) == pid && has_room;
   return has_room;

@@ -22,6 +22,7 @@ struct ExecSteps {
 
   const SpawnPlan& plan;
   pid_t parent = 0;
+  pid_t group = 0;  ///< The process group to join, or 0 to make one.
   int report = -1;
   std::vector<char*> candidates{};
   std::vector<char*> argv{};  ///< Begins with a spare slot, for /bin/sh.
@@ -32,6 +33,10 @@ struct ExecSteps {
 /// Starts a process that takes the steps, on a stack that ends at `stack_top`. Both must last until its
 /// `report` closes. Gives its pid, or -1 with errno set.
 pid_t start_process(ExecSteps& steps, void* stack_top);
+
+/// Starts a process that ends at once. Until it is reaped it counts as a task, and can lead a process group.
+/// Gives its pid, or -1 with errno set.
+pid_t start_placeholder();
 
 /// Whether this many more processes could be started now.
 bool has_room_for_processes(int count);

@@ -64,9 +64,10 @@ void Keyboard::share_interrupt(std::string_view keys) const {
   if (::tcgetattr(terminal_.fd(), &modes) != 0 || (modes.c_lflag & ISIG) == 0) return;
   for (const auto& [key, signal] : {std::pair(VINTR, SIGINT), std::pair(VQUIT, SIGQUIT)}) {
     if (modes.c_cc[key] == _POSIX_VDISABLE || !keys.contains(static_cast<char>(modes.c_cc[key]))) continue;
-    // A job that the program has put in the foreground, as a shell does, is interrupted alone.
-    const Pid leader{::tcgetsid(terminal_.fd())};
-    if (parent_of(Pid{::tcgetpgrp(terminal_.fd())}) == leader) ::kill(0, signal);
+    // A program that makes process groups, as a shell does, would have left the caller's job. The
+    // session leader's first child is the placeholder of the group that the program began in.
+    const std::vector<Pid> children = children_of(Pid{::tcgetsid(terminal_.fd())});
+    if (!children.empty() && children.front() == Pid{::tcgetpgrp(terminal_.fd())}) ::kill(0, signal);
   }
 }
 

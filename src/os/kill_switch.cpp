@@ -18,6 +18,8 @@ Result<KillSwitch> KillSwitch::open() {
   return KillSwitch(std::move(pipe->theirs), std::move(pipe->ours));
 }
 
+bool KillSwitch::has_target() const { return ::fcntl(reader_.get(), F_GETOWN) != 0; }
+
 void KillSwitch::aim(pid_t target) const {
   if (!reader_) return;
   for (const int end : {reader_.get(), writer_.get()}) ::fcntl(end, F_SETOWN, target);

@@ -25,6 +25,9 @@ class KillSwitch {
   void aim_at_group(Pid group) const { aim(-std::to_underlying(group)); }
   void aim_at_process(Pid process) const { aim(std::to_underlying(process)); }
 
+  /// False once its process or group has ended, and so the number may be another's.
+  bool has_target() const;
+
  private:
   KillSwitch(Fd reader, Fd writer) : reader_(std::move(reader)), writer_(std::move(writer)) {}
 

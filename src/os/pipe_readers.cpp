@@ -9,9 +9,12 @@
 #include "base/fd.hpp"
 #include "base/shortage.hpp"
 #include "os/proc.hpp"
+#include "os/shells.hpp"
 
 namespace pillion::os {
 namespace {
+
+constexpr Duration look_pause = 100ms;
 
 struct PipeState {
   bool has_writer = false;
@@ -36,11 +39,19 @@ PipeReaders::PipeReaders(Scheduler& scheduler, ino_t own_input, std::function<vo
       due_(std::move(due)),
       next_look_(scheduler, [this] { look(); }) {}
 
+void PipeReaders::set_patience(int signal, Duration with_handler, Duration without) {
+  signal_ = signal;
+  with_handler_ = with_handler;
+  without_handler_ = without;
+}
+
 bool PipeReaders::hold(Pid pid) {
   const ino_t pipe = input_pipe_of(pid);
   if (pipe == 0 || pipe == own_input_) return false;
-  readers_[pid] = {.pipe = pipe, .idle_since = scheduler_.now()};
-  if (!next_look_.pending()) next_look_.after(patience / 10);
+  readers_[pid] = {.pipe = pipe,
+                   .idle_since = scheduler_.now(),
+                   .patience = catches(pid, signal_) ? with_handler_ : without_handler_};
+  if (!next_look_.pending()) next_look_.after(look_pause);
   return true;
 }
 
@@ -58,14 +69,15 @@ void PipeReaders::look() {
   std::vector<Pid> due;
   for (auto& [pid, reader] : readers_) {
     const PipeState state = input_state_of(pid);
-    if (state.has_writer || state.unread != reader.unread) reader = {reader.pipe, state.unread, now};
-    if (now - reader.idle_since >= patience) due.push_back(pid);
+    if (state.has_writer || state.unread != reader.unread)
+      reader = {reader.pipe, state.unread, now, reader.patience};
+    if (now - reader.idle_since >= reader.patience) due.push_back(pid);
   }
   for (const Pid pid : due) {
     readers_.erase(pid);
     due_(pid);
   }
-  if (!readers_.empty()) next_look_.after(patience / 10);
+  if (!readers_.empty()) next_look_.after(look_pause);
 }
 
 }  // namespace pillion::os

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <csignal>
 #include <functional>
 #include <map>
 
@@ -12,12 +13,13 @@ namespace pillion::os {
 /// last line arrives. Most end by themselves when their input does. Call from the loop's thread.
 class PipeReaders {
  public:
-  /// How long a reader has once nothing writes to its pipe and it has stopped reading.
-  static constexpr Duration patience = 2s;
-
   /// `own_input` is the pipe that the tree was given as stdin, or 0. `due` hears of a reader that is still
   /// there when its time is up.
   PipeReaders(Scheduler& scheduler, ino_t own_input, std::function<void(Pid)> due);
+
+  /// How long a reader has once nothing writes to its pipe and it has stopped reading: one that handles the
+  /// signal, and one that the signal would kill in the middle of its last work, such as an upload.
+  void set_patience(int signal, Duration with_handler, Duration without);
 
   /// True if the process reads a pipe, and so is to wait.
   bool hold(Pid pid);
@@ -30,6 +32,7 @@ class PipeReaders {
     ino_t pipe = 0;
     int unread = 0;
     Instant idle_since{};
+    Duration patience{};
   };
 
   void look();
@@ -37,6 +40,9 @@ class PipeReaders {
   Scheduler& scheduler_;
   ino_t own_input_;
   std::function<void(Pid)> due_;
+  int signal_ = SIGTERM;
+  Duration with_handler_{};
+  Duration without_handler_{};
   std::map<Pid, Reader> readers_;
   Timer next_look_;
 };

@@ -28,7 +28,7 @@ void lead_session(pid_t program) {
   while (true) {
     for (int status = 0; ::waitpid(program, &status, WNOHANG | WUNTRACED) > 0;) mirror(status);
     const int number = ::sigwaitinfo(&all, nullptr);
-    if (number > 0 && number != SIGCHLD) ::kill(number == SIGCONT ? -program : program, number);
+    if (number > 0 && number != SIGCHLD) ::kill(number == SIGCONT ? -::getpgid(program) : program, number);
   }
 }
 

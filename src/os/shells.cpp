@@ -8,20 +8,20 @@
 #include "os/proc.hpp"
 
 namespace pillion::os {
-namespace {
 
 bool catches(Pid pid, int signal) {
   const auto caught = parse_integer<std::uint64_t>(status_field(pid, "SigCgt"), 16).value_or(0);
   return ((caught >> static_cast<unsigned>(signal - 1)) & 1U) != 0;
 }
 
-}  // namespace
+bool is_shell(Pid pid) {
+  const std::vector<std::string> words = command_line_of(pid);
+  return !words.empty() && is_listed(base_name(words[0]), "sh dash bash ash ksh mksh zsh");
+}
 
 bool is_shell_without_trap(Pid pid, int signal) {
-  const std::vector<std::string> words = command_line_of(pid);
-  if (words.empty() || !is_listed(base_name(words[0]), "sh dash bash ash ksh mksh zsh")) return false;
   // Shells catch INT for purposes of their own, and a script that traps INT nearly always traps TERM too.
-  return !catches(pid, signal == SIGINT ? SIGTERM : signal);
+  return is_shell(pid) && !catches(pid, signal == SIGINT ? SIGTERM : signal);
 }
 
 std::vector<Pid> recipients_of(Pid top, int signal) {

@@ -7,6 +7,11 @@
 /// A shell passes no signal on to what it runs, so Pillion has to look past it.
 namespace pillion::os {
 
+/// It has a handler for the signal.
+bool catches(Pid pid, int signal);
+
+bool is_shell(Pid pid);
+
 /// A shell with no trap for this signal: the signal is meant for the programs that it runs.
 bool is_shell_without_trap(Pid pid, int signal);
 

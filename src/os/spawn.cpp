@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
+#include <sys/wait.h>
 
 #include <algorithm>
 #include <csignal>
@@ -77,12 +78,29 @@ Result<std::shared_ptr<Spawn>> Spawn::begin(SpawnPlan plan) {
   spawn->report_ = pipe->ours.get();
   spawn->owned_report_ = std::move(pipe->ours);
   spawn->steps_.report = pipe->theirs.get();
-  const pid_t pid = spawn->plan_.grouping == Grouping::job
-                        ? spawn->start_as_job()
-                        : start_process(spawn->steps_, spawn->stack_.end());
+  const pid_t pid = spawn->start();
   if (pid < 0) return std::unexpected(spawn->explain({ExecSteps::Stage::setup, errno}));
   spawn->pid_ = Pid{pid};
   return spawn;
+}
+
+pid_t Spawn::start() {
+  if (plan_.grouping == Grouping::job) return start_as_job();
+  if (plan_.grouping != Grouping::member) return start_process(steps_, stack_.end());
+  const pid_t pid = start_in_new_group();
+  const int cause = errno;
+  if (steps_.group > 0) ::waitpid(steps_.group, nullptr, 0);
+  errno = cause;
+  return pid;
+}
+
+/// The group is a placeholder's, which is left for the caller to reap.
+pid_t Spawn::start_in_new_group() {
+  steps_.group = start_placeholder();
+  if (steps_.group < 0 || ::setpgid(steps_.group, 0) != 0) return -1;
+  const pid_t pid = start_process(steps_, stack_.end());
+  if (pid > 0) ::setpgid(pid, steps_.group);  // The child does so too, and either may be first.
+  return pid;
 }
 
 /// Starts a session leader, which starts the program.
@@ -93,7 +111,7 @@ pid_t Spawn::start_as_job() {
   ::dup2(plan_.stdio[STDIN_FILENO], STDIN_FILENO);
   ::ioctl(STDIN_FILENO, TIOCSCTTY, 0);
   steps_.parent = ::getpid();
-  if (const pid_t program = start_process(steps_, stack_.end()); program > 0) lead_session(program);
+  if (const pid_t program = start_in_new_group(); program > 0) lead_session(program);
   const ExecSteps::Failure failure{ExecSteps::Stage::setup, errno};
   std::ignore = ::write(steps_.report, &failure, sizeof(failure)) > 0;
   ::_exit(1);

@@ -29,6 +29,8 @@ class Spawn {
   Spawn& operator=(const Spawn&) = delete;
 
   Pid pid() const { return pid_; }
+  /// The number of its process group, if it has its own.
+  Pid group() const { return steps_.group == 0 ? pid_ : Pid{steps_.group}; }
 
   /// Turns readable when there may be an outcome. It must stay open for as long as that is asked for.
   Fd take_report() { return std::move(owned_report_); }
@@ -38,6 +40,8 @@ class Spawn {
   std::optional<Result<>> outcome(Duration patience = {});
 
  private:
+  pid_t start();
+  pid_t start_in_new_group();
   pid_t start_as_job();
   Error explain(ExecSteps::Failure failure) const;
 

@@ -15,7 +15,10 @@ enum class Grouping {
   ours,     ///< Pillion's process group, so that a terminal treats the two as one job.
   group,    ///< A process group of its own.
   session,  ///< A session of its own. If stdout is a terminal, it becomes the controlling one.
-  job,      ///< The foreground job of the terminal that is its stdin. The pid given is `lead_session`'s.
+  /// A process group of its own that it does not lead, as under a shell, so that it may still call setsid.
+  /// It has no controlling terminal.
+  member,
+  job,  ///< The foreground job of the terminal that is its stdin. The pid given is `lead_session`'s.
 };
 
 struct SpawnPlan {

@@ -32,6 +32,8 @@ Tree::Tree(Reaper& reaper, const Options& options, ino_t input, Events events)
       owns_all_orphans_(options.owns_all_orphans),
       daemon_(options.daemon),
       marks_(reaper.next_marks()),
+      patience_(options.patience),
+      trap_patience_(reaper.loop_, [this] { end_wait_for_trap(true); }),
       readers_(reaper.loop_, input, [this](Pid reader) { ask_to_end(reader); }) {}
 
 Result<std::unique_ptr<Tree>> Tree::spawn(Reaper& reaper, SpawnPlan plan, const Options& options,
@@ -53,7 +55,7 @@ Result<std::unique_ptr<Tree>> Tree::spawn(Reaper& reaper, SpawnPlan plan, const 
 
   const auto spawn = Spawn::begin(std::move(plan));
   if (!spawn) return std::unexpected(spawn.error());
-  tree->group_ = (*spawn)->pid();
+  tree->group_ = (*spawn)->group();
   // Pillion's own group may hold the rest of the caller's pipeline.
   tree->own_group_ ? armed.aim_at_group(tree->group_) : armed.aim_at_process(tree->group_);
   if (const Result<> loaded = tree->await_load(*spawn); !loaded) return std::unexpected(loaded.error());
@@ -102,12 +104,17 @@ void Tree::terminate(int number, Leader leader) {
   if (loading_) finish_loading();
   if (loading_) return kill();  // It has no work to finish, and its memory is still Pillion's.
   ending_signal_ = number;
-  if (!leader_lives_) return reaper_.again_.soon();
+  if (!leader_lives_) {
+    readers_.set_patience(number, 200ms, 200ms);  // What a crash leaves has little time in all.
+    return reaper_.again_.soon();
+  }
+  readers_.set_patience(number, std::min<Duration>(2s, patience_), patience_);
 
   // Surveyed first: after the leader's death, its children can no longer be found through it.
   survey({leader_});
   stopping_our_shell_ = leader == Leader::our_shell;
   asked_.insert(leader_);
+  if (!stopping_our_shell_ && seen_.size() > 1) leave_to_trap();
   ask_to_end(leader_);
   if (!daemon_) return;
   reaper_.orphans_.reset();
@@ -136,6 +143,7 @@ void Tree::leader_stopped(int number) const {
 void Tree::leader_exited(ExitStatus exit) {
   leader_lives_ = false;
   if (loading_) finish_loading();
+  if (exit.signal != 0) end_wait_for_trap(false);
   unsettled_exit_ = exit;
   settle_exit();
 }
@@ -156,7 +164,8 @@ void Tree::settle_exit() {
 }
 
 void Tree::replace_leader(const std::vector<Pid>& orphans) {
-  lead_with(orphans.front());
+  // A daemon is the last thing that its command starts, and a script's program the first of a pipeline.
+  lead_with(ending_signal_ == 0 ? orphans.back() : orphans.front());
   if (ending_signal_ != 0) return ask_orphans_to_end(orphans);
 
   // A daemon may have made its own process group already, or be about to.
@@ -203,14 +212,34 @@ std::vector<Pid> Tree::survey(std::vector<Pid> roots) {
   return members;
 }
 
+bool Tree::has_group() const { return own_group_ && kill_switches_.front().has_target(); }
+
 bool Tree::in_group(Pid pid) const {
-  return own_group_ && ::getpgid(std::to_underlying(pid)) == std::to_underlying(group_);
+  return ::getpgid(std::to_underlying(pid)) == std::to_underlying(group_) && has_group();
 }
 
 bool Tree::group_lives() const {
-  // While a child of ours that is not reaped is in the group, its number cannot have been reused.
+  // While a child of ours that is not reaped is in the group, its number cannot come to be another's.
   siginfo_t info{};
-  return own_group_ && ::waitid(P_PGID, std::to_underlying(group_), &info, WEXITED | WNOHANG | WNOWAIT) == 0;
+  return has_group() && ::waitid(P_PGID, std::to_underlying(group_), &info, WEXITED | WNOHANG | WNOWAIT) == 0;
+}
+
+/// `trap 'kill $p' TERM; server & p=$!; wait` passes the signal on and ends at once. A second TERM would make
+/// many a server drop its work, so one that handles the signal is given time first.
+void Tree::leave_to_trap() {
+  if (!is_shell(leader_) || is_shell_without_trap(leader_, ending_signal_)) return;
+  for (const Pid program : children_of(leader_)) {
+    if (catches(program, ending_signal_) && asked_.insert(program).second) left_to_trap_.push_back(program);
+  }
+  if (!left_to_trap_.empty()) trap_patience_.after(patience_);
+}
+
+void Tree::end_wait_for_trap(bool trap_ran) {
+  for (const Pid program : std::exchange(left_to_trap_, {})) {
+    // One that has taken its handler away since has had the signal.
+    if (!trap_ran || catches(program, ending_signal_)) asked_.erase(program);
+  }
+  if (trap_ran) reaper_.again_.soon();
 }
 
 void Tree::ask_to_end(Pid top) {
@@ -224,7 +253,9 @@ void Tree::ask_to_end(Pid top) {
       if (asked_.insert(program).second && !readers_.hold_if_fed(program)) left.push_back(program);
     }
     // A shell that lived through the signal, as it does through WINCH, would go on to its next command.
-    send_and_continue(std::to_underlying(pid), is_ours && has_no_trap ? SIGTERM : ending_signal_);
+    // Whether a script file traps INT cannot be seen, so it gets that one as it is.
+    const bool must_end = has_no_trap && (is_ours || ending_signal_ != SIGINT);
+    send_and_continue(std::to_underlying(pid), must_end ? SIGTERM : ending_signal_);
   }
 }
 

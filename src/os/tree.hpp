@@ -31,7 +31,9 @@ class Tree {
   struct Options {
     bool owns_all_orphans = false;  ///< There is no other tree to tell them from.
     std::string cgroup_parent{};    ///< A delegated cgroup, or empty.
-    bool daemon = false;            ///< When the leader exits 0, the oldest survivor takes its place.
+    bool daemon = false;            ///< When the leader exits 0, the youngest survivor takes its place.
+    /// How long a stop waits for a process that is probably ending already, before it signals that one too.
+    Duration patience{};
   };
 
   /// What the leader is, to a stop.
@@ -78,16 +80,19 @@ class Tree {
   void sweep();
   std::vector<Pid> owned_orphans();
   std::vector<Pid> survey(std::vector<Pid> roots);
+  bool has_group() const;
   bool in_group(Pid pid) const;
   bool group_lives() const;
   void ask_to_end(Pid top);
+  void leave_to_trap();
+  void end_wait_for_trap(bool trap_ran);
   void ask_orphans_to_end(const std::vector<Pid>& orphans);
   void kill_all(const std::vector<Pid>& members);
 
   Reaper& reaper_;
   Events events_;
   Pid leader_{};
-  Pid group_{};  ///< The first leader.
+  Pid group_{};  ///< The process group that it began in.
   bool leader_lives_ = false;
   std::optional<ExitStatus> unsettled_exit_;  ///< Until it is known whether a survivor takes its place.
   std::shared_ptr<Spawn> loading_;
@@ -102,7 +107,10 @@ class Tree {
   bool stopping_our_shell_ = false;
   bool group_asked_ = false;
   std::set<Pid> seen_;
-  std::set<Pid> asked_;  ///< Those that have had the stop signal, or wait for it in `readers_`.
+  std::set<Pid> asked_;  ///< Those that have had the stop signal, or for which it is held back.
+  Duration patience_;
+  std::vector<Pid> left_to_trap_;  ///< The programs of a leading script, which has probably told them.
+  Timer trap_patience_;
   PipeReaders readers_;
 };
 

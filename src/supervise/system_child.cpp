@@ -15,6 +15,8 @@ namespace {
 
 class SystemChild final : public Child {
  public:
+  explicit SystemChild(Scheduler& scheduler) : suspend_(scheduler, [this] { suspend(); }) {}
+
   Result<> spawn(const Surroundings& around, os::SpawnPlan plan, const os::Tree::Options& options,
                  Events events) {
     if (around.spec.command.through_shell) shell_ = plan.argv;
@@ -31,11 +33,15 @@ class SystemChild final : public Child {
                                  .gone =
                                      [this, gone = std::move(events.gone)] {
                                        streams_.close();
-                                       if (keyboard_) keyboard_->reset();
+                                       release_keyboard();
                                        gone();
                                      },
                                  .stopped = [this](int number) { follow_stop(number); },
-                                 .replaced = std::move(events.replaced),
+                                 .replaced =
+                                     [this, replaced = std::move(events.replaced)] {
+                                       release_keyboard();  // A daemon has left the terminal.
+                                       replaced();
+                                     },
                                  .loaded = std::move(events.loaded)});
     if (!tree) return std::unexpected(tree.error());
     tree_ = std::move(*tree);
@@ -52,7 +58,7 @@ class SystemChild final : public Child {
   os::Pid pid() const override {
     if (tree_->leader() != session_leader_) return tree_->leader();
     const std::vector<os::Pid> programs = os::children_of(session_leader_);
-    return programs.empty() ? session_leader_ : programs.front();
+    return programs.empty() ? session_leader_ : programs.back();
   }
 
   bool is_loading() const override { return tree_->is_loading(); }
@@ -99,6 +105,10 @@ class SystemChild final : public Child {
   /// The shell watches Pillion, not the child, so a job is stopped only once Pillion is.
   void follow_stop(int number) {
     if (os::is_job_control(number) && tree_->shares_our_group()) os::suffer_signal(number);
+    if (keyboard_) suspend_.after(50ms);  // For what it wrote on its way out to reach the screen.
+  }
+
+  void suspend() {
     if (!keyboard_) return;
     (*keyboard_)->give_back();
     ::kill(0, SIGTSTP);
@@ -107,6 +117,12 @@ class SystemChild final : public Child {
     signal(SIGCONT);
   }
 
+  void release_keyboard() {
+    if (keyboard_) keyboard_->reset();
+    keyboard_ = nullptr;
+  }
+
+  Timer suspend_;
   std::vector<std::string> shell_;  ///< The command line, if Pillion gave the command to a shell.
   ChildStreams streams_;
   std::unique_ptr<os::Keyboard>* keyboard_ = nullptr;  ///< Null unless it is interactive.
@@ -120,7 +136,7 @@ class SystemChild final : public Child {
 
 Result<std::unique_ptr<Child>> spawn_child(const Surroundings& around, os::SpawnPlan plan,
                                            const os::Tree::Options& options, Child::Events events) {
-  auto child = std::make_unique<SystemChild>();
+  auto child = std::make_unique<SystemChild>(around.loop);
   const auto spawned = child->spawn(around, std::move(plan), options, std::move(events));
   if (!spawned) return std::unexpected(spawned.error());
   return child;

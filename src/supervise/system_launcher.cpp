@@ -56,7 +56,9 @@ Result<os::SpawnPlan> SystemLauncher::plan_for(const config::Command& command, c
   own.insert(options_.environment.begin(), options_.environment.end());
   if (command.through_shell) {
     std::string& script = plan.argv.back();
-    script = config::carrying_variables(config::with_exec(script, own), spec.env, own);
+    script = config::with_exec(script, own);
+    if (script != command.argv.back()) plan.grouping = os::Grouping::member;
+    script = config::carrying_variables(script, spec.env, own);
   }
   for (const auto& [name, value] : own) plan.environment.push_back(format("{}={}", name, value));
   return plan;
@@ -95,16 +97,18 @@ Result<std::unique_ptr<Child>> SystemLauncher::launch(const config::Process& spe
     plan->pid_variables = handover_.pid_variables;
     for (const auto& [name, value] : handover_.variables)
       plan->environment.push_back(format("{}={}", name, value));
-  } else {
+  } else if (plan->grouping != os::Grouping::member || spec.pty) {
     // With no terminal of its own, it neither gets our Ctrl-C nor is stopped for touching ours.
     plan->grouping = os::Grouping::session;
   }
-  return spawn_child(
-      {loop_, reaper_, spec, instance.label, output, input_for(spec, output), keyboard_,
-       handover_.notifications},
-      std::move(*plan),
-      {.owns_all_orphans = options_.transparent, .cgroup_parent = cgroup_, .daemon = spec.daemon},
-      std::move(events));
+  return spawn_child({loop_, reaper_, spec, instance.label, output, input_for(spec, output), keyboard_,
+                      handover_.notifications},
+                     std::move(*plan),
+                     {.owns_all_orphans = options_.transparent,
+                      .cgroup_parent = cgroup_,
+                      .daemon = spec.daemon,
+                      .patience = std::min<Duration>(spec.stop_timeout / 2, 20s)},
+                     std::move(events));
 }
 
 std::unique_ptr<Call> SystemLauncher::call(const config::Action& action, const config::Process& spec,

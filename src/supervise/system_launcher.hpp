@@ -48,9 +48,6 @@ class SystemLauncher final : public Launcher {
   bool transparent() const { return options_.transparent; }
   void hand_over(Handover handover) { handover_ = std::move(handover); }
 
-  /// A child in Pillion's process group gets a terminal's signals without Pillion's help.
-  bool shares_terminal() const { return shares_terminal_ && !keyboard_; }
-
   /// Before an exit that a child may outlive.
   void release_terminal() { keyboard_.reset(); }
 

@@ -72,6 +72,18 @@ def test_a_linked_project_keeps_the_state_that_is_under_its_real_folders_name(wo
     assert "also owed" in output_within(work, "shop/current", "logs", "web")
 
 
+def test_an_up_that_is_refused_takes_no_name(work: Workspace) -> None:
+    state = Path(work.env["HOME"], f".local/state/pillion/app@{os.uname().nodename}")
+    shutil.copytree(ROOT / "tests/fixtures/state-v1", state)
+    for name in "shop", "blog":
+        work.write(f"{name}/app/Procfile", "web: echo up; sleep 600")
+    with (state / "lock").open() as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        assert within(work, "blog/app", "up").wait() == 125
+    within(work, "shop/app", "up").prints("| up")
+    assert "also owed" in output_within(work, "shop/app", "logs", "web")
+
+
 APPS_FILES = {"state.json": '{"mine": 1}', "lock": "7", "format": "json", "journal/2027": "dear diary"}
 
 

@@ -14,15 +14,16 @@ import os, signal, time
 def note(text): os.write(os.open("events", os.O_WRONLY | os.O_CREAT | os.O_APPEND), text.encode() + b"\\n")
 signals = {signal.SIGTERM, signal.SIGHUP, signal.SIGWINCH, signal.SIGINT}
 signal.pthread_sigmask(signal.SIG_BLOCK, signals)
+for number in signals: signal.signal(number, print)
 if os.fork() == 0:
     note("up")
     while not os.path.exists("release"):
         if heard := signal.sigtimedwait(signals, 0.02): note(f"worker {heard.si_signo}")
     os._exit(0)
-signal.signal(signal.SIGHUP, print)
 while (number := signal.sigwait(signals)) == signal.SIGHUP: note("master HUP")
 note("master stops")
 os.wait()
+if signal.sigpending() & {signal.SIGTERM}: note("master asked twice")
 print("last line", flush=True)
 """
 
@@ -65,6 +66,10 @@ def test_no_shell_remains_before_a_last_program(work: Workspace, command: str) -
         "./pool & wait",
         "trap 'echo bye' TERM; ./pool",
         "trap 'kill $p; wait' TERM; ./pool & p=$!; wait",
+        "trap 'kill $p; sleep 0.2' TERM; ./pool & p=$!; wait",
+        "trap 'echo bye' TERM; echo please wait; ./pool",
+        "bash -c 'trap : EXIT; ./pool; :'",
+        "./pool | { cat >kept; sleep 2.5; cat kept; }",
         "sh -c ./pool",
         "bash -c 'exec ./pool > >(sleep 0.5; cat)'",
         "./wrapper",
@@ -77,10 +82,21 @@ def test_a_stop_reaches_the_program_and_not_its_worker(work: Workspace, command:
     assert "last line" in lines and "went on" not in lines
 
 
-@pytest.mark.parametrize("name", ["WINCH", "INT"])
-def test_a_stop_signal_that_does_not_kill_a_shell_still_ends_its_script(work: Workspace, name: str) -> None:
-    start_pool(work, "while :; do ./pool; done", f'stop_signal = "{name}"')
-    assert "stopped: exited with status 0" in stop_pool(work)
+def test_a_program_that_a_trap_did_not_tell_gets_the_signal_in_the_end(work: Workspace) -> None:
+    start_pool(work, "trap exit TERM; ./pool & wait", 'stop_timeout = "4s"')
+    assert "last line" in stop_pool(work)
+
+
+@pytest.mark.parametrize(
+    "command, name",
+    [("while :; do ./pool; done", "WINCH"), ("while :; do ./pool; done", "INT"), ("./wrapper", "WINCH")],
+)
+def test_a_stop_signal_that_does_not_kill_a_shell_still_ends_its_script(
+    work: Workspace, command: str, name: str
+) -> None:
+    start_pool(work, command, f'stop_signal = "{name}"')
+    lines = stop_pool(work)
+    assert "last line" in lines and "went on" not in lines
     assert work.read("events") == "up\nmaster stops\n"
 
 
@@ -132,6 +148,7 @@ def random_script(choose: random.Random) -> str:
         ],
         *["if ./show; then ./show; fi", "for i in 1 2; do ./show $i; done", "{ ./show; }", "eval ./show"],
     ]
+    commands += ["setsid sh -c 'sleep 0.01; echo apart; exit 4'", "perl -e 'print setpgrp'"]
     script = choose.choice(commands)
     for _ in range(choose.randrange(3)):
         script += choose.choice(["; ", " && ", " || ", "\n", " # ; x\n", " &&\n"]) + choose.choice(commands)

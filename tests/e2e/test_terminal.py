@@ -145,3 +145,32 @@ def test_a_resize_is_no_stop_though_winch_is_the_stop_signal(work: Workspace, te
     terminal.resize(33, 111)
     terminal.expect("resized")
     assert not work.status("--socket", "control")["shutting_down"]
+
+
+def test_ctrl_c_at_a_captured_shells_prompt_leaves_the_caller_alone(
+    work: Workspace, terminal: Terminal
+) -> None:
+    work.write(
+        "caller.sh", "PS1='inner> ' pillion run --state-dir state -- bash --norc; echo went-$((1 + 1))"
+    )
+    terminal.type("sh caller.sh\n")
+    terminal.expect("inner> ")
+    terminal.type("\x03")
+    terminal.expect("inner> ")
+    terminal.type("exit\n")
+    terminal.expect("went-2")
+
+
+@pytest.mark.parametrize("flags", ["", "--state-dir state"])
+def test_ctrl_c_reaches_a_daemon(work: Workspace, terminal: Terminal, flags: str) -> None:
+    redis = "redis-server --port 0 --unixsocket redis.sock --daemonize yes --pidfile pid"
+    terminal.type(f"pillion run --daemon --socket control {flags} -- {redis}; echo status=$?\n")
+    work.process("redis-server", "--socket", "control", pid=work.pid_in("pid"))
+    terminal.type("\x03")
+    terminal.expect("status=0")
+
+
+def test_a_string_under_up_has_no_controlling_terminal(work: Workspace, terminal: Terminal) -> None:
+    work.write("Procfile", "app: sh -c 'true </dev/tty || echo none-$((1 + 1))'")
+    terminal.type("pillion up\n")
+    terminal.expect("none-2")

@@ -164,3 +164,9 @@ def test_a_helper_that_ends_just_after_its_parent_is_no_daemon(work: Workspace) 
     pillion = work.start("up")
     assert work.process("w", state="idle", exit_code=0)["restarts"] == 0
     pillion.prints("tidied")
+
+
+def test_what_a_crash_leaves_gets_the_stop_signal_though_its_stdin_is_a_pipe(work: Workspace) -> None:
+    work.write("worker.sh", "trap 'echo asked; exit' TERM; touch up; while :; do sleep 0.02; done")
+    script = "true | sh worker.sh & until [ -e up ]; do sleep 0.02; done; exit 1"
+    assert work.run("run", "--", "sh", "-c", script).stdout == "asked\n"
