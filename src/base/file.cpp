@@ -26,13 +26,16 @@ Result<std::string> read_file(const std::string& path, std::size_t limit) {
 }
 
 Result<> write_all(int fd, std::string_view bytes) {
-  while (!bytes.empty()) {
+  for (int waits_left = 5; !bytes.empty();) {
     const ssize_t count = ::write(fd, bytes.data(), bytes.size());
     if (count >= 0) {
       bytes.remove_prefix(static_cast<std::size_t>(count));
     } else if (errno == EAGAIN) {
       pollfd writable{.fd = fd, .events = POLLOUT, .revents = 0};
       ::poll(&writable, 1, -1);
+    } else if ((errno == ENOMEM || errno == ENOBUFS) && waits_left > 0) {
+      --waits_left;
+      ::poll(nullptr, 0, 10);
     } else if (errno != EINTR) {
       return fail_errno("cannot write");
     }

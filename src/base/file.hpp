@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <cstddef>
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -14,11 +15,15 @@ namespace pillion {
 /// The whole file. One longer than `limit` bytes fails with EFBIG.
 Result<std::string> read_file(const std::string& path, std::size_t limit);
 
-/// Writes everything, waiting if another program made the descriptor non-blocking.
+/// Writes everything, waiting if another program made the descriptor non-blocking, and briefly if the kernel
+/// is short of memory.
 Result<> write_all(int fd, std::string_view bytes);
 
 /// Puts `bytes` at `path` through a rename, and syncs: a crash leaves the old file or the new one.
 Result<> replace_file(const std::string& path, std::string_view bytes, mode_t mode = 0600);
+
+/// Asked by the writing thread before files are changed. While it fails, they are left alone.
+using WriteGuard = std::function<Result<>()>;
 
 /// Creates the directory and its missing parents, private to the owner.
 Result<> make_private_directories(const std::string& path);

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "base/observers.hpp"
+#include "base/shortage.hpp"
 
 namespace pillion::logs {
 
@@ -30,7 +31,7 @@ class Gate {
     while (open_ && !waiting_.empty()) {
       const auto resume = waiting_.front().lock();
       waiting_.pop_front();
-      if (resume) (*resume)();
+      if (resume) contain(*resume);
     }
   }
 

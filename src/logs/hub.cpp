@@ -30,7 +30,12 @@ class RealHub final : public Hub {
       : disk_(disk),
         store_(std::move(store)),
         console_(loop, options.console, options.out_fd, options.err_fd),
-        context_{loop, console_, *store_} {}
+        context_{loop, console_, *store_} {
+    const bool is_raw = options.console == config::Console::raw;
+    if (is_raw && !options.shipped && !options.browsed && !store_->has_journal()) return;
+    console_.outlet(Source::err).start();
+    if (options.console != config::Console::off) console_.outlet(Source::out).start();
+  }
 
   Output& output(const std::string& name, config::Capture capture) override {
     ProcessOutput& found = outputs_.try_emplace(name, context_, name).first->second;
@@ -83,7 +88,8 @@ Result<std::unique_ptr<Hub>> Hub::open(os::Loop& loop, os::Worker& disk, Options
   auto store = Store::open(loop, disk,
                            {.journal_dir = std::move(options.journal_dir),
                             .shipped = options.shipped,
-                            .browsed = options.browsed});
+                            .browsed = options.browsed,
+                            .guard = options.guard});
   if (!store) return std::unexpected(store.error());
   return std::make_unique<RealHub>(loop, disk, options, std::move(*store));
 }

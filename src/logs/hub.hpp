@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "base/file.hpp"
 #include "base/log.hpp"
 #include "base/result.hpp"
 #include "config/config.hpp"
@@ -31,9 +32,11 @@ class Hub {
     bool browsed = false;        ///< `pillion logs` can ask: keep the newest even when released.
     int out_fd = STDOUT_FILENO;  ///< The console, which must stay open.
     int err_fd = STDERR_FILENO;
+    WriteGuard guard{};  ///< For the journal.
   };
 
   /// Writes to the journal are jobs on `disk`, so they stay in order with the caller's own.
+  /// The console's threads are taken at once if children's output will pass through.
   /// Fails only if the journal's directory cannot be used at all.
   static Result<std::unique_ptr<Hub>> open(os::Loop& loop, os::Worker& disk, Options options);
   virtual ~Hub() = default;

@@ -14,7 +14,7 @@ constexpr std::uint64_t gather_size = std::uint64_t{512} << 10U;
 
 /// How long children wait for the disk before it counts as too slow to wait for.
 constexpr Duration disk_patience = 2s;
-constexpr Duration retry_delay = 1s;
+constexpr Duration load_retry_delay = 200ms;
 
 /// Shared by the processes whose lines are loaded together.
 constexpr std::size_t load_budget = std::size_t{4} << 20U;
@@ -31,104 +31,145 @@ Journal::Journal(Scheduler& scheduler, os::Worker& disk, Store& store)
     : scheduler_(scheduler),
       disk_(disk),
       store_(store),
-      plan_(scheduler, [this] { plan_write(); }),
-      submit_(scheduler, [this] { submit_write(); }),
+      plan_(scheduler, [this] { run_or_retry(plan_, [this] { plan_write(); }); }),
+      submit_(scheduler, [this] { run_or_retry(submit_, [this] { submit_write(); }); }),
       patience_(scheduler, [this] { on_too_slow(); }),
-      load_(scheduler, [this] { submit_load(); }) {}
+      load_(scheduler, [this] { run_or_retry(load_, [this] { submit_load(); }); }) {}
 
 void Journal::want_write(Log& log) {
   unwritten_.insert(&log);
-  schedule_write();
+  if (!write_) plan_by(due_time(log));
   if (store_.gate.is_open()) regulate();
 }
 
 void Journal::flush(std::function<void()> done) {
   after_next_write_.push_back(std::move(done));
-  schedule_write();
+  if (!write_) schedule_write();
+}
+
+Instant Journal::due_time(const Log& log) const {
+  if (const auto* failure = failures_.of(log)) return failure->retry_at;
+  const bool has_gathered = store_.usage.writable() >= scaled_to_limits(gather_size);
+  return scheduler_.now() + (has_gathered ? Duration::zero() : gather_time);
+}
+
+void Journal::plan_by(Instant when) {
+  if (plan_.pending() && plan_due_ <= when) return;
+  plan_.at(when);
+  plan_due_ = when;
 }
 
 void Journal::schedule_write() {
-  if (writing_) return;
-  if (!after_next_write_.empty() || (!failure_ && store_.usage.memory >= gather_size)) return plan_.soon();
-  if (!unwritten_.empty() && !plan_.pending()) plan_.after(failure_ ? retry_delay : gather_time);
+  if (!after_next_write_.empty()) return plan_by(scheduler_.now());
+  for (const Log* log : unwritten_) plan_by(due_time(*log));
 }
 
 void Journal::plan_write() {
-  if (unwritten_.empty()) {
-    for (const auto& done : std::exchange(after_next_write_, {})) done();
-    return;
-  }
-  const auto shed_for_unwritten = [this](std::uint64_t room, Need least) {
-    const auto losers = store_.shed(Log::Tier::disk, room - std::min(room, store_.usage.memory), least);
-    unwritten_.insert(losers.begin(), losers.end());
-  };
-  shed_for_unwritten(store_.policy().disk_bound, Need::owed);
-  // On a disk that is smaller than the bound, new lines take the place of those that nobody waits for.
-  if (failure_ && (failure_->code == ENOSPC || failure_->code == EDQUOT)) {
-    shed_for_unwritten(store_.usage.disk, Need::released);
-  }
+  after_this_write_.splice(after_this_write_.end(), after_next_write_);
+  if (unwritten_.empty()) return finish_flushes();
+  make_room_on_disk();
 
-  for (Log* log : std::exchange(unwritten_, {})) {
-    planned_logs_.push_back(log);
-    planned_.push_back(log->errand(segment_size_for(store_)));
+  auto write = std::make_shared<Write>();
+  for (Log* log : unwritten_) {
+    if (is_resting(*log)) continue;
+    write->logs.push_back(log);
+    write->errands.push_back(log->errand(segment_size_for(store_)));
   }
-  writing_ = true;
-  after_this_write_ = std::exchange(after_next_write_, {});
+  write->outcomes.resize(write->errands.size());
   // A turn later, so that whatever was set off before the last of these lines reaches the disk before it.
   submit_.soon();
+  write_ = std::move(write);
+}
+
+/// Its last write failed, and it is not yet time for the next.
+bool Journal::is_resting(const Log& log) const {
+  const auto* failure = failures_.of(log);
+  return failure && failure->retry_at > scheduler_.now() && after_this_write_.empty();
+}
+
+void Journal::make_room_on_disk() {
+  const auto shed = [this](std::uint64_t room, std::uint64_t wanted, Need least) {
+    store_.shed(Log::Tier::disk, room - std::min(room, wanted), least,
+                [this](Log& loser) { unwritten_.insert(&loser); });
+  };
+  shed(store_.policy().disk_bound, store_.usage.writable(), Need::owed);
+
+  // Where there is less room than the bound, new lines take the place of those that nobody waits for:
+  // anybody's on a full disk, but only the process's own in a full folder.
+  std::uint64_t wanted_of_all = 0;
+  for (Log* log : unwritten_) {
+    const auto* failure = failures_.of(*log);
+    if (!failure || !is_out_of_room(failure->error) || is_resting(*log)) continue;
+    if (failure->disk_full) {
+      wanted_of_all += log->unwritten_bytes();
+    } else if (failure->is_hopeless()) {
+      log->make_way_on_disk();
+    }
+  }
+  shed(store_.usage.disk, wanted_of_all, Need::released);
 }
 
 void Journal::submit_write() {
   write_began_ = scheduler_.now();
-  disk_.ask(
-      [errands = std::exchange(planned_, {})] {
-        std::vector<Errand::Outcome> outcomes(errands.size());
-        std::ranges::transform(errands, outcomes.begin(), &Errand::carry_out);
-        return outcomes;
+  disk_.start();
+  disk_.run(
+      [write = write_, guard = store_.policy().guard] {
+        std::ranges::transform(write->errands, write->outcomes.begin(),
+                               [&](const Errand& errand) { return errand.carry_out(guard); });
+        write->errands.clear();
       },
-      [this, alive = std::weak_ptr(alive_)](const std::vector<Errand::Outcome>& outcomes) {
-        if (!alive.expired()) on_written(std::exchange(planned_logs_, {}), outcomes);
+      [this, alive = std::weak_ptr(alive_)] {
+        if (!alive.expired()) on_written(*std::exchange(write_, nullptr));
       });
 }
 
-void Journal::on_written(const std::vector<Log*>& logs, const std::vector<Errand::Outcome>& outcomes) {
-  writing_ = false;
-  failure_.reset();
-  for (std::size_t index = 0; index < logs.size(); ++index) {
-    logs[index]->finish_errand(outcomes[index]);
-    if (logs[index]->has_unwritten()) unwritten_.insert(logs[index]);
-    if (outcomes[index].error) failure_ = outcomes[index].error;
+void Journal::on_written(Write& write) {
+  const Instant now = scheduler_.now();
+  bool worth_another_try = false;
+  for (std::size_t index = 0; index < write.logs.size(); ++index) {
+    Log& log = *write.logs[index];
+    Errand::Outcome& outcome = write.outcomes[index];
+    log.finish_errand(outcome);
+    had_memory_for([&] { failures_.note(log, outcome, now); });
+    const auto* failure = failures_.of(log);
+    log.set_stuck(failure && failure->lasting);
+    worth_another_try = worth_another_try || (failure && !failure->is_hopeless());
+    if (!outcome.error && !log.has_unwritten()) unwritten_.erase(&log);
   }
-  if (failure_ && !std::exchange(failure_told_, true)) {
-    log::warning("cannot write the journal: {}; lines wait in memory until it can be written",
-                 failure_->message);
+  if (now - write_began_ < disk_patience) {
+    too_slow_ = false;
+    slowness_.recovered();
   }
-  if (scheduler_.now() - write_began_ < disk_patience) too_slow_ = false;
-  const auto flushed = std::exchange(after_this_write_, {});
-  schedule_write();
+  if (worth_another_try) after_next_write_.splice(after_next_write_.begin(), after_this_write_);
+  run_or_retry(plan_, [this] { schedule_write(); });
   patience_.cancel();
   regulate();
-  for (const auto& done : flushed) done();
+  finish_flushes();
 }
 
-/// A flood outruns even a healthy disk, so it waits; but never for a disk that is failing or too slow.
+void Journal::finish_flushes() {
+  for (const auto& done : std::exchange(after_this_write_, {})) contain(done);
+}
+
+/// A flood outruns even a healthy disk, so it waits; but never for a folder that is failing, or a disk that
+/// is too slow.
 void Journal::regulate() {
-  if (failure_ || too_slow_ || store_.usage.memory < store_.policy().memory_bound / 4) {
+  if (too_slow_ || store_.usage.writable() < store_.memory_bound() / 4) {
     if (!store_.gate.is_open()) store_.gate.open();
     return;
   }
-  store_.gate.close();
   patience_.after(disk_patience);
+  store_.gate.close();
 }
 
 void Journal::on_too_slow() {
   too_slow_ = true;
-  if (!std::exchange(slowness_told_, true)) {
+  regulate();
+  if (slowness_.is_news(0, scheduler_.now())) {
     log::warning(
         "the disk under {} is too slow for this output; lines wait in memory, and the oldest may be lost",
         store_.policy().journal_dir);
   }
-  regulate();
 }
 
 void Journal::want_load(Log& log) {
@@ -137,19 +178,18 @@ void Journal::want_load(Log& log) {
 }
 
 void Journal::submit_load() {
-  const std::size_t share =
-      std::clamp<std::size_t>(load_budget / (unloaded_.size() + 1), 4096, load_budget / 4);
-  const auto logs = std::exchange(unloaded_, {});
+  if (loading_) return;
+  const std::size_t budget = scaled_to_limits(load_budget);
+  const std::size_t share = std::clamp<std::size_t>(budget / (unloaded_.size() + 1), 4096, budget / 4);
   std::vector<std::pair<Log*, Load>> requests;
   std::vector<Log*> moot;
-  for (Log* log : logs) {
+  for (Log* log : unloaded_) {
     if (auto request = log->wanted_load(share)) {
       requests.emplace_back(log, std::move(*request));
     } else {
       moot.push_back(log);
     }
   }
-  loading_ = true;
   disk_.ask(
       [requests] {
         std::vector<Result<Loaded>> results;
@@ -158,9 +198,15 @@ void Journal::submit_load() {
         return results;
       },
       [this, requests, alive = std::weak_ptr(alive_)](std::vector<Result<Loaded>> results) {
-        if (!alive.expired()) on_loaded(requests, std::move(results));
+        if (alive.expired()) return;
+        loading_ = false;
+        run_or_retry(load_, [&] { on_loaded(requests, std::move(results)); });
       });
-  for (const Log* log : moot) log->changed.notify();
+  loading_ = true;
+  for (Log* log : moot) {
+    unloaded_.erase(log);
+    log->changed.notify();
+  }
 }
 
 void Journal::on_loaded(const std::vector<std::pair<Log*, Load>>& requests,
@@ -170,14 +216,13 @@ void Journal::on_loaded(const std::vector<std::pair<Log*, Load>>& requests,
   for (std::size_t index = 0; index < requests.size(); ++index) {
     const auto& [log, request] = requests[index];
     if (results[index]) {
-      unloaded_.erase(log);
       log->finish_load(request, std::move(*results[index]));
+      unloaded_.erase(log);
     } else {
-      unloaded_.insert(log);
-      load_.after(retry_delay);
+      load_.after(load_retry_delay);
+      say_shortage(results[index].error());
     }
   }
-  loading_ = false;
   if (!unloaded_.empty() && !load_.pending()) load_.soon();
   for (std::size_t index = 0; index < requests.size(); ++index) {
     if (results[index]) requests[index].first->changed.notify();

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <functional>
+#include <list>
 #include <memory>
 #include <set>
 #include <vector>
 
 #include "logs/store.hpp"
+#include "logs/write_failures.hpp"
 
 namespace pillion::logs {
 
@@ -22,10 +24,22 @@ class Journal {
  private:
   using Need = Log::Spare::Need;
 
+  /// One job for the disk.
+  struct Write {
+    std::vector<Log*> logs;
+    std::vector<Errand> errands;
+    std::vector<Errand::Outcome> outcomes;
+  };
+
+  Instant due_time(const Log& log) const;
+  void plan_by(Instant when);
   void schedule_write();
   void plan_write();
+  bool is_resting(const Log& log) const;
+  void make_room_on_disk();
   void submit_write();
-  void on_written(const std::vector<Log*>& logs, const std::vector<Errand::Outcome>& outcomes);
+  void on_written(Write& write);
+  void finish_flushes();
   void regulate();
   void on_too_slow();
   void submit_load();
@@ -36,17 +50,15 @@ class Journal {
   Store& store_;
 
   std::set<Log*> unwritten_;
-  std::vector<Log*> planned_logs_;
-  std::vector<Errand> planned_;
-  bool writing_ = false;
+  std::shared_ptr<Write> write_;  // From when it is planned until its outcome is noted.
+  Instant plan_due_;
   Instant write_began_;
-  std::vector<std::function<void()>> after_next_write_;
-  std::vector<std::function<void()>> after_this_write_;
+  std::list<std::function<void()>> after_next_write_;
+  std::list<std::function<void()>> after_this_write_;
 
-  std::optional<Error> failure_;  // Of the last write.
+  WriteFailures failures_;
   bool too_slow_ = false;
-  bool failure_told_ = false;
-  bool slowness_told_ = false;
+  Complaint slowness_;
 
   std::set<Log*> unloaded_;
   bool loading_ = false;

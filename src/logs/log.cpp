@@ -1,6 +1,7 @@
 #include "logs/log.hpp"
 
 #include "base/log.hpp"
+#include "logs/memory.hpp"
 #include "logs/store.hpp"
 
 namespace pillion::logs {
@@ -102,9 +103,18 @@ void Log::append(std::string_view records, std::uint64_t count) {
   if (count == 0) return;
   for (Run rest{end_, end_ + count, records}; !rest.empty();) {
     const Run run = rest.head(largest_block);
-    add_to_memory(run);
+    if (!had_memory_for([&] { add_to_memory(run); })) end_ = run.end;
     rest = {run.end, rest.end, rest.records.substr(run.records.size())};
   }
+  announce();
+}
+
+void Log::lose(std::uint64_t count) {
+  skip_to(end_ + count);
+  announce();
+}
+
+void Log::announce() {
   tidy();
   store_.on_append(*this);
   changed.notify();
@@ -125,6 +135,7 @@ void Log::add_to_memory(const Run& run) {
   position_ += size;
   fresh_bytes_ += size;
   store_.usage.memory += size;
+  if (stuck_) store_.usage.stuck += size;
 }
 
 bool Log::is_released(const Extent& extent) const {
@@ -148,7 +159,8 @@ void Log::tidy() {
 std::optional<Log::Spare> Log::spare(Tier tier) const {
   if (tier == Tier::memory ? fresh_.empty() : shelf_.segments().empty()) return std::nullopt;
   const Extent& oldest = tier == Tier::memory ? fresh_.front() : shelf_.segments().front();
-  Spare spare{Spare::Need::owed, tier == Tier::memory ? fresh_bytes_ : shelf_.size()};
+  Spare spare{stuck_ && tier == Tier::memory, Spare::Need::owed,
+              tier == Tier::memory ? fresh_bytes_ : shelf_.size()};
   if (is_released(oldest)) spare.need = Spare::Need::released;
   if (orphaned_) spare.need = Spare::Need::orphaned;
   return spare;
@@ -158,27 +170,39 @@ void Log::drop_oldest(Tier tier) {
   if (tier == Tier::memory) {
     fresh_bytes_ -= fresh_.front().bytes;
     store_.usage.memory -= fresh_.front().bytes;
+    if (stuck_) store_.usage.stuck -= fresh_.front().bytes;
     fresh_.pop_front();
     return;
   }
   uncache(0, shelf_.segments().front().end);
-  store_.usage.disk -= shelf_.size();
+  const std::uint64_t before = shelf_.size();
   shelf_.drop_oldest();
-  store_.usage.disk += shelf_.size();
+  store_.usage.disk -= before - shelf_.size();
+}
+
+void Log::make_way_on_disk() {
+  const std::uint64_t target = shelf_.size() - std::min(shelf_.size(), fresh_bytes_);
+  while (shelf_.size() > target && is_released(shelf_.segments().front())) drop_oldest(Tier::disk);
+}
+
+void Log::set_stuck(bool stuck) {
+  if (stuck_) store_.usage.stuck -= fresh_bytes_;
+  stuck_ = stuck;
+  if (stuck_) store_.usage.stuck += fresh_bytes_;
 }
 
 Errand Log::errand(std::uint64_t segment_size) {
   sealed_ = end_;
-  return shelf_.errand({fresh_.begin(), fresh_.end()}, segment_size);
+  return shelf_.errand({fresh_.begin(), fresh_.end()}, end_, segment_size);
 }
 
-void Log::finish_errand(const Errand::Outcome& outcome) {
+void Log::finish_errand(Errand::Outcome& outcome) {
   store_.usage.disk -= shelf_.size();
   shelf_.note(outcome);
   store_.usage.disk += shelf_.size();
   while (!outcome.written.empty() && !fresh_.empty() && fresh_.front().end <= outcome.written.back().end) {
     const Block& block = fresh_.front();
-    if (!is_released(block) && store_.can_cache_written()) cache(block.first, block);
+    if (!is_released(block) && store_.can_cache_written()) had_memory_for([&] { cache(block.first, block); });
     drop_oldest(Tier::memory);
   }
 }
@@ -203,8 +227,9 @@ void Log::finish_load(const Load& request, Loaded loaded) {
 void Log::cache(LineNumber from, Block block) {
   const LineNumber end = block.end;
   uncache(from, end);
-  store_.usage.cache += sizeof(Cached) + block.bytes;
+  const std::uint64_t size = sizeof(Cached) + block.bytes;
   cached_.emplace(end, Cached{from, std::move(block)});
+  store_.usage.cache += size;
 }
 
 void Log::uncache(LineNumber after, LineNumber upto) {

@@ -23,6 +23,7 @@ class Log final : public Lines {
   /// How readily the oldest lines in a tier are given up, the greatest first.
   struct Spare {
     enum class Need { owed, released, orphaned };
+    bool stuck;  ///< They wait in memory for a folder that cannot be written.
     Need need;
     std::uint64_t size;
     auto operator<=>(const Spare&) const = default;
@@ -44,6 +45,9 @@ class Log final : public Lines {
   void adopt() { orphaned_ = false; }
   void append(std::string_view records, std::uint64_t count);
 
+  /// Numbers lines that there was no memory for, so that every reader counts them as lost.
+  void lose(std::uint64_t count);
+
   /// The number of the oldest line that is kept.
   LineNumber begin() const;
 
@@ -60,8 +64,12 @@ class Log final : public Lines {
 
   // For the Journal.
   Errand errand(std::uint64_t segment_size);
-  void finish_errand(const Errand::Outcome& outcome);
-  bool has_unwritten() const { return !fresh_.empty(); }
+  void finish_errand(Errand::Outcome& outcome);
+  bool has_unwritten() const { return !fresh_.empty() || sealed_ < end_; }
+  std::uint64_t unwritten_bytes() const { return fresh_bytes_; }
+  /// Drops released lines from the disk, as many as wait to be written.
+  void make_way_on_disk();
+  void set_stuck(bool stuck);
   std::optional<Load> wanted_load(std::size_t max_bytes) const;
   void finish_load(const Load& request, Loaded loaded);
 
@@ -76,6 +84,7 @@ class Log final : public Lines {
   bool is_released(const Extent& extent) const;
   Excerpt excerpt_of(const Block& block, LineNumber from, std::size_t max_bytes);
   void add_to_memory(const Run& run);
+  void announce();
   void tidy();
   void cache(LineNumber from, Block block);
   void uncache(LineNumber after, LineNumber upto);
@@ -96,6 +105,7 @@ class Log final : public Lines {
   LineNumber wanted_ = 0;  // Where the last read found nothing at hand.
   Bookmark in_file_;
   Bookmark in_block_;
+  bool stuck_ = false;
   bool orphaned_ = true;
   bool damage_told_;
   Subscription followers_ = std::make_shared<char>();

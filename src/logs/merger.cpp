@@ -31,10 +31,7 @@ Merger::Merger(Scheduler& scheduler, os::Worker& disk, Store& store, Query query
   add_cursors();
   std::uint64_t kept = 0;
   for (const Cursor& cursor : cursors_) kept += cursor.log->end() - cursor.log->begin();
-  if (to_pass_ >= kept) {
-    for (Cursor& cursor : cursors_) cursor.at = cursor.log->begin();
-    turn_forward();
-  }
+  if (to_pass_ > kept) turn_forward();
   if (!query_.follow || !query_.names.empty()) return;
   additions_ = store_.log_added.subscribe([this] {
     add_cursors();
@@ -54,6 +51,9 @@ void Merger::add_cursors() {
     hungry_.push_back(index);
     name_width_ = std::max(name_width_, cursor.name.size());
   }
+  // So that a want of memory cannot leave a cursor in neither.
+  hungry_.reserve(cursors_.size());
+  ready_.reserve(cursors_.size());
 }
 
 void Merger::on_changed(std::size_t index) {
@@ -63,61 +63,73 @@ void Merger::on_changed(std::size_t index) {
 }
 
 std::optional<std::string> Merger::pull() {
-  std::string text;
-  while (text.size() < pull_size) {
+  bool has_more = true;
+  run_or_retry(more_, [&] { has_more = fill(); });
+  if (!has_more && text_.empty()) return std::nullopt;
+  return std::exchange(text_, {});
+}
+
+/// False once everything is shown.
+bool Merger::fill() {
+  while (text_.size() < pull_size) {
     if (direction_ == Direction::backward && to_pass_ == 0 && !loading_) turn_forward();
-    if (!feed_cursors(text)) break;
+    if (!feed_cursors()) break;
     if (!ready_.empty()) {
-      step(text);
+      step();
     } else if (direction_ == Direction::backward) {
       turn_forward();
-    } else if (text.empty() && !query_.follow) {
-      return std::nullopt;
     } else {
-      break;
+      return query_.follow;
     }
   }
-  return text;
+  return true;
 }
 
 /// No line's turn is known until every cursor that has more has its next one at hand.
-bool Merger::feed_cursors(std::string& text) {
-  const std::size_t share =
-      std::clamp<std::size_t>(slice_budget / (cursors_.size() + 1), 4096, slice_budget / 4);
+bool Merger::feed_cursors() {
   while (!loading_ && !hungry_.empty()) {
+    const std::size_t budget = scaled_to_limits(slice_budget);
+    const std::size_t share = std::clamp<std::size_t>(budget / (cursors_.size() + 1), 4096, budget / 4);
     const std::size_t index = hungry_.back();
-    hungry_.pop_back();
     Cursor& cursor = cursors_[index];
-    if (direction_ == Direction::forward) tell_of_loss(cursor, text);
+    if (direction_ == Direction::forward && cursor.at >= std::min(cursor.stop, cursor.log->end())) {
+      tell_of_loss(cursor, cursor.last_time);
+      hungry_.pop_back();
+      cursor.idle = true;
+      continue;
+    }
     auto found = cursor.log->browse(cursor.at, direction_, share);
     if (auto* block = std::get_if<Block>(&found)) {
+      hungry_.pop_back();
       take_block(index, std::move(*block));
       continue;
     }
     Load& request = std::get<Load>(found);
     request.bookmark = cursor.bookmark;
-    loading_ = true;
     disk_.ask([request] { return load(request); },
               [this, index, alive = std::weak_ptr(alive_)](Result<Loaded> loaded) {
                 if (!alive.expired()) on_loaded(index, std::move(loaded));
               });
+    hungry_.pop_back();
+    loading_ = true;
   }
   return !loading_;
 }
 
-void Merger::tell_of_loss(Cursor& cursor, std::string& text) const {
-  const LineNumber oldest = std::min(cursor.log->begin(), cursor.stop);
-  if (oldest <= cursor.at) return;
-  const Batch note = store_.make_note(Source::err, "lines were dropped here before they could be shown");
-  show(cursor, note.records(), text);
-  cursor.at = oldest;
+/// The note takes the time of a line beside it, if there is one, so that the output stays in order.
+void Merger::tell_of_loss(Cursor& cursor, std::string_view timestamp) {
+  if (cursor.lost == 0) return;
+  const std::string text = format("dropped {} that could not be kept", counted(cursor.lost, "line"));
+  std::string note(store_.make_note(Source::err, text).records());
+  show(cursor, note.replace(0, timestamp.size(), timestamp));
+  cursor.lost = 0;
 }
 
 void Merger::on_loaded(std::size_t index, Result<Loaded> loaded) {
   loading_ = false;
   if (!loaded) {
     hungry_.push_back(index);
-    return more_.after(1s);
+    return more_.after(200ms);
   }
   cursors_[index].bookmark = loaded->next;
   take_block(index, std::move(loaded->block));
@@ -128,7 +140,10 @@ void Merger::take_block(std::size_t index, Block block) {
   Cursor& cursor = cursors_[index];
   cursor.block = std::move(block);
   cursor.rest = cursor.block.run();
-  if (direction_ == Direction::forward) cursor.rest = cursor.rest.below(cursor.stop);
+  if (direction_ == Direction::forward) {
+    cursor.rest = cursor.rest.below(cursor.stop);
+    cursor.lost += std::max(std::min(cursor.rest.first, cursor.stop), cursor.at) - cursor.at;
+  }
   cursor.at = direction_ == Direction::forward ? cursor.rest.first : cursor.rest.end;
   place(index);
 }
@@ -143,8 +158,7 @@ void Merger::place(std::size_t index) {
     return;
   }
   cursor.block = {};
-  cursor.idle =
-      forward ? cursor.at >= std::min(cursor.stop, cursor.log->end()) : cursor.at <= cursor.log->begin();
+  cursor.idle = !forward && cursor.at <= cursor.log->begin();
   if (!cursor.idle) hungry_.push_back(index);
 }
 
@@ -155,13 +169,14 @@ bool Merger::comes_after(const Next& left, const Next& right) const {
   return direction_ == Direction::forward ? key(left) > key(right) : key(left) < key(right);
 }
 
-void Merger::step(std::string& text) {
-  std::ranges::pop_heap(ready_, std::bind_front(&Merger::comes_after, this));
-  const auto [record, index] = ready_.back();
-  ready_.pop_back();
+void Merger::step() {
+  const auto [record, index] = ready_.front();
   Cursor& cursor = cursors_[index];
   if (direction_ == Direction::forward) {
-    show(cursor, record, text);
+    const std::string_view timestamp = record.substr(0, timestamp_size);
+    if (record.size() == cursor.rest.records.size()) cursor.last_time = timestamp;
+    tell_of_loss(cursor, timestamp);
+    show(cursor, record);
     cursor.rest.records.remove_prefix(record.size());
     cursor.at = ++cursor.rest.first;
   } else {
@@ -169,12 +184,19 @@ void Merger::step(std::string& text) {
     cursor.rest.records.remove_suffix(record.size());
     cursor.at = --cursor.rest.end;
   }
+  std::ranges::pop_heap(ready_, std::bind_front(&Merger::comes_after, this));
+  ready_.pop_back();
   place(index);
 }
 
-void Merger::show(const Cursor& cursor, std::string_view record, std::string& text) const {
-  text.append(record.substr(0, timestamp_size + 1)).append(cursor.name);
-  text.append(name_width_ - cursor.name.size(), ' ').append(" | ").append(record.substr(Record::prefix_size));
+void Merger::show(const Cursor& cursor, std::string_view record) {
+  // The line is added whole or not at all.
+  const std::size_t size = text_.size() + record.size() + name_width_;
+  if (size > text_.capacity()) text_.reserve(size);
+  text_.append(record.substr(0, timestamp_size + 1)).append(cursor.name);
+  text_.append(name_width_ - cursor.name.size(), ' ')
+      .append(" | ")
+      .append(record.substr(Record::prefix_size));
 }
 
 void Merger::turn_forward() {
@@ -184,7 +206,7 @@ void Merger::turn_forward() {
   for (std::size_t index = 0; index < cursors_.size(); ++index) {
     Cursor& cursor = cursors_[index];
     cursor.rest = {};
-    cursor.at = std::max(cursor.at, cursor.log->begin());
+    if (to_pass_ > 0) cursor.at = 0;  // More was asked for than there is, so what is gone is told of.
     place(index);
   }
 }

@@ -29,6 +29,8 @@ class Merger final : public Browser {
     Block block{};
     Run rest{};  // What is left of the block.
     Bookmark bookmark{};
+    std::uint64_t lost = 0;  // Lines passed over and not yet told of.
+    std::string last_time{};
     bool idle = false;  // Neither hungry nor ready: it has no more lines for now.
     Subscription changes{};
     Subscription lingering{};
@@ -42,15 +44,16 @@ class Merger final : public Browser {
 
   void add_cursors();
   void on_changed(std::size_t index);
-  bool feed_cursors(std::string& text);
-  void tell_of_loss(Cursor& cursor, std::string& text) const;
+  bool feed_cursors();
+  void tell_of_loss(Cursor& cursor, std::string_view timestamp);
   void on_loaded(std::size_t index, Result<Loaded> loaded);
   void take_block(std::size_t index, Block block);
   void place(std::size_t index);
   bool comes_after(const Next& left, const Next& right) const;
-  void step(std::string& text);
-  void show(const Cursor& cursor, std::string_view record, std::string& text) const;
+  void step();
+  void show(const Cursor& cursor, std::string_view record);
   void turn_forward();
+  bool fill();
 
   os::Worker& disk_;
   Store& store_;
@@ -62,6 +65,7 @@ class Merger final : public Browser {
   std::vector<std::size_t> hungry_;
   std::vector<Next> ready_;  // A heap.
   std::size_t name_width_ = 0;
+  std::string text_;  // For the next pull.
   bool loading_ = false;
   Timer more_;
   Subscription additions_;

@@ -19,6 +19,7 @@ logs_dep = declare_dependency(
     'splitter.cpp',
     'store.cpp',
     'text.cpp',
+    'write_failures.cpp',
     dependencies: logs_deps,
   ),
   dependencies: logs_deps,

@@ -1,10 +1,14 @@
 #include "logs/outlet.hpp"
 
+#include <poll.h>
+
 #include <algorithm>
+#include <climits>
 #include <utility>
 
 #include "base/file.hpp"
 #include "base/log.hpp"
+#include "logs/memory.hpp"
 
 namespace pillion::logs {
 namespace {
@@ -19,8 +23,24 @@ constexpr Duration line_patience = 500ms;
 
 }  // namespace
 
+struct Outlet::Sending {
+  /// If it throws, the next call goes on with the next piece, so that nothing is written twice.
+  void write() {
+    while (next < pieces.size()) {
+      const Piece piece = std::move(pieces[next++]);
+      if (Result<> written = write_all(piece.fd, piece.bytes); !written) outcome = std::move(written);
+    }
+  }
+
+  std::vector<Piece> pieces;
+  std::size_t next = 0;
+  Result<> outcome;
+};
+
 Outlet::Outlet(os::Loop& loop)
-    : patience_(loop, [this] { end_interjection(); }), send_(loop, [this] { send(); }), writer_(loop) {}
+    : patience_(loop, [this] { end_interjection(); }),
+      send_(loop, [this] { run_or_retry(send_, [this] { send(); }); }),
+      writer_(loop) {}
 
 void Outlet::write(int fd, std::string_view bytes, const void* author) {
   if (patience_.pending() && bytes.contains('\n')) {
@@ -57,15 +77,18 @@ void Outlet::flush(std::function<void()> done) {
 
 void Outlet::enqueue(int fd, std::string_view bytes) {
   if (broken_) return;
-  if (queued_ > discard_size) {
-    discarded_ += bytes.size();
-    return;
+  const bool is_full =
+      queued_ > scaled_to_limits(discard_size) || (queued_ > pause_size && memory_is_scarce());
+  if (is_full) return count_missed(bytes.size());
+  try {
+    if (queue_.empty() || queue_.back().fd != fd) queue_.push_back({fd, {}});
+    queue_.back().bytes += bytes;
+  } catch (const std::bad_alloc&) {
+    return count_missed(bytes.size());  // A warning would come back here.
   }
-  if (queue_.empty() || queue_.back().fd != fd) queue_.push_back({fd, {}});
-  queue_.back().bytes += bytes;
   queued_ += bytes.size();
-  if (queued_ >= pause_size) gate.close();
   if (!sending_) send_.soon();
+  if (queued_ >= pause_size) gate.close();
 }
 
 void Outlet::send() {
@@ -74,22 +97,39 @@ void Outlet::send() {
     for (const auto& done : std::exchange(after_queue_, {})) done();
     return;
   }
+  writer_.start();
+  if (!writer_.has_thread() && !can_send_without_thread()) return send_.after(100ms);
+
+  const auto batch = std::make_shared<Sending>();
+  const auto job = [batch] { batch->write(); };
+  const auto done = [this, batch] { on_sent(batch->outcome); };
+  batch->pieces.swap(queue_);
+  try {
+    if (writer_.has_thread()) writer_.run(job, done);
+  } catch (const std::bad_alloc&) {
+    queue_.swap(batch->pieces);
+    throw;
+  }
   sending_ = true;
   queued_ = 0;
   after_sending_ = std::exchange(after_queue_, {});
-  writer_.ask(
-      [pieces = std::exchange(queue_, {})] {
-        Result<> outcome;
-        for (const Piece& piece : pieces) {
-          if (const Result<> written = write_all(piece.fd, piece.bytes); !written) outcome = written;
-        }
-        return outcome;
-      },
-      [this](const Result<>& outcome) { on_sent(outcome); });
   if (discarded_ > 0) {
-    log::warning("the console was blocked for too long and missed {} bytes", std::exchange(discarded_, 0));
+    had_memory_for([this] {
+      log::warning("the console was blocked for too long and missed {} bytes", std::exchange(discarded_, 0));
+    });
+  }
+  if (!writer_.has_thread()) {
+    job();
+    done();
   }
   gate.open();
+}
+
+/// With no thread to be had, Pillion must still be able to say so. This much does not block a pipe that has
+/// room.
+bool Outlet::can_send_without_thread() const {
+  pollfd writable{.fd = queue_.front().fd, .events = POLLOUT, .revents = 0};
+  return queue_.size() == 1 && queued_ <= PIPE_BUF && ::poll(&writable, 1, 0) == 1;
 }
 
 void Outlet::on_sent(const Result<>& outcome) {
@@ -102,7 +142,7 @@ void Outlet::on_sent(const Result<>& outcome) {
     gate.open();
   } else if (!outcome && !std::exchange(lost_output_, true)) {
     // Such a failure, as of a full disk, may pass, so writing goes on.
-    log::error("output was lost: {}", outcome.error().message);
+    had_memory_for([&] { log::error("output was lost: {}", outcome.error().message); });
   }
   if (!queue_.empty() || !after_queue_.empty()) send_.soon();
   for (const auto& done : flushed) done();

@@ -17,6 +17,12 @@ class Outlet {
  public:
   explicit Outlet(os::Loop& loop);
 
+  /// Takes the thread now; see os::Worker::start.
+  void start() { writer_.start(); }
+
+  /// For output that there was no memory for.
+  void count_missed(std::size_t bytes) { discarded_ += bytes; }
+
   /// Queues bytes. `author` is remembered if they leave a line unfinished.
   void write(int fd, std::string_view bytes, const void* author);
 
@@ -44,9 +50,12 @@ class Outlet {
     std::string bytes;
   };
 
+  struct Sending;
+
   void enqueue(int fd, std::string_view bytes);
   void end_interjection();
   void send();
+  bool can_send_without_thread() const;
   void on_sent(const Result<>& outcome);
 
   std::vector<Piece> queue_;

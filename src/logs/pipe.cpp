@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <array>
 
+#include "logs/memory.hpp"
+
 namespace pillion::logs {
 namespace {
 
@@ -52,7 +54,7 @@ void Pipe::close() {
   watch_.reset();
   pause_.cancel();
   place_in_line_.reset();
-  on_end_();
+  had_memory_for(on_end_);
 }
 
 std::optional<std::size_t> Pipe::read_piece() {
@@ -60,11 +62,15 @@ std::optional<std::size_t> Pipe::read_piece() {
   const ssize_t count = ::read(watch_->fd(), piece.data(), piece.size());
   if (count < 0 && (errno == EAGAIN || errno == EINTR)) return 0;
   if (count <= 0) return std::nullopt;  // A terminal ends with EIO.
-  on_bytes_({piece.data(), static_cast<std::size_t>(count)});
+  had_memory_for([&] { on_bytes_({piece.data(), static_cast<std::size_t>(count)}); });
   return count;
 }
 
 void Pipe::take_turn() {
+  if (!had_memory_for([this] { read_a_share(); }) && watch_) watch_->want_read(true);
+}
+
+void Pipe::read_a_share() {
   std::size_t total = 0;
   for (bool more = true; more && total < busy_capacity;) {
     if (wait_at_gate()) return;

@@ -29,6 +29,7 @@ class Pipe {
   /// How many bytes were passed on, or nothing at the end.
   std::optional<std::size_t> read_piece();
   void take_turn();
+  void read_a_share();
   bool wait_at_gate();
   void enlarge();
 

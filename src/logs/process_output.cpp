@@ -39,6 +39,7 @@ class ProcessOutput::Stream final : public Tap {
         pipe_(
             context_.loop, std::move(from), {&outlet().gate, &context_.store.gate},
             [this](std::string_view bytes) { on_bytes(bytes); }, [this] { on_end(); }) {
+    if (context_.console.mode() != config::Console::off) outlet().start();
     if (context_.console.mode() != config::Console::raw) return;
     // The child then gets the SIGPIPE that it would have got without Pillion.
     console_broke_ = outlet().broke.subscribe([this] { pipe_.close(); });
@@ -59,11 +60,21 @@ class ProcessOutput::Stream final : public Tap {
   void on_bytes(std::string_view bytes) {
     context_.console.show_bytes(voice_, bytes);
     if (!context_.console.shows_lines() && !output_.stores(voice_.source)) return;
-    Batch& batch = new_batch();
-    splitter_.feed(bytes, batch);
-    if (batch.count() > 0) forget_unfinished();
-    if (splitter_.in_line()) time_unfinished();
-    deliver(batch);
+    if (!had_memory_for([&] { splitter_.feed(bytes, new_batch()); })) return lose(bytes);
+    if (context_.batch.count() > 0) forget_unfinished();
+    if (splitter_.in_line()) had_memory_for([this] { time_unfinished(); });
+    deliver(context_.batch);
+  }
+
+  /// Counts the lines that end in these bytes as lost, and begins afresh.
+  void lose(std::string_view bytes) {
+    forget_unfinished();
+    std::destroy_at(&splitter_);
+    std::construct_at(&splitter_, context_.store.masks);
+    if (context_.console.shows_lines()) outlet().count_missed(bytes.size());
+    if (!output_.stores(voice_.source)) return;
+    output_.log_.lose(std::ranges::count(bytes, '\n'));
+    context_.store.make_room();
   }
 
   void forget_unfinished() {
@@ -101,13 +112,13 @@ class ProcessOutput::Stream final : public Tap {
   void on_end() {
     forget_unfinished();
     if (!splitter_.in_line()) return;
-    Batch& batch = new_batch();
-    splitter_.finish(batch);
-    deliver(batch);
+    if (!had_memory_for([this] { splitter_.finish(new_batch()); })) return lose("\n");
+    deliver(context_.batch);
   }
 
   void deliver(const Batch& batch) {
-    context_.console.show_lines(voice_, batch);
+    if (!had_memory_for([&] { context_.console.show_lines(voice_, batch); }))
+      outlet().count_missed(batch.records().size());
     store(batch);
   }
 

@@ -26,14 +26,28 @@ constexpr std::size_t largest_record = smallest_record + message_limit;
 /// Well above any segment that Pillion writes. What a file holds beyond it counts as damage.
 constexpr std::uint64_t read_limit = std::uint64_t{8} << 20U;
 
-/// A file that is gone or unreadable gives what could be read.
+constexpr std::string_view spare_folder = ".unwritten";
+
+/// An error that passes must not be taken for damage.
+constexpr int read_tries = 8;
+
+/// A file that is gone or stays unreadable gives nothing.
 Result<std::string> read_part(const std::string& path, std::uint64_t offset, std::uint64_t size) {
-  const Fd file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK));
-  if (!file && is_shortage(errno)) return fail_errno(path);
   std::string bytes(std::min(size, read_limit), '\0');
-  const ssize_t count = ::pread(file.get(), bytes.data(), bytes.size(), static_cast<off_t>(offset));
-  bytes.resize(std::max<ssize_t>(count, 0));
-  return bytes;
+  int shortage = 0;
+  for (int tries = 0; tries < read_tries; ++tries) {
+    const Fd file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK));
+    const ssize_t count =
+        file ? ::pread(file.get(), bytes.data(), bytes.size(), static_cast<off_t>(offset)) : -1;
+    if (count >= 0) {
+      bytes.resize(count);
+      return bytes;
+    }
+    if (errno == ENOENT) return "";
+    if (is_shortage(errno)) shortage = errno;
+  }
+  if (shortage != 0) return fail_errno(path, shortage);
+  return "";
 }
 
 /// The most lines that this many damaged bytes can have been.
@@ -41,9 +55,13 @@ std::uint64_t most_lines_in(std::size_t bytes) { return (bytes / smallest_record
 
 std::vector<fs::directory_entry> entries_of(const std::string& directory, std::error_code& error) {
   std::vector<fs::directory_entry> entries;
-  for (fs::directory_iterator entry(directory, error); !error && entry != fs::end(entry);
-       entry.increment(error)) {
-    entries.push_back(*entry);
+  for (int tries = 0; tries < read_tries; ++tries) {
+    entries.clear();
+    for (fs::directory_iterator entry(directory, error); !error && entry != fs::end(entry);
+         entry.increment(error)) {
+      entries.push_back(*entry);
+    }
+    if (!error || error.value() == ENOENT) break;
   }
   return entries;
 }
@@ -96,6 +114,30 @@ Result<Survey> survey_process(const std::string& directory, std::string name) {
   return survey;
 }
 
+/// The names of the processes that have a folder here.
+std::set<std::string> processes_in(const std::string& directory, std::error_code& error) {
+  std::set<std::string> names;
+  for (const auto& entry : entries_of(directory, error)) {
+    const std::string folder = entry.path().filename();
+    const auto name =
+        folder.starts_with(unencoded_mark) ? folder.substr(unencoded_mark.size()) : percent_decode(folder);
+    std::error_code gone;
+    if (name && entry.path() == process_directory(directory, *name) && entry.is_directory(gone))
+      names.insert(*name);
+  }
+  return names;
+}
+
+/// Adds what the spare directory knows.
+Result<> add_spare_marker(const std::string& directory, Survey& survey) {
+  const auto spare = survey_process(spare_directory(directory), {});
+  if (!spare) return std::unexpected(spare.error());
+  if (!spare->marker) return {};
+  survey.spare_marker = marker_path(spare_directory(directory), *spare->marker);
+  survey.end = std::max(survey.end, spare->end);
+  return {};
+}
+
 Loaded loaded_from(const Run& run, const Load& request, std::string_view bytes, std::uint64_t offset) {
   const auto after = static_cast<std::uint64_t>(run.records.end() - bytes.begin());
   return {Block::copy_of(run), {request.segment.first, run.end, offset + after}};
@@ -121,6 +163,10 @@ std::string process_directory(const std::string& journal_dir, std::string_view n
   }
   if (base_name(path).size() <= NAME_MAX) return path;
   return format("{}/{}{}", journal_dir, unencoded_mark, name);
+}
+
+std::string spare_directory(const std::string& directory) {
+  return format("{}/{}/{}", parent_directory(directory), spare_folder, base_name(directory));
 }
 
 std::string segment_path(const std::string& directory, LineNumber first) {
@@ -160,17 +206,18 @@ std::vector<Run> numbered_runs(std::string_view bytes, LineNumber first, LineNum
 Result<std::vector<Survey>> survey_journal(const std::string& journal_dir) {
   std::vector<Survey> surveys;
   std::error_code error;
-  for (const auto& entry : entries_of(journal_dir, error)) {
-    const std::string folder = entry.path().filename();
-    const auto name =
-        folder.starts_with(unencoded_mark) ? folder.substr(unencoded_mark.size()) : percent_decode(folder);
-    std::error_code gone;
-    if (!name || entry.path() != process_directory(journal_dir, *name) || !entry.is_directory(gone)) continue;
-    auto survey = survey_process(entry.path(), *name);
+  std::set<std::string> names = processes_in(journal_dir, error);
+  if (error) return fail_errno(journal_dir, error.value());
+  const std::set<std::string> with_spare = processes_in(format("{}/{}", journal_dir, spare_folder), error);
+  names.insert(with_spare.begin(), with_spare.end());
+  for (const std::string& name : names) {
+    const std::string directory = process_directory(journal_dir, name);
+    auto survey = survey_process(directory, name);
     if (!survey) return std::unexpected(survey.error());
+    const Result<> added = with_spare.contains(name) ? add_spare_marker(directory, *survey) : Result<>();
+    if (!added) return std::unexpected(added.error());
     surveys.push_back(std::move(*survey));
   }
-  if (error) return fail_errno(journal_dir, error.value());
   return surveys;
 }
 

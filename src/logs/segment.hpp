@@ -12,6 +12,8 @@
 namespace pillion::logs {
 
 std::string process_directory(const std::string& journal_dir, std::string_view name);
+/// Where the marker goes when the process's own directory does not take it.
+std::string spare_directory(const std::string& directory);
 std::string segment_path(const std::string& directory, LineNumber first);
 std::string marker_path(const std::string& directory, LineNumber end);
 
@@ -25,6 +27,7 @@ struct Survey {
   LineNumber end = 0;
   std::optional<LineNumber> marker{};  ///< The highest.
   bool damaged = false;                ///< The last segment is.
+  std::string spare_marker{};          ///< Its path, if the spare directory has one.
 };
 
 /// Lists the files and checks each process's last segment. It changes nothing.

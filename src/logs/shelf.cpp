@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 
 #include <cstdio>
 #include <span>
@@ -25,11 +26,16 @@ Fd open_to_append(const std::string& path, int flags) {
   return file;
 }
 
+/// Where it can, without a descriptor. On failure errno says why.
+bool make_empty_file(const std::string& path) {
+  return ::mknod(path.c_str(), S_IFREG | 0600, 0) == 0 || open_to_append(path, O_CREAT);
+}
+
 /// Moves the marker from `from`, or makes a new one.
 Result<> put_marker(const std::string& directory, std::optional<LineNumber> from, LineNumber to) {
   const std::string path = marker_path(directory, to);
   if (from && ::rename(marker_path(directory, *from).c_str(), path.c_str()) == 0) return {};
-  if (!open_to_append(path, O_CREAT)) return fail_errno(path);
+  if (!make_empty_file(path)) return fail_errno(path);
   return {};
 }
 
@@ -88,22 +94,73 @@ Result<> write_segment(const Errand& errand, std::span<const Block>& blocks, Err
   outcome.marker = batch.back().end;
 
   if (!file) file = open_to_append(path, O_CREAT | O_TRUNC);
-  result = file ? write_blocks(file, path, batch, segment) : fail_errno(path);
-  if (!result && put_marker(errand.directory, outcome.marker, segment.end)) outcome.marker = segment.end;
-  if (segment.bytes > 0) outcome.written.push_back(segment);
-  if (segment.bytes == 0) ::unlink(path.c_str());
+  Extent& grown = outcome.written.emplace_back(segment);
+  result = file ? write_blocks(file, path, batch, grown) : fail_errno(path);
+  if (!result && put_marker(errand.directory, outcome.marker, grown.end)) outcome.marker = grown.end;
+  if (grown.bytes == 0) ::unlink(path.c_str());
   return result;
+}
+
+/// Puts the further marker at the errand's end: in the process's directory, or else in the spare one.
+Result<> put_end_marker(const Errand& errand, Errand::Outcome& outcome) {
+  const std::string old = outcome.end_marker.value_or(errand.end_marker);
+  for (const std::string& directory : {errand.directory, spare_directory(errand.directory)}) {
+    std::string path = marker_path(directory, errand.end);
+    if (::rename(old.c_str(), path.c_str()) != 0 && !make_empty_file(path)) continue;
+    if (old != path) ::unlink(old.c_str());
+    outcome.end_marker = std::move(path);
+    return {};
+  }
+  const int cause = errno;
+  return fail_errno(errand.directory, cause);
+}
+
+Result<> write_errand(const Errand& errand, Errand::Outcome& outcome) {
+  for (const std::string& path : errand.removals) ::unlink(path.c_str());
+  // Left among the lines that are about to be written, it would cut their segment short.
+  const bool has_end_marker = !errand.end_marker.empty();
+  if (has_end_marker && !put_end_marker(errand, outcome)) ::unlink(errand.end_marker.c_str());
+
+  Result<> result;
+  for (std::span<const Block> rest = errand.blocks; !rest.empty() && result;)
+    result = write_segment(errand, rest, outcome);
+
+  if (outcome.marker.value_or(0) < errand.end) {
+    const Result<> marked = put_end_marker(errand, outcome);
+    return result ? marked : result;
+  }
+  if (has_end_marker) {
+    if (outcome.end_marker && outcome.end_marker != marker_path(errand.directory, errand.end))
+      ::unlink(outcome.end_marker->c_str());
+    outcome.end_marker = "";
+  }
+  return result;
+}
+
+/// False where only a folder inside has run out, as under a quota of its own.
+bool is_full(const std::string& journal_dir) {
+  constexpr std::uint64_t scraps = std::uint64_t{1} << 20U;
+  struct statvfs disk{};
+  if (::statvfs(journal_dir.c_str(), &disk) != 0) return errno == ENOENT;  // There was no room to make it.
+  return disk.f_bavail * disk.f_frsize < scraps || (disk.f_files > 0 && disk.f_favail == 0);
 }
 
 }  // namespace
 
-Errand::Outcome Errand::carry_out() const {
-  for (const std::string& path : removals) ::unlink(path.c_str());
+Errand::Outcome Errand::carry_out(const WriteGuard& guard) const {
   Outcome outcome{.marker = marker};
-  for (std::span<const Block> rest = blocks; !rest.empty() && !outcome.error;) {
-    if (const Result<> written = write_segment(*this, rest, outcome); !written)
-      outcome.error = written.error();
+  try {
+    Result<> result = guard ? guard() : Result<>();
+    if (result) result = write_errand(*this, outcome);
+    if (!result) outcome.error = std::move(result.error());
+    outcome.disk_full =
+        outcome.error && is_out_of_room(*outcome.error) && is_full(parent_directory(directory));
+  } catch (const std::bad_alloc&) {
+    outcome.error = Error{"out of memory", ENOMEM};  // Short enough to need none.
   }
+  std::erase_if(outcome.written, [this](const Extent& segment) {
+    return segment.bytes == 0 || (open && segment.first == open->first && segment.end == open->end);
+  });
   return outcome;
 }
 
@@ -111,6 +168,7 @@ Shelf::Shelf(std::string directory, const Survey& survey, bool mend)
     : directory_(std::move(directory)),
       segments_(survey.segments),
       marker_(survey.marker),
+      end_marker_(survey.spare_marker),
       appendable_(!survey.damaged) {
   std::uint64_t position = 0;
   for (Extent& segment : segments_) {
@@ -119,7 +177,7 @@ Shelf::Shelf(std::string directory, const Survey& survey, bool mend)
   }
   if (!mend || survey.end == marker_.value_or(0)) return;
   // A marker inside the last segment would cut it short once another segment follows.
-  const bool stale = !segments_.empty() && marker_ > segments_.back().first;
+  const bool stale = !segments_.empty() && marker_ > segments_.back().first && marker_ < segments_.back().end;
   if (put_marker(directory_, stale ? marker_ : std::nullopt, survey.end)) marker_ = survey.end;
 }
 
@@ -129,14 +187,20 @@ Load Shelf::request(const Extent& segment, LineNumber at, Direction direction, s
 
 void Shelf::drop_oldest() {
   const Extent oldest = segments_.front();
+  std::string segment = segment_path(directory_, oldest.first);
+  std::string marker = marker_path(directory_, oldest.end);
+  removals_.reserve(removals_.size() + 2);
   segments_.erase(segments_.begin());
   size_ -= room_for(oldest);
-  removals_.push_back(segment_path(directory_, oldest.first));
-  if (marker_ != oldest.end) removals_.push_back(marker_path(directory_, oldest.end));
+  removals_.push_back(std::move(segment));
+  if (marker_ != oldest.end) removals_.push_back(std::move(marker));
 }
 
-Errand Shelf::errand(std::vector<Block> blocks, std::uint64_t segment_size) {
-  Errand errand{directory_, std::exchange(removals_, {}), std::move(blocks), segment_size};
+Errand Shelf::errand(std::vector<Block> blocks, LineNumber end, std::uint64_t segment_size) {
+  segments_.reserve(segments_.size() + blocks.size());
+  Errand errand{directory_, removals_, std::move(blocks), segment_size};
+  errand.end = end;
+  errand.end_marker = end_marker_;
   errand.marker = marker_;
   if (segments_.empty()) return errand;
   errand.marker_in_use = marker_ == segments_.back().end;
@@ -144,7 +208,7 @@ Errand Shelf::errand(std::vector<Block> blocks, std::uint64_t segment_size) {
   return errand;
 }
 
-void Shelf::note(const Errand::Outcome& outcome) {
+void Shelf::note(Errand::Outcome& outcome) {
   for (const Extent& segment : outcome.written) {
     if (!segments_.empty() && segments_.back().first == segment.first) {
       size_ -= room_for(segments_.back());
@@ -155,6 +219,8 @@ void Shelf::note(const Errand::Outcome& outcome) {
     appendable_ = true;
   }
   marker_ = outcome.marker;
+  if (outcome.end_marker) end_marker_.swap(*outcome.end_marker);
+  removals_.clear();
 }
 
 }  // namespace pillion::logs

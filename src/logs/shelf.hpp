@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "base/file.hpp"
 #include "logs/segment.hpp"
 
 namespace pillion::logs {
@@ -17,16 +18,25 @@ struct Errand {
   std::optional<Extent> open{};  ///< The segment that may be appended to.
   std::optional<LineNumber> marker{};
   bool marker_in_use = false;  ///< A segment ends there.
+  LineNumber end = 0;          ///< Of the process's lines, whether they are kept or not.
+  /// The path of a further marker, which stands for lines that are not written, so that readers can count
+  /// them.
+  std::string end_marker{};
 
   struct Outcome {
     std::vector<Extent> written{};  ///< Segments that are new or have grown.
     std::optional<LineNumber> marker{};
+    std::optional<std::string> end_marker{};  ///< If it has changed.
     std::optional<Error> error{};
+    bool disk_full = false;  ///< For every process, not just this one.
   };
 
-  /// Blocks. After a failure the files still hold whole records only.
-  Outcome carry_out() const;
+  /// Blocks. After a failure the files still hold whole records only. A want of memory is a failure like any
+  /// other, so the outcome always says what was written.
+  Outcome carry_out(const WriteGuard& guard) const;
 };
+
+inline bool is_out_of_room(const Error& error) { return error.code == ENOSPC || error.code == EDQUOT; }
 
 /// What the loop knows of one process's files. Only its constructor touches the disk, and only if `mend`.
 class Shelf {
@@ -45,14 +55,16 @@ class Shelf {
   void drop_oldest();
 
   /// There is one errand at a time, and nothing is dropped until its outcome is noted.
-  Errand errand(std::vector<Block> blocks, std::uint64_t segment_size);
-  void note(const Errand::Outcome& outcome);
+  Errand errand(std::vector<Block> blocks, LineNumber end, std::uint64_t segment_size);
+  /// Takes no memory.
+  void note(Errand::Outcome& outcome);
 
  private:
   std::string directory_;
   std::vector<Extent> segments_;
   std::uint64_t size_ = 0;
   std::optional<LineNumber> marker_;
+  std::string end_marker_;
   bool appendable_ = false;
   std::vector<std::string> removals_;
 };

@@ -23,7 +23,7 @@ Result<std::unique_ptr<Store>> Store::open(Scheduler& scheduler, os::Worker& dis
   const bool writing = !store->policy_.read_only;
   // Should this fail, on a full disk say, the first write says so and tries again.
   const Result<> made = writing ? make_private_directories(journal_dir) : Result<>();
-  if (!made && (made.error().code == ENOSPC || made.error().code == EDQUOT)) return store;
+  if (!made && is_out_of_room(made.error())) return store;
   if (!made) return std::unexpected(made.error());
 
   const auto surveys = survey_journal(journal_dir);
@@ -68,10 +68,20 @@ Batch Store::make_note(Source source, std::string_view text) {
   return batch;
 }
 
+std::uint64_t Store::memory_bound() const { return policy_.memory_bound / (memory_is_scarce() ? 4 : 1); }
+
 void Store::make_room() {
-  // Going a little below the bound spreads the cost of looking at every process over many reads.
-  const std::uint64_t bound = policy_.memory_bound;
-  if (usage.memory > bound) shed(Log::Tier::memory, bound - (bound / 32), Log::Spare::Need::owed);
+  const std::uint64_t bound = memory_bound();
+  // Choosing takes memory too. With none at all, everybody's lines go.
+  const bool chose = usage.memory <= bound || had_memory_for([&] {
+                       // Going a little below the bound spreads the cost of looking at every process over
+                       // many reads.
+                       shed(Log::Tier::memory, bound - (bound / 32), Log::Spare::Need::owed);
+                     });
+  if (chose) return;
+  for (auto& [name, log] : logs_) {
+    while (log.spare(Log::Tier::memory)) log.drop_oldest(Log::Tier::memory);
+  }
 }
 
 void Store::flush(std::function<void()> done) {
@@ -80,35 +90,37 @@ void Store::flush(std::function<void()> done) {
   chores_.soon();
 }
 
-std::vector<Log*> Store::shed(Log::Tier tier, std::uint64_t target, Log::Spare::Need least) {
+void Store::shed(Log::Tier tier, std::uint64_t target, Log::Spare::Need least,
+                 const std::function<void(Log&)>& before_loss) {
   const std::uint64_t& used = tier == Log::Tier::memory ? usage.memory : usage.disk;
-  std::vector<Log*> losers;
-  if (used <= target) return losers;
+  if (used <= target) return;
   std::priority_queue<std::pair<Log::Spare, Log*>> candidates;
   const auto consider = [&](Log& log) {
     if (const auto spare = log.spare(tier); spare && spare->need >= least) candidates.emplace(*spare, &log);
   };
   for (auto& [name, log] : logs_) consider(log);
   while (used > target && !candidates.empty()) {
-    Log* loser = losers.emplace_back(candidates.top().second);
+    Log* loser = candidates.top().second;
     candidates.pop();
+    if (before_loss) before_loss(*loser);
     loser->drop_oldest(tier);
     consider(*loser);
   }
-  return losers;
 }
 
 void Store::on_append(Log& log) {
-  if (usage.memory > policy_.memory_bound) chores_.soon();
+  if (usage.memory > memory_bound()) chores_.soon();
   if (journal_) journal_->want_write(log);
 }
 
 void Store::want_load(Log& log) { journal_->want_load(log); }
 
-bool Store::can_cache_written() const { return usage.cache < written_cache_bound; }
+bool Store::can_cache_written() const {
+  return usage.cache < scaled_to_limits(written_cache_bound) && !memory_is_scarce();
+}
 
 void Store::make_room_in_cache() {
-  if (usage.cache <= cache_bound) return;
+  if (usage.cache <= scaled_to_limits(cache_bound) / (memory_is_scarce() ? 4 : 1)) return;
   for (auto& [name, log] : logs_) log.drop_cache();
 }
 

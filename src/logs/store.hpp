@@ -8,6 +8,7 @@
 #include "logs/gate.hpp"
 #include "logs/log.hpp"
 #include "logs/masks.hpp"
+#include "logs/memory.hpp"
 #include "os/worker.hpp"
 
 namespace pillion::logs {
@@ -22,15 +23,19 @@ class Store {
     bool shipped = false;
     bool browsed = false;
     bool read_only = false;  ///< For looking at a journal: nothing is added, mended or warned of.
-    std::uint64_t memory_bound = std::uint64_t{16} << 20U;
+    std::uint64_t memory_bound = scaled_to_limits(std::uint64_t{16} << 20U);
     std::uint64_t disk_bound = std::uint64_t{256} << 20U;
+    WriteGuard guard{};
   };
 
   /// In bytes. The Logs keep it up to date.
   struct Usage {
     std::uint64_t memory = 0;  ///< Lines that are nowhere else.
+    std::uint64_t stuck = 0;   ///< Those of them whose folders cannot be written.
     std::uint64_t cache = 0;   ///< Copies of lines on the disk.
     std::uint64_t disk = 0;
+
+    std::uint64_t writable() const { return memory - stuck; }
   };
 
   /// Blocks while it surveys the journal.
@@ -48,6 +53,9 @@ class Store {
 
   Batch make_note(Source source, std::string_view text);
 
+  /// The policy's, or less while memory is scarce.
+  std::uint64_t memory_bound() const;
+
   /// Brings memory back within its bound now, which would otherwise happen on the loop's next turn.
   /// This ends the life of every Excerpt.
   void make_room();
@@ -56,8 +64,9 @@ class Store {
   void flush(std::function<void()> done);
 
   /// Drops lines that are needed no more than `least` says until the tier takes `target` bytes at most.
-  /// Gives the Logs that lost some, perhaps repeatedly.
-  std::vector<Log*> shed(Log::Tier tier, std::uint64_t target, Log::Spare::Need least);
+  /// `before_loss` is told of each Log that is about to lose some.
+  void shed(Log::Tier tier, std::uint64_t target, Log::Spare::Need least,
+            const std::function<void(Log&)>& before_loss = {});
 
   // For the Logs and the Journal.
   void on_append(Log& log);

@@ -66,6 +66,7 @@ def test_a_state_directory_of_format_1_opens_whole(work: Workspace, sandbox: San
     assert sandbox.pinboard.session().client_id == (FIXTURE / "client-id").read_text().strip()
 
     shown = [line.partition(" | ")[2] for line in work.run("logs", "web").stdout.splitlines()]
-    assert shown == ["listening", "", "café\tnot found", "delivered", "owed", "also owed", "resumed"]
+    gap = "[pillion] dropped 7 lines that could not be kept"
+    assert shown == ["listening", "", "café\tnot found", gap, "delivered", "owed", "also owed", "resumed"]
     assert pillion.stop() == 0
     assert "warning" not in pillion.err

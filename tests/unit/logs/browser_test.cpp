@@ -79,7 +79,29 @@ TEST_CASE_FIXTURE(BrowserRig, "a follower that falls behind is told") {
   const auto browser = browse({.follow = true});
   write_turns(1, 5000);
   store->make_room();
-  CHECK(pull(*browser, 1).contains("web | [pillion] lines were dropped"));
+  CHECK(pull(*browser, 1).contains(format("web | [pillion] dropped {} lines", store->log("web").begin())));
+}
+
+TEST_CASE_FIXTURE(BrowserRig, "each loss is shown in its place, with its count") {
+  SUBCASE("in memory") { open({.browsed = true}); }
+  SUBCASE("in a journal") { open_journal(); }
+  for (const std::uint64_t lost : {3, 1}) {
+    store->log("web").lose(lost);
+    write("web", 1);
+  }
+  store->log("web").lose(20);
+  flush();
+  if (store->has_journal()) open_journal();
+  const auto line = [](const std::string& text) {
+    return format("{} web | {}\n", format_timestamp({}), text);
+  };
+  const auto loss = [&](const char* count) {
+    return line(format("[pillion] dropped {} that could not be kept", count));
+  };
+  const std::string end = line(message_for(5)) + loss("20 lines");
+  CHECK(pull(*browse({})) == loss("3 lines") + line(message_for(3)) + loss("1 line") + end);
+  CHECK(pull(*browse({.last = 1})) == end);
+  CHECK(said.lines().empty());
 }
 
 TEST_CASE_FIXTURE(BrowserRig, "a journal is printed with no Pillion running, and is left as it is") {

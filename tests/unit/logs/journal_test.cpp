@@ -57,6 +57,78 @@ TEST_CASE_FIXTURE(JournalRig, "any name stays inside the journal") {
   for (const char* name : {"..", "a/../../b", "é %"}) CHECK(lines(name) == numbered(0, 1));
 }
 
+TEST_CASE_FIXTURE(JournalRig, "a name that is too long to encode has a journal") {
+  const std::string name(128, '+');
+  write(name, 3);
+  open_journal();
+  CHECK(lines(name) == numbered(0, 3));
+}
+
+TEST_CASE_FIXTURE(JournalRig, "a bad folder's lines give way to a neighbour's, and hold nobody back") {
+  open({.journal_dir = dir.path(), .shipped = true, .memory_bound = 400'000});
+  for (const char* name : {"a", "b", "c", "d"}) {
+    dir.write(name, "a file");
+    write(name, 900);
+  }
+  CHECK(store->gate.is_open());
+  add_lines(store->log("web"), 2000);
+  store->log("web").release(2000);
+  store->make_room();
+  flush();
+  CHECK(said.count("cannot write the journal") == 4);
+  open_journal();
+  CHECK(lines("web") == numbered(0, 2000));
+  CHECK(store->log("a").end() == 900);
+}
+
+TEST_CASE_FIXTURE(JournalRig, "a failure is said again after a recovery, but not without end") {
+  for (std::size_t round = 1; round <= 5; ++round) {
+    if (round > 1) fs::rename(dir / "web", dir / "aside");
+    dir.write("web", "a file");
+    write("web", 10);
+    CHECK(said.count("cannot write the journal") == std::min<std::size_t>(round, 3));
+    fs::remove(dir / "web");
+    if (round > 1) fs::rename(dir / "aside", dir / "web");
+    write("web", 10);
+  }
+  open_journal();
+  CHECK(lines("web") == numbered(0, 100));
+  CHECK(said.lines().size() == 3);
+}
+
+TEST_CASE_FIXTURE(JournalRig, "a want of descriptors delays a write or a load, and is no damage") {
+  write("web", 10);
+  open_journal();
+  rlimit usual{};
+  ::getrlimit(RLIMIT_NOFILE, &usual);
+  const rlimit none{0, usual.rlim_max};
+  ::setrlimit(RLIMIT_NOFILE, &none);
+  const bool was_at_hand = !store->log("web").read(0, 1).records.empty();
+  write("web", 10);
+  ::setrlimit(RLIMIT_NOFILE, &usual);
+  CHECK(!was_at_hand);
+  flush();
+  CHECK(lines("web") == numbered(0, 20));
+  open_journal();
+  CHECK(lines("web") == numbered(0, 20));
+  CHECK(bytes_on_disk() == 2000);
+  CHECK(said.count("damaged") == 0);
+}
+
+TEST_CASE_FIXTURE(JournalRig, "writes that fail or find no memory at random store each line once") {
+  const auto random = std::make_shared<std::minstd_rand>(1);
+  open({.journal_dir = dir.path(), .shipped = true, .guard = [random]() -> Result<> {
+          if ((*random)() % 8 == 0) throw std::bad_alloc();
+          return (*random)() % 8 == 0 ? fail_errno("the disk", EIO) : Result<>();
+        }});
+  write_segments(100);
+  open_journal();
+  CHECK(lines("web") == numbered(0, 5000));
+  CHECK(bytes_on_disk() == 500'000);
+  CHECK(!said.lines().empty());
+  CHECK(said.lines().size() <= 3);
+}
+
 TEST_CASE_FIXTURE(JournalRig, "skipped numbers stay skipped") {
   write("web", 10);
   store->log("web").skip_to(1000);
