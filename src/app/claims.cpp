@@ -1,18 +1,21 @@
 #include "app/claims.hpp"
 
+#include "app/places.hpp"
 #include "base/file.hpp"
 #include "base/log.hpp"
 #include "os/lock.hpp"
-#include "os/socket.hpp"
 
 namespace pillion::app {
 namespace {
 
 Result<> claim_state_dir(config::Config& config, Claims& claims) {
   if (config.state_dir.empty()) return {};
-  auto opened = StateDir::open(config.state_dir);
+  auto name = os::lock_path(config.state_dir);
+  auto opened = !name && name.error().code == EWOULDBLOCK ? std::unexpected(StateDir::taken(config.state_dir))
+                                                          : StateDir::open(config.state_dir);
   if (opened) {
-    claims.state_dir = std::move(*opened);
+    claims.state_dir = std::make_shared<StateDir>(std::move(*opened));
+    if (name) claims.state_name = std::move(*name);
     return {};
   }
   const Error& error = opened.error();
@@ -33,7 +36,8 @@ Result<> claim_state_dir(config::Config& config, Claims& claims) {
 
 Result<> name_lock(config::Config& config, Claims& claims) {
   if (claims.state_dir) {
-    claims.lock_name = format("{} {}", config.state_dir, file_identity(config.state_dir + "/lock"));
+    claims.lock_name = claims.state_dir->lock_name();
+    claims.earlier_lock_name = claims.state_dir->earlier_lock_name();
   } else if (config.mode == config::Mode::up) {
     // Such a lock reaches only this network namespace.
     const std::string name = format("{} {}", config.file, file_identity("/proc/self/ns/net"));
@@ -61,22 +65,13 @@ Result<> claim_worker_name(config::Config& config, Claims& claims) {
   return {};
 }
 
-/// Only a convenience, so a failure is passed over.
-void put_up_signpost(config::Config& config) {
-  const std::string& path = config.signpost;
-  const bool free = !path.empty() && (::access(path.c_str(), F_OK) != 0 || !os::connect_unix(path));
-  if (free && make_private_directories(parent_directory(path))) ::unlink(path.c_str());
-  if (!free || ::symlink(config.socket.c_str(), path.c_str()) != 0) config.signpost.clear();
-}
-
 Result<> claim_socket(config::Config& config, Claims& claims) {
   if (config.socket.empty()) return {};
-  std::ignore = make_private_directories(parent_directory(config.socket));
-  auto listener = os::connect_unix(config.socket) ? fail("another Pillion is listening on {}", config.socket)
-                                                  : os::listen_unix(config.socket, 0600);
+  auto listener = open_control_socket(config.socket);
   if (listener) {
     claims.socket = std::move(*listener);
-    put_up_signpost(config);
+    // Only a convenience, so a failure is passed over.
+    if (!config.signpost.empty() && !put_up_signpost(config.signpost, config.socket)) config.signpost.clear();
     return {};
   }
   const std::string problem = "cannot open the control socket: " + listener.error().message;

@@ -5,6 +5,7 @@
 #include <mutex>
 #include <utility>
 
+#include "base/backoff.hpp"
 #include "base/file.hpp"
 #include "base/json.hpp"
 #include "base/log.hpp"
@@ -24,7 +25,12 @@ struct Contents {
 };
 
 Result<Contents> read_memos(const std::string& path) {
-  const auto text = read_file(path, std::size_t{256} << 20U);
+  constexpr std::size_t limit = std::size_t{256} << 20U;
+  auto text = read_file(path, limit);
+  // An error that passes must not get the file set aside.
+  for (int tries = 0; !text && text.error().code != ENOENT && text.error().code != EFBIG && tries < 8;
+       ++tries)
+    text = read_file(path, limit);
   if (!text) return text.error().code == ENOENT ? Result<Contents>() : std::unexpected(text.error());
   const auto document = json::parse(*text);
   const json::Value* processes = document ? json::find(*document, "processes") : nullptr;
@@ -63,10 +69,12 @@ struct MemoFile::Memos {
     for (const auto& [name, memo] : by_name) out.field(name, memo);
     out.end_object().end_object();
     lock.unlock();
+    if (Result<> allowed = guard ? guard() : Result<>(); !allowed) return {change, std::move(allowed)};
     return {change, replace_file(path, out.take() + '\n')};
   }
 
   std::string worker;
+  WriteGuard guard;
   std::mutex mutex;
   MemoMap by_name;
   std::uint64_t changes = 0;
@@ -89,7 +97,7 @@ class MemoFile::Keeper final : public core::MemoKeeper {
   std::string name_;
 };
 
-MemoFile::MemoFile(os::Loop& loop, os::Worker& disk, std::string path, std::string worker)
+MemoFile::MemoFile(os::Loop& loop, os::Worker& disk, std::string path, std::string worker, WriteGuard guard)
     : loop_(loop),
       disk_(disk),
       path_(std::move(path)),
@@ -97,6 +105,7 @@ MemoFile::MemoFile(os::Loop& loop, os::Worker& disk, std::string path, std::stri
       lazy_(loop, [this] { write(); }),
       stalled_(loop, [this] { answer(memos_->changes, fail("{}: the disk does not answer", path_)); }) {
   memos_->worker = std::move(worker);
+  memos_->guard = std::move(guard);
   if (auto contents = read_memos_of(memos_->worker, path_)) {
     memos_->by_name = std::move(contents->memos);
   } else {
@@ -112,7 +121,20 @@ std::unique_ptr<core::MemoKeeper> MemoFile::keeper_for(std::string name) {
 
 void MemoFile::flush(std::function<void()> done) {
   if (written_ == memos_->changes) return loop_.post(std::move(done));
-  wait_for_write([done = std::move(done)](const Result<>&) { done(); });
+  wait_for_write([this, done = std::move(done)](const Result<>& result) {
+    // There is no later chance, so a failure that may pass gets a few more. A disk that hangs has no code.
+    if (!result && result.error().code != 0 && failures_ < 5) return flush(done);
+    done();
+  });
+}
+
+void MemoFile::rewrite() {
+  if (memos_->by_name.empty()) return;
+  {
+    const std::scoped_lock lock(memos_->mutex);
+    ++memos_->changes;
+  }
+  write();
 }
 
 void MemoFile::keep(const std::string& name, std::string memo, Kept kept) {
@@ -132,16 +154,30 @@ void MemoFile::wait_for_write(Kept kept) {
 }
 
 void MemoFile::write() {
-  lazy_.cancel();
-  {
-    const std::scoped_lock lock(memos_->mutex);
-    if (std::exchange(memos_->write_queued, true)) return;
+  lazy_.after(lazy_delay);  // In case there is no memory for the job.
+  disk_.start();
+  const std::scoped_lock lock(memos_->mutex);
+  if (!memos_->write_queued) {
+    disk_.ask([memos = memos_, path = path_] { return memos->write(path); },
+              [this](const std::pair<std::uint64_t, Result<>>& outcome) {
+                on_written(outcome.first, outcome.second);
+              });
   }
-  disk_.ask([memos = memos_, path = path_] { return memos->write(path); },
-            [this](const std::pair<std::uint64_t, Result<>>& outcome) {
-              if (outcome.second) written_ = outcome.first;
-              answer(outcome.first, outcome.second);
-            });
+  memos_->write_queued = true;
+  lazy_.cancel();
+}
+
+void MemoFile::on_written(std::uint64_t change, const Result<>& result) {
+  if (result) {
+    written_ = change;
+    failures_ = 0;
+    failure_.recovered();
+  } else {
+    lazy_.after(backoff_delay(100ms, 10s, failures_++, loop_.chance()));
+    if (failure_.is_news(result.error().code, loop_.now()))
+      log::warning("cannot save what Core has ordered: {}; Pillion will try again", result.error().message);
+  }
+  answer(change, result);
 }
 
 void MemoFile::answer(std::uint64_t upto, const Result<>& result) {

@@ -1,10 +1,21 @@
 #include "app/services.hpp"
 
 #include "http/client.hpp"
+#include "os/lock.hpp"
 #include "os/random.hpp"
 
 namespace pillion::app {
 namespace {
+
+/// Nothing is written to a directory that another Pillion has taken in the meantime.
+WriteGuard guard_for(const Claims& claims) {
+  if (!claims.state_dir) return {};
+  return [state_dir = claims.state_dir] {
+    if (state_dir->is_held()) return Result<>();
+    os::knock(state_dir->path());
+    return state_dir->hold();
+  };
+}
 
 logs::Hub::Options hub_options(const config::Config& config, const Claims& claims) {
   const bool is_shim = config.mode == config::Mode::shim;
@@ -13,7 +24,8 @@ logs::Hub::Options hub_options(const config::Config& config, const Claims& claim
   return {.console = config.mode == config::Mode::sidecar ? config::Console::off : config.console,
           .journal_dir = has_journal ? claims.state_dir->journal() : "",
           .shipped = is_shim || config.core,
-          .browsed = !config.socket.empty()};
+          .browsed = !config.socket.empty(),
+          .guard = guard_for(claims)};
 }
 
 std::string client_id_for(const config::Pinboard& pinboard, const Claims& claims) {
@@ -36,6 +48,10 @@ Result<Services> Services::open(os::Loop& loop, config::Config& config) {
   auto claims = claim(config);
   if (!claims) return std::unexpected(claims.error());
   Services services{.claims = std::move(*claims), .disk = std::make_unique<os::Worker>(loop)};
+  if (services.claims.state_dir || services.claims.socket) {
+    services.disk->start();
+    services.upkeep = std::make_unique<Upkeep>(loop, *services.disk, config, services.claims);
+  }
 
   auto hub = logs::Hub::open(loop, *services.disk, hub_options(config, services.claims));
   if (!hub) return std::unexpected(hub.error());
@@ -62,8 +78,10 @@ Result<Services> Services::open(os::Loop& loop, config::Config& config) {
                .learn_secret = hide,
                .on_terminal = ::isatty(STDERR_FILENO) != 0});
     if (services.claims.state_dir) {
-      services.memos = std::make_unique<MemoFile>(
-          loop, *services.disk, services.claims.state_dir->memo_file(), config.core->worker_name);
+      services.memos =
+          std::make_unique<MemoFile>(loop, *services.disk, services.claims.state_dir->memo_file(),
+                                     config.core->worker_name, guard_for(services.claims));
+      services.upkeep->on_memos_lost = [memos = services.memos.get()] { memos->rewrite(); };
     }
   }
   return services;

@@ -4,6 +4,7 @@
 
 #include "app/claims.hpp"
 #include "app/memo_file.hpp"
+#include "app/upkeep.hpp"
 #include "core/client.hpp"
 #include "logs/hub.hpp"
 #include "pinboard/client.hpp"
@@ -22,6 +23,7 @@ struct Services {
   std::unique_ptr<os::Worker> disk{};
   std::unique_ptr<logs::Hub> logs{};
   std::unique_ptr<MemoFile> memos{};
+  std::unique_ptr<Upkeep> upkeep{};
   std::unique_ptr<core::Client> core{};
   std::unique_ptr<pinboard::Client> pinboard{};
 };

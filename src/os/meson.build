@@ -23,6 +23,7 @@ os_dep = declare_dependency(
     'lock.cpp',
     'name_services.cpp',
     'notify.cpp',
+    'path_watch.cpp',
     'pipe_readers.cpp',
     'port_check.cpp',
     'proc.cpp',

@@ -40,12 +40,26 @@ TEST_CASE_FIXTURE(MemoRig,
 }
 
 TEST_CASE_FIXTURE(MemoRig, "a memo that cannot be written says so, and leaves the last file whole") {
+  const test::CapturedLog log;
   MemoFile file(loop, disk, path, "here");
   const auto keeper = file.keeper_for("job");
   CHECK(keep(*keeper, "{}"));
   std::filesystem::create_directory(path + ".new");
   CHECK_FALSE(keep(*keeper, R"({"a":1})"));
   CHECK(recalled("job") == "{}");
+}
+
+TEST_CASE_FIXTURE(MemoRig, "a write that fails is said once and tried again") {
+  const test::CapturedLog log;
+  MemoFile file(loop, disk, path, "here");
+  const auto keeper = file.keeper_for("job");
+  std::filesystem::create_directory(path + ".new");
+  CHECK_FALSE(keep(*keeper, "1"));
+  CHECK_FALSE(keep(*keeper, "2"));
+  std::filesystem::remove(path + ".new");
+  REQUIRE(test::run_until(loop, [&] { return file_exists(path); }));
+  CHECK(recalled("job") == "2");
+  CHECK(log.count("cannot save") == 1);
 }
 
 TEST_CASE_FIXTURE(MemoRig, "a worker never takes up another's runs, and finds its own again") {
