@@ -85,6 +85,8 @@ void App::make_workload() {
 Result<> App::open_servers() {
   api_.emplace(loop_, *this, workload_->changed);
   if (services_->claims.socket) api_->serve_control(std::move(services_->claims.socket));
+  if (services_->upkeep)
+    services_->upkeep->on_new_socket = [this](Fd socket) { api_->serve_control(std::move(socket)); };
   if (!config_.admin_listen) return {};
   auto listener = os::listen_tcp(*config_.admin_listen);
   if (!listener) return fail("{}; choose another --admin-listen", listener.error().message);
@@ -93,9 +95,11 @@ Result<> App::open_servers() {
 }
 
 void App::end_survivors() {
-  const std::string& lock = services_->claims.lock_name;
-  if (const std::size_t count = lock.empty() ? 0 : reaper_.take_over(lock); count > 0)
-    log::warning("ended {} that the last Pillion here left running", counted(count, "program"));
+  std::size_t count = 0;
+  // Its own comes last, since the children are tagged for the last.
+  for (const std::string& lock : {services_->claims.earlier_lock_name, services_->claims.lock_name})
+    count += lock.empty() ? 0 : reaper_.take_over(lock);
+  if (count > 0) log::warning("ended {} that the last Pillion here left running", counted(count, "program"));
 }
 
 void App::connect_systemd() {
@@ -246,10 +250,7 @@ void App::exit() {
   if (std::ranges::any_of(processes(), unfinished)) ending_.cut_short();
   reaper_.kill_remaining();
   if (local_) local_->launcher().release_terminal();
-  if (!config_.socket.empty()) {
-    ::unlink(config_.socket.c_str());
-    ::unlink(config_.signpost.c_str());
-  }
+  if (services_->upkeep) services_->upkeep->leave();
   if (const auto signal = ending_.fatal_signal()) os::die_of(*signal);
   // The command would have met the write error itself, and could not have called that a success.
   if (ending_.exit_code() == 0 && config_.mode == config::Mode::run && logs().console_lost_output())

@@ -45,7 +45,9 @@ Api::Api(os::Loop& loop, Supervisor& supervisor, Observers& changed)
     : loop_(loop), supervisor_(supervisor), commands_(loop, supervisor, changed) {}
 
 void Api::serve_control(Fd listener) {
-  control_ = http::serve(loop_, std::move(listener), [this](const Call& call) { answer_control(call); });
+  if (control_.size() == 4) control_.erase(control_.begin());
+  control_.push_back(
+      http::serve(loop_, std::move(listener), [this](const Call& call) { answer_control(call); }));
 }
 
 void Api::serve_admin(Fd listener) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <vector>
 
 #include "control/commands.hpp"
 #include "control/supervisor.hpp"
@@ -21,6 +22,7 @@ class Api {
   /// `changed` says when a process changed, came or went.
   Api(os::Loop& loop, Supervisor& supervisor, Observers& changed);
 
+  /// May be called again for a socket that was made anew. The clients of the last few stay connected.
   void serve_control(Fd listener);
   void serve_admin(Fd listener);
 
@@ -37,7 +39,7 @@ class Api {
   os::Loop& loop_;
   Supervisor& supervisor_;
   Commands commands_;
-  std::unique_ptr<http::Server> control_;
+  std::vector<std::unique_ptr<http::Server>> control_;
   std::unique_ptr<http::Server> admin_;
 };
 

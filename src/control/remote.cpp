@@ -4,6 +4,7 @@
 
 #include "base/file.hpp"
 #include "base/text.hpp"
+#include "os/lock.hpp"
 #include "os/socket.hpp"
 
 namespace pillion::control {
@@ -37,6 +38,7 @@ Result<Remote> Remote::find(const config::Location& location) {
     if (file->empty() || in_one_folder(*file, location.file)) return remote;
     stranger = format("no Pillion is running {}; the one at {} runs {}", location.file, path, *file);
   }
+  os::knock(location.state_dir);  // One may be running that has not noticed the loss of its socket.
   if (!stranger.empty()) return std::unexpected(Error{stranger, ENOENT});
   return std::unexpected(
       Error{format("no running Pillion was found at {}; run this in the project's folder (`cd` to it again "
