@@ -74,7 +74,7 @@ Result<> Places::mend_state_dir() {
   if (!state_dir_) return {};
   Result<> mended = state_dir_->mend();
   if (state_dir_->take_repair()) {
-    report_.needs_memos = true;
+    report_.state_lost = true;
     remade(state_dir_->path());
   }
   return mended;

@@ -20,7 +20,7 @@ class Places {
  public:
   struct Report {
     std::string remade{};  ///< The first path that had to be made again, if any.
-    bool needs_memos = false;
+    bool state_lost = false;
     Fd socket{};  ///< A new listener.
     std::optional<Error> error{};
     Fd watch{};  ///< Given once: it turns readable when `mend` is due.

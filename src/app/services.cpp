@@ -81,8 +81,13 @@ Result<Services> Services::open(os::Loop& loop, config::Config& config) {
       services.memos =
           std::make_unique<MemoFile>(loop, *services.disk, services.claims.state_dir->memo_file(),
                                      config.core->worker_name, guard_for(services.claims));
-      services.upkeep->on_memos_lost = [memos = services.memos.get()] { memos->rewrite(); };
     }
+  }
+  if (services.upkeep) {
+    services.upkeep->on_state_lost = [hub = services.logs.get(), memos = services.memos.get()] {
+      hub->restore_journal();
+      if (memos) memos->rewrite();
+    };
   }
   return services;
 }

@@ -48,7 +48,7 @@ void Upkeep::on_checked(Places::Report report) {
   // What was made again has yet to be watched.
   if (check_again_ || !report.remade.empty()) check_soon();
   if (report.socket && on_new_socket) on_new_socket(std::move(report.socket));
-  if (report.needs_memos && on_memos_lost) on_memos_lost();
+  if (report.state_lost && on_state_lost) on_state_lost();
   note_watch(report);
 
   if (!report.remade.empty()) {

@@ -23,7 +23,7 @@ class Upkeep {
   void leave();
 
   std::function<void(Fd)> on_new_socket;
-  std::function<void()> on_memos_lost;
+  std::function<void()> on_state_lost;
 
  private:
   void check_soon();

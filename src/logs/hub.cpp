@@ -72,6 +72,7 @@ class RealHub final : public Hub {
   bool console_lost_output() override {
     return console_.outlet(Source::out).lost_output() || console_.outlet(Source::err).lost_output();
   }
+  void restore_journal() override { store_->restore_markers(); }
   void flush_journal(std::function<void()> done) override { store_->flush(std::move(done)); }
 
  private:

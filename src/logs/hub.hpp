@@ -65,6 +65,9 @@ class Hub {
   /// Whether something could not be written to the console, though its reader had not gone.
   virtual bool console_lost_output() = 0;
 
+  /// The journal's files may be gone: records again how many lines each process has had.
+  virtual void restore_journal() = 0;
+
   /// Calls `done` once every line so far is in the journal, or cannot be.
   virtual void flush_journal(std::function<void()> done) = 0;
 };

@@ -84,7 +84,7 @@ void Journal::plan_write() {
 /// Its last write failed, and it is not yet time for the next.
 bool Journal::is_resting(const Log& log) const {
   const auto* failure = failures_.of(log);
-  return failure && failure->retry_at > scheduler_.now() && after_this_write_.empty();
+  return failure != nullptr && failure->retry_at > scheduler_.now() && after_this_write_.empty();
 }
 
 void Journal::make_room_on_disk() {
@@ -132,8 +132,8 @@ void Journal::on_written(Write& write) {
     log.finish_errand(outcome);
     had_memory_for([&] { failures_.note(log, outcome, now); });
     const auto* failure = failures_.of(log);
-    log.set_stuck(failure && failure->lasting);
-    worth_another_try = worth_another_try || (failure && !failure->is_hopeless());
+    log.set_stuck(failure != nullptr && failure->lasting);
+    worth_another_try = worth_another_try || (failure != nullptr && !failure->is_hopeless());
     if (!outcome.error && !log.has_unwritten()) unwritten_.erase(&log);
   }
   if (now - write_began_ < disk_patience) {

@@ -36,6 +36,8 @@ Result<> put_marker(const std::string& directory, std::optional<LineNumber> from
   const std::string path = marker_path(directory, to);
   if (from && ::rename(marker_path(directory, *from).c_str(), path.c_str()) == 0) return {};
   if (!make_empty_file(path)) return fail_errno(path);
+  // Left inside a segment that grows, the old one would hide the lines after it.
+  if (from && from != to) ::unlink(marker_path(directory, *from).c_str());
   return {};
 }
 
@@ -120,6 +122,9 @@ Result<> write_errand(const Errand& errand, Errand::Outcome& outcome) {
   // Left among the lines that are about to be written, it would cut their segment short.
   const bool has_end_marker = !errand.end_marker.empty();
   if (has_end_marker && !put_end_marker(errand, outcome)) ::unlink(errand.end_marker.c_str());
+
+  if (errand.blocks.empty() && errand.marker && !file_exists(marker_path(errand.directory, *errand.marker)))
+    outcome.marker.reset();
 
   Result<> result;
   for (std::span<const Block> rest = errand.blocks; !rest.empty() && result;)

@@ -90,6 +90,12 @@ void Store::flush(std::function<void()> done) {
   chores_.soon();
 }
 
+void Store::restore_markers() {
+  for (auto& [name, log] : logs_) {
+    if (journal_ && log.end() > 0) journal_->want_write(log);
+  }
+}
+
 void Store::shed(Log::Tier tier, std::uint64_t target, Log::Spare::Need least,
                  const std::function<void(Log&)>& before_loss) {
   const std::uint64_t& used = tier == Log::Tier::memory ? usage.memory : usage.disk;

@@ -63,6 +63,9 @@ class Store {
   /// Calls `done` on a later turn, once every line so far is in the journal or cannot be.
   void flush(std::function<void()> done);
 
+  /// Makes each Log's highest marker again if it is gone, even with no new line to write.
+  void restore_markers();
+
   /// Drops lines that are needed no more than `least` says until the tier takes `target` bytes at most.
   /// `before_loss` is told of each Log that is about to lose some.
   void shed(Log::Tier tier, std::uint64_t target, Log::Spare::Need least,

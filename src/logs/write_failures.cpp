@@ -13,7 +13,7 @@ const WriteFailures::Failure* WriteFailures::of(const Log& log) const {
 }
 
 void WriteFailures::note(const Log& log, const Errand::Outcome& outcome, Instant now) {
-  if (!outcome.error && !of(log)) return;
+  if (!outcome.error && of(log) == nullptr) return;
   History& history = histories_[&log];
   const bool progressed = !outcome.error || !outcome.written.empty();
   if (progressed && history.failure && !history.failure->lasting) say_passed(*history.failure, now);
@@ -22,15 +22,20 @@ void WriteFailures::note(const Log& log, const Errand::Outcome& outcome, Instant
     history.complaint.recovered();
     return;
   }
-  Failure& failure = history.failure ? *history.failure : history.failure.emplace();
+  if (!history.failure) history.failure = Failure{};
+  Failure& failure = *history.failure;
   failure.tries = progressed ? 0 : failure.tries + 1;
-  failure.retry_at = now + backoff_delay(2ms, 1s, failure.tries, 0);
+  const Duration pause = backoff_delay(2ms, 1s, failure.tries, 0);
+  failure.retry_at = now + pause;
+  failure.waited += pause;
   failure.disk_full = outcome.disk_full;
   failure.error = *outcome.error;
   // A folder that has only just recovered does not get to hold up the children again.
   const bool relapsed = history.last_lasting && now - *history.last_lasting < 1min;
-  failure.lasting = failure.lasting || failure.is_hopeless() || failure.disk_full || relapsed;
-  if (failure.is_hopeless()) history.last_lasting = now;
+  // Nor does one that takes a little now and then.
+  const bool is_given_up = failure.is_hopeless() || failure.waited >= 1s;
+  failure.lasting = failure.lasting || is_given_up || failure.disk_full || relapsed;
+  if (is_given_up) history.last_lasting = now;
   if (failure.disk_full) {
     if (now - last_full_ >= 1min) full_.recovered();
     last_full_ = now;
@@ -38,7 +43,7 @@ void WriteFailures::note(const Log& log, const Errand::Outcome& outcome, Instant
       log::warning("cannot write the journal: {}; the oldest lines make way, or new ones wait in memory",
                    failure.error.message);
     }
-  } else if (failure.is_hopeless() && history.complaint.is_news(failure.error.code, now)) {
+  } else if (is_given_up && history.complaint.is_news(failure.error.code, now)) {
     say_lasting(failure, now);
   }
 }

@@ -17,6 +17,7 @@ class WriteFailures {
     Error error{};
     unsigned tries = 0;  ///< In a row, with nothing written.
     Instant retry_at{};
+    Duration waited{};  ///< Between tries, since the last write that succeeded whole.
     bool disk_full = false;
     bool lasting = false;  ///< No child waits for this Log any more.
 

@@ -88,9 +88,9 @@ def test_floods_in_an_outage_fit_a_small_address_space(work: Workspace, sandbox:
 @pytest.mark.skipif(SANITIZED, reason="a sanitizer has threads of its own")
 def test_the_threads_for_output_are_there_before_the_first_child(work: Workspace) -> None:
     script = "grep Threads /proc/$PPID/status >threads; exec sleep 600"
-    for flags, threads in ([], 1), (["--state-dir", "state"], 4):
+    for flags, threads in ("", 1), ("--state-dir state", 4):
         (work.dir / "threads").unlink(missing_ok=True)
-        pillion = work.start("run", *flags, "--", "sh", "-c", script)
+        pillion = work.start("run", *flags.split(), "--", "sh", "-c", script)
         assert until(lambda: work.read("threads")).split() == ["Threads:", str(threads)]
         assert proc_status(pillion.pid)["Threads"] == str(threads)
         pillion.stop()

@@ -59,6 +59,14 @@ def test_a_deleted_state_directory_is_made_again(work: Workspace, sandbox: Sandb
     assert "before" not in shown and shown.index("[pillion] dropped") < shown.index("| after")
 
 
+def test_the_deleted_lines_of_a_silent_process_are_counted(work: Workspace) -> None:
+    pillion = begin(work)
+    remove(work.dir / "state")
+    until(lambda: list(work.dir.glob("state/journal/web/*.end")), "the marker")
+    pillion.kill()
+    assert work.run("logs").stdout.endswith("web | [pillion] dropped 1 line that could not be kept\n")
+
+
 @pytest.mark.parametrize(
     "pattern",
     [
@@ -117,7 +125,9 @@ def test_survivors_are_found_after_a_repair_but_not_through_a_copy(work: Workspa
     try:
         remove(work.dir / "state")
         first.prints(REPAIRED)
-        shutil.copytree(work.dir / "state", work.dir / "copy", ignore=shutil.ignore_patterns("*.sock", "journal"))
+        shutil.copytree(
+            work.dir / "state", work.dir / "copy", ignore=shutil.ignore_patterns("*.sock", "journal")
+        )
         assert work.run("run", "--state-dir", "copy", "--", "true").stderr == ""
         first.kill()
         assert alive(survivor)

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <random>
 
+#include "logs/write_failures.hpp"
 #include "unit/logs/rig.hpp"
 
 namespace pillion::logs {
@@ -127,6 +128,20 @@ TEST_CASE_FIXTURE(JournalRig, "writes that fail or find no memory at random stor
   CHECK(bytes_on_disk() == 500'000);
   CHECK(!said.lines().empty());
   CHECK(said.lines().size() <= 3);
+}
+
+TEST_CASE_FIXTURE(JournalRig, "no child waits long for a folder that takes a little now and then") {
+  const Log& log = store->log("web");
+  WriteFailures failures;
+  Errand::Outcome outcome{.error = Error{"the disk", EIO}};
+  Instant now;
+  for (unsigned tries = 0; now < Instant() + 1s; ++tries) {
+    outcome.written.resize(tries % 4 == 0 ? 1 : 0);
+    failures.note(log, outcome, now);
+    now = failures.of(log)->retry_at;
+    REQUIRE(failures.of(log)->lasting == (now >= Instant() + 1s));
+  }
+  CHECK(said.count("cannot write the journal") == 1);
 }
 
 TEST_CASE_FIXTURE(JournalRig, "skipped numbers stay skipped") {
