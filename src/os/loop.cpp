@@ -183,6 +183,12 @@ Watch::~Watch() {
 
 int Watch::fd() const { return state_->fd.get(); }
 
+Fd Watch::release() {
+  want_read(false);
+  want_write(false);
+  return std::move(state_->fd);
+}
+
 void Watch::want_read(bool wanted) {
   state_->reading = wanted;
   state_->ending = 0;

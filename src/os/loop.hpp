@@ -44,6 +44,8 @@ class Watch {
   ~Watch();
 
   int fd() const;
+  /// Withdraws all interest, and gives the descriptor back.
+  Fd release();
 
   // Both are off at first.
   void want_read(bool wanted);
