@@ -44,7 +44,7 @@ constexpr auto general_settings = std::to_array<Setting>({
      "A hard bound on the whole shutdown", everywhere},
     {"ca_file", "ca-file", "SSL_CERT_FILE",
      file<in_config, &Config::ca_file>, "the system's",
-     "The certificate authorities to trust. TLS is always verified", everywhere},
+     "The certificate authorities to trust. TLS is always verified, except by probes and hooks of loopback", everywhere},
     {"link", "link", "PILLION_LINK",
      field<parse::path, in_config, &Config::link>(Shape::path, "DIR"), "",
      "The directory that a sidecar and its shims share", scope::sidecar | scope::shim},
