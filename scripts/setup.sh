@@ -76,7 +76,7 @@ build_release() {
 }
 
 need_test_tools() {
-  need python3-pytest python3-pytest-xdist python3-pytest-timeout python3-websockets chromium curl openssl \
+  need python3-pytest python3-pytest-xdist python3-pytest-timeout python3-websockets chromium curl iproute2 openssl \
     prometheus redis-server util-linux
 }
 
