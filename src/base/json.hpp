@@ -1,5 +1,18 @@
 #pragma once
 
+#include <cstddef>
+
+namespace pillion::json {
+
+/// As realloc, but when there is no memory it does as operator new: it calls the new-handler, or throws.
+void* reallocate(void* block, std::size_t size);
+
+}  // namespace pillion::json
+
+// RapidJSON would write through the null of a failed malloc.
+#define RAPIDJSON_MALLOC(size) pillion::json::reallocate(nullptr, size)
+#define RAPIDJSON_REALLOC(block, size) pillion::json::reallocate(block, size)
+
 #if defined(__SSE2__) && !defined(__SANITIZE_ADDRESS__) && !defined(__clang__)
 #define RAPIDJSON_SSE2  // Scans strings 16 bytes at a time; its aligned over-reads upset the sanitizers.
 #endif
@@ -9,6 +22,7 @@
 
 #include <concepts>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -24,6 +38,24 @@ using Document = rapidjson::Document;
 
 /// Does not recurse, so no nesting overflows the stack. Integers keep all 64 bits.
 Result<Document> parse(std::string_view text);
+
+/// The limits of `parse_reply`.
+namespace reply_limits {
+inline constexpr std::size_t depth = 100;
+inline constexpr std::size_t members = 128;  ///< Of the reply, and of each entry.
+inline constexpr std::size_t string_bytes = std::size_t{8} << 10U;
+inline constexpr std::size_t kept_entries = 100'000;
+}  // namespace reply_limits
+
+/// Whether the caller kept something of the entry.
+using EntryReader = std::function<bool(const Value& entry)>;
+
+/// For a server's reply, which may be of any size and shape: it needs little memory beyond the text.
+/// The result has only the top level, where each array or object is empty and a longer string is `{}`.
+/// The entries of the member `list` go to `read_entry` one by one, each cut down in the same way.
+/// Past any other limit it fails, as it does when there is no memory; only a syntax error has no code.
+Result<Document> parse_reply(std::string_view text, std::string_view list = {},
+                             const EntryReader& read_entry = {});
 
 /// Null unless `object` is an object with that member.
 const Value* find(const Value& object, std::string_view key);

@@ -52,25 +52,27 @@ Result<Session> read_login(const http::Outcome& outcome) {
 http::Request listing_request(const config::Core& worker, const Session& session) {
   return {.target = worker.url.target_with("/api/processes"),
           .headers = headers_of(session),
-          .timeout = worker.request_timeout};
+          .timeout = worker.request_timeout,
+          // Core lists every process that it ever had, at about 300 bytes each.
+          .response_limit = std::size_t{64} << 20U};
 }
 
 Result<Listing> read_listing(const http::Outcome& outcome, std::string_view worker_name) {
   const auto body = body_of(outcome);
   if (!body) return std::unexpected(body.error());
-  const auto document = json::parse(*body);
-  if (!document || !json::find(*document, "processes")) return fail("the list of processes cannot be read");
-
   Listing listing;
-  for (const auto& entry : json::array_at(*document, "processes").value_or(std::span<const json::Value>{})) {
+  const auto document = json::parse_reply(*body, "processes", [&](const json::Value& entry) {
     const auto name = json::string_at(entry, "name");
     const auto id = json::integer_at(entry, "id");
-    if (!name || !id || json::string_at(entry, "workerName") != worker_name) continue;
+    if (!name || !id || json::string_at(entry, "workerName") != worker_name) return false;
     const auto desired = json::string_at(entry, "desiredState");
     const bool unacked = json::integer_at(entry, "desiredToken") > json::integer_at(entry, "ackToken");
     listing.emplace(*name, Listed{*id, state_from(json::string_at(entry, "currentState")),
                                   unacked && (desired == "running" || desired == "stopping")});
-  }
+    return true;
+  });
+  if (!document) return fail("the list of processes cannot be read: {}", document.error().message);
+  if (!json::find(*document, "processes")) return fail("the list of processes cannot be read");
   return listing;
 }
 

@@ -129,13 +129,16 @@ Result<std::vector<Command>> read_reply(const http::Outcome& outcome) {
   if (outcome && outcome->status == 401) return fail("HTTP 401: the worker token is not accepted");
   const auto body = body_of(outcome);
   if (!body) return std::unexpected(body.error());
-  const auto document = json::parse(*body);
-  const auto entries = document ? json::array_at(*document, "processes") : std::nullopt;
-  if (!entries) return fail("the reply is not Core's list of processes: \"{}\"", excerpt(*body, 60));
-
   std::vector<Command> commands;
-  for (const json::Value& entry : *entries) {
-    if (auto command = read_command(entry)) commands.push_back(std::move(*command));
+  const auto document = json::parse_reply(*body, "processes", [&](const json::Value& entry) {
+    auto command = read_command(entry);
+    if (command) commands.push_back(std::move(*command));
+    return command.has_value();
+  });
+  if (!document && document.error().code != 0)
+    return fail("the reply cannot be read: {}", document.error().message);
+  if (!document || !json::array_at(*document, "processes")) {
+    return fail("the reply is not Core's list of processes: \"{}\"", excerpt(*body, 60));
   }
   return commands;
 }
@@ -148,7 +151,7 @@ Result<> read_health(const http::Outcome& outcome) {
   const auto body = body_of(outcome);
   if (!body) return std::unexpected(body.error());
   // Core answers 200 with its console's page for any path outside its API, so the status proves nothing.
-  const auto document = json::parse(*body);
+  const auto document = json::parse_reply(*body);
   for (const std::string_view key : {"Status", "status"}) {  // Core's code, and its manual.
     if (document && json::string_at(*document, key) == "ok") return {};
   }

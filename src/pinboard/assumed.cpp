@@ -47,6 +47,7 @@ Answer read_renewal(const http::Outcome& outcome) {
   if (outcome->ok()) {
     auto grant = trim(outcome->body).empty() ? Grant{} : read_grant(outcome->body);
     if (grant) return std::move(*grant);
+    if (is_shortage(grant.error().code)) return std::unexpected(unread(grant.error()));
   }
   const int status = outcome->status;
   if (status == 401 || status == 403 || status == 429 || status >= 500)
@@ -56,7 +57,7 @@ Answer read_renewal(const http::Outcome& outcome) {
 }
 
 bool says_superseded(const http::Response& response) {
-  const auto reply = json::parse(response.body);
+  const auto reply = json::parse_reply(response.body);
   if (!reply) return false;
   // Other errors quote the user's own names, which may have this word in them.
   const std::string_view error = json::string_at(*reply, "error").value_or("");

@@ -73,7 +73,7 @@ Cure cure_for(int status, std::string_view error) {
 }  // namespace
 
 std::string error_of(const http::Response& response) {
-  const auto reply = json::parse(response.body);
+  const auto reply = json::parse_reply(response.body);
   return excerpt((reply ? json::string_at(*reply, "error") : std::nullopt).value_or(response.body), 300);
 }
 
@@ -85,6 +85,10 @@ Refusal explain(const http::Outcome& outcome) {
           .message = format("it answered {}{}{}{}{}", outcome->status, error.empty() ? "" : " ", error,
                             cure.advice.empty() ? "" : "; ", cure.advice),
           .retry_after = retry_after(*outcome)};
+}
+
+Refusal unread(const Error& shortage) {
+  return {.kind = passing, .message = "its answer could not be read: " + shortage.message};
 }
 
 Refusal displacement() {

@@ -13,4 +13,7 @@ Refusal explain(const http::Outcome& outcome);
 /// What `says_superseded` amounts to.
 Refusal displacement();
 
+/// For a reply that Pillion had no memory to read.
+Refusal unread(const Error& shortage);
+
 }  // namespace pillion::pinboard

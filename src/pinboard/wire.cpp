@@ -39,20 +39,6 @@ Duration from_seconds(double seconds) {
       std::chrono::duration<double>(std::clamp(seconds, 0.0, 86400.0)));
 }
 
-Result<std::vector<instances::Id>> read_duplicates(const json::Value& reply) {
-  std::vector<instances::Id> ids;
-  const json::Value* list = json::find(reply, "duplicates");
-  if (!list || list->IsNull()) return ids;
-  if (!list->IsArray()) return fail("duplicates is not a list");
-  for (const json::Value& entry : list->GetArray()) {
-    const auto space = json::string_at(entry, "ns");
-    const auto name = json::string_at(entry, "id");
-    if (!space || !name) return fail("a duplicate has no ns or no id");
-    if (auto id = instances::Id::parse(format("{}/{}", *space, *name))) ids.push_back(std::move(*id));
-  }
-  return ids;
-}
-
 }  // namespace
 
 http::Request registry_call(const config::Pinboard& settings, std::string_view path, const std::string& token,
@@ -90,13 +76,25 @@ Result<> check_namespaces(const config::Pinboard& settings, const std::vector<st
 
 Result<Grant> read_grant(std::string_view body) {
   constexpr std::size_t longest_session_id = 256;
-  const auto reply = json::parse(body);
+  std::vector<instances::Id> duplicates;
+  bool all_named = true;
+  const auto reply = json::parse_reply(body, "duplicates", [&](const json::Value& entry) {
+    const auto space = json::string_at(entry, "ns");
+    const auto name = json::string_at(entry, "id");
+    all_named = all_named && space && name;
+    if (!space || !name) return false;
+    auto id = instances::Id::parse(format("{}/{}", *space, *name));
+    if (id) duplicates.push_back(std::move(*id));
+    return id.has_value();
+  });
+  if (!reply && reply.error().code != 0) return std::unexpected(reply.error());
   if (!reply || !reply->IsObject()) return fail("it is no JSON object: {}", excerpt(body, 80));
-  auto duplicates = read_duplicates(*reply);
-  if (!duplicates) return std::unexpected(duplicates.error());
+  const json::Value* list = json::find(*reply, "duplicates");
+  if (list && !list->IsNull() && !list->IsArray()) return fail("duplicates is not a list");
+  if (!all_named) return fail("a duplicate has no ns or no id");
 
   Grant grant{.draining = json::bool_at(*reply, "draining").value_or(false),
-              .duplicates = std::move(*duplicates)};
+              .duplicates = std::move(duplicates)};
   const std::string_view session = json::string_at(*reply, "sessionId").value_or("");
   if (!session.empty() && session.size() <= longest_session_id && printable(session) == session) {
     grant.session = SessionId{std::string(session)};
@@ -114,6 +112,7 @@ Answer read_registration(const http::Outcome& outcome) {
   auto grant = read_grant(outcome->body);
   if (grant && (!grant->session || !grant->length)) grant = fail("it lacks sessionId or expiresInMs");
   if (grant) return std::move(*grant);
+  if (is_shortage(grant.error().code)) return std::unexpected(unread(grant.error()));
   return std::unexpected(Refusal{
       .kind = Refusal::Kind::rejected,
       .message = format("the reply is not Pinboard's ({}); check pinboard.url", grant.error().message)});
