@@ -11,9 +11,8 @@ namespace pillion {
 namespace {
 
 bool is_host(const std::string& host, bool bracketed) {
-  in6_addr address{};
   // IPv4 too, so that a manifest can write [$(POD_IP)]:7070 without knowing the cluster's family.
-  if (bracketed) return ::inet_pton(host.contains(':') ? AF_INET6 : AF_INET, host.c_str(), &address) == 1;
+  if (bracketed) return is_ip_address(host);
   return std::ranges::all_of(host, [](unsigned char letter) {
     return std::isalnum(letter) != 0 || letter == '.' || letter == '-' || letter == '_';
   });
@@ -24,6 +23,21 @@ std::string bracketed(const std::string& host) { return host.contains(':') ? '['
 std::uint16_t scheme_port(bool tls) { return tls ? 443 : 80; }
 
 }  // namespace
+
+bool is_ip_address(const std::string& host) {
+  in6_addr address{};
+  return ::inet_pton(host.contains(':') ? AF_INET6 : AF_INET, host.c_str(), &address) == 1;
+}
+
+std::string_view without_final_dot(std::string_view host) {
+  return host.substr(0, host.size() - (host.ends_with('.') ? 1 : 0));
+}
+
+bool is_in_domain(std::string_view host, std::string_view domain) {
+  host = without_final_dot(host);
+  domain = without_final_dot(domain);
+  return host == domain || host.ends_with(format(".{}", domain));
+}
 
 std::string HostPort::text() const { return format("{}:{}", bracketed(host), port); }
 
@@ -40,10 +54,11 @@ Result<HostPort> parse_host_port(std::string_view text, std::optional<std::uint1
   return HostPort{host, *port};
 }
 
-std::string Url::origin() const {
-  return format("{}://{}", tls ? "https" : "http",
-                server.port == scheme_port(tls) ? bracketed(server.host) : server.text());
+std::string Url::authority() const {
+  return server.port == scheme_port(tls) ? bracketed(server.host) : server.text();
 }
+
+std::string Url::origin() const { return format("{}://{}", tls ? "https" : "http", authority()); }
 
 std::string Url::target_with(std::string_view suffix) const {
   const std::string_view whole = target;

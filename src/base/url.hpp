@@ -19,6 +19,14 @@ struct HostPort {
   bool operator==(const HostPort&) const = default;
 };
 
+bool is_ip_address(const std::string& host);
+
+/// "example.com." is the same host as "example.com" to all but DNS.
+std::string_view without_final_dot(std::string_view host);
+
+/// Whether `host` is `domain` or a name under it.
+bool is_in_domain(std::string_view host, std::string_view domain);
+
 /// Reads "host:port", "[::1]:port" or ":port". Without a port, `default_port` stands if there is one.
 Result<HostPort> parse_host_port(std::string_view text, std::optional<std::uint16_t> default_port = {});
 
@@ -29,7 +37,9 @@ struct Url {
   std::string target{};    ///< The path and query as written: empty, or beginning with "/".
   std::string userinfo{};  ///< Only a proxy's URL may have one. Never part of `text`.
 
-  /// "https://host", with the port unless it is the scheme's own.
+  /// The host, with the port unless it is the scheme's own.
+  std::string authority() const;
+  /// Such as "https://host".
   std::string origin() const;
   std::string text() const { return origin() + target; }
   /// The target with `suffix` added to its path, with no doubled "/".

@@ -57,15 +57,17 @@ Result<std::string> Remote::post(const std::string& target) const {
 
 Result<std::string> Remote::exchange(const http::Request& request,
                                      const http::Connection::Receiver& receiver) const {
-  // From inside its directory, since a socket's address has room for only a short path.
-  if (::chdir(parent_directory(path_).c_str()) != 0) return fail_errno(path_);
-  http::Connection connection({.unix_socket = format("./{}", base_name(path_))});
-  const http::Outcome outcome = connection.exchange(request, receiver);
+  auto socket = os::connect_unix(path_);
+  if (!socket && is_shortage(socket.error().code)) return std::unexpected(socket.error());
+  http::Outcome outcome = http::failure_at(http::Failure::Stage::connect, {});
+  if (socket)
+    outcome = http::Connection(std::move(*socket), {.url = {.server = {"localhost", 80}}})
+                  .exchange(request, receiver);
   if (!outcome) {
     return std::unexpected(Error{format("the Pillion at {} ended or stopped answering", path_), ECONNRESET});
   }
   if (!outcome->ok()) return fail("{}", trim(outcome->body));
-  return outcome->body;
+  return std::move(outcome->body);
 }
 
 }  // namespace pillion::control

@@ -16,11 +16,10 @@ struct Destination {
   std::string ca_file{};  ///< Empty for the system's. TLS is always verified.
   /// Obey HTTP_PROXY, HTTPS_PROXY and NO_PROXY: for Core and Pinboard, never for a child.
   bool use_proxy = false;
-  std::string unix_socket{};  ///< A path to connect to, in place of the URL.
 };
 
-/// A transport on a thread of its own, which starts with the first request. It keeps its connection
-/// alive, and resolves the name again whenever it reconnects.
+/// A transport on a thread of its own, which starts with the first request. It keeps that thread
+/// for good and its connection alive, and resolves the name again whenever it reconnects (see `Dialer`).
 std::unique_ptr<Transport> make_client(os::Loop& loop, Destination destination);
 
 }  // namespace pillion::http

@@ -39,8 +39,7 @@ bool exempts(std::string_view entry, const HostPort& server) {
   if (entry == "*" || in_range(server.host, entry)) return true;
   entry.remove_prefix(std::min(entry.find_first_not_of("*."), entry.size()));
   const auto named = parse_host_port(entry, server.port);
-  return named && named->port == server.port &&
-         (server.host == named->host || server.host.ends_with('.' + named->host));
+  return named && named->port == server.port && is_in_domain(server.host, named->host);
 }
 
 }  // namespace

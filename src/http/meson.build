@@ -14,11 +14,23 @@ http_server = static_library(
 
 http_dep = declare_dependency(link_with: http_server, dependencies: os_dep)
 
+http_socket = static_library(
+  'http-socket',
+  'blocking_socket.cpp',
+  'reply_reader.cpp',
+  'tls.cpp',
+  'trust.cpp',
+  cpp_args: is_static ? '-DPILLION_STATIC' : [],
+  dependencies: [base_dep, openssl_dep],
+  override_options: for_size,
+)
+
 # Apart from the rest: cpp-httplib is slow to compile, and the sandbox must not link this copy of it.
 http_connection = static_library(
   'http-connection',
   'connection.cpp',
-  dependencies: [os_dep, httplib_dep, openssl_dep],
+  dependencies: [os_dep, httplib_dep],
+  link_with: http_socket,
   override_options: for_size,
 )
 
@@ -26,10 +38,13 @@ http_client_dep = declare_dependency(
   link_with: static_library(
     'http-client',
     'client.cpp',
+    'dialer.cpp',
     'forward_proxy.cpp',
+    'shared_job.cpp',
+    'status_request.cpp',
     dependencies: os_dep,
     override_options: for_size,
-    link_with: http_connection,
+    link_with: [http_connection, http_server],
   ),
   dependencies: [os_dep, openssl_dep],
 )

@@ -6,11 +6,14 @@
 #include <utility>
 #include <vector>
 
+#include "base/shortage.hpp"
 #include "base/time.hpp"
 
 namespace pillion::http {
 
 using Headers = std::vector<std::pair<std::string, std::string>>;
+
+inline constexpr std::size_t default_response_limit = std::size_t{16} << 20U;
 
 struct Request {
   std::string method = "GET";
@@ -18,7 +21,7 @@ struct Request {
   Headers headers{};
   std::string body{};     ///< JSON, if there is one.
   Duration timeout = 5s;  ///< For the whole exchange, DNS included.
-  std::size_t response_limit = std::size_t{16} << 20U;
+  std::size_t response_limit = default_response_limit;
 };
 
 struct Response {
@@ -33,14 +36,22 @@ struct Response {
 struct Failure {
   enum class Stage {
     dns,
-    connect,
+    connect,  ///< Also a request that never left, for a want of Pillion's own.
     tls,
     timeout,   ///< The server may have acted.
     exchange,  ///< The connection broke or the reply was no HTTP, or too large. The server may have acted.
   };
   Stage stage;
   std::string message;  ///< Such as "connection refused".
+  int shortage = 0;     ///< The errno, if the cause is Pillion's own want of a thread, descriptor or memory.
 };
+
+/// A shortage before the request left is put down to `Stage::connect`, wherever it was met.
+inline std::unexpected<Failure> failure_at(Failure::Stage stage, Error error) {
+  const int shortage = is_shortage(error.code) ? error.code : 0;
+  if (shortage != 0 && stage < Failure::Stage::timeout) stage = Failure::Stage::connect;
+  return std::unexpected(Failure{stage, std::move(error.message), shortage});
+}
 
 using Outcome = std::expected<Response, Failure>;
 

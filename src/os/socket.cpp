@@ -1,5 +1,6 @@
 #include "os/socket.hpp"
 
+#include <arpa/inet.h>
 #include <fcntl.h>
 #include <netdb.h>
 #include <netinet/in.h>
@@ -12,6 +13,7 @@
 #include <cstring>
 
 #include "base/file.hpp"
+#include "base/shortage.hpp"
 #include "base/text.hpp"
 #include "os/name_services.hpp"
 
@@ -63,6 +65,36 @@ Result<Fd> attach_unix(const std::string& path, int type, decltype(::connect) at
   return socket;
 }
 
+/// `text` is a valid address.
+Address address_from(const std::string& text, std::uint16_t port) {
+  Address address;
+  const auto store = [&](const auto& parsed) {
+    address.size = sizeof(parsed);
+    std::memcpy(&address.storage, &parsed, sizeof(parsed));
+  };
+  if (sockaddr_in four{}; ::inet_pton(AF_INET, text.c_str(), &four.sin_addr) == 1) {
+    four.sin_family = AF_INET;
+    four.sin_port = htons(port);
+    store(four);
+  } else if (sockaddr_in6 six{}; ::inet_pton(AF_INET6, text.c_str(), &six.sin6_addr) == 1) {
+    six.sin6_family = AF_INET6;
+    six.sin6_port = htons(port);
+    store(six);
+  }
+  return address;
+}
+
+/// Without a descriptor for /etc/hosts, libc may say that the name does not exist; errno tells the truth.
+/// EAGAIN does not count, since a silent nameserver leaves that too.
+std::unexpected<Error> resolver_error(const std::string& host, int error) {
+  const int cause = error == EAI_MEMORY ? ENOMEM : errno;
+  const std::string context = "cannot resolve the name " + host;
+  if (is_shortage(cause) && cause != EAGAIN) return fail_errno(context, cause);
+  const bool is_unknown = error == EAI_NONAME || error == EAI_NODATA;
+  return std::unexpected(
+      Error{format("{}: {}", context, ::gai_strerror(error)), is_unknown ? no_such_name : 0});
+}
+
 }  // namespace
 
 HostPort Address::numeric() const {
@@ -73,23 +105,36 @@ HostPort Address::numeric() const {
   return {host.data(), parse_integer<std::uint16_t>(port.data()).value_or(0)};
 }
 
+bool Address::operator==(const Address& other) const {
+  return size == other.size && std::memcmp(get(), other.get(), size) == 0;
+}
+
 Result<std::vector<Address>> resolve(const HostPort& where) {
   use_built_in_name_services();
   addrinfo hints{};
   hints.ai_socktype = SOCK_STREAM;
   hints.ai_flags = AI_PASSIVE | AI_NUMERICSERV;
   addrinfo* found = nullptr;
+  errno = 0;
   const int error = ::getaddrinfo(where.host.empty() ? nullptr : where.host.c_str(),
                                   std::to_string(where.port).c_str(), &hints, &found);
-  if (error != 0) return fail("cannot resolve {}: {}", where.host, ::gai_strerror(error));
+  if (error != 0) return resolver_error(where.host, error);
+  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner(found, ::freeaddrinfo);
   std::vector<Address> addresses;
   for (const addrinfo* entry = found; entry != nullptr; entry = entry->ai_next) {
     Address& address = addresses.emplace_back();
     address.size = entry->ai_addrlen;
     std::memcpy(&address.storage, entry->ai_addr, entry->ai_addrlen);
   }
-  ::freeaddrinfo(found);
   return addresses;
+}
+
+std::vector<Address> known_addresses(const HostPort& where) {
+  if (is_in_domain(where.host, "localhost")) {
+    return {address_from("127.0.0.1", where.port), address_from("::1", where.port)};
+  }
+  if (is_ip_address(where.host)) return {address_from(where.host, where.port)};
+  return {};
 }
 
 Result<Fd> listen_tcp(const HostPort& where) {
@@ -126,6 +171,13 @@ Result<Address> local_address(int socket) {
   Address address;
   if (::getsockname(socket, address.get(), &address.size) != 0) return fail_errno("getsockname");
   return address;
+}
+
+bool leads_to_loopback(int socket) {
+  Address peer;
+  if (::getpeername(socket, peer.get(), &peer.size) != 0) return false;
+  const std::string host = peer.numeric().host;
+  return host == "::1" || host.starts_with("127.") || host.starts_with("::ffff:127.");
 }
 
 Result<Address> address_towards(const Address& peer) {

@@ -21,12 +21,20 @@ struct Address {
 
   const sockaddr* get() const { return reinterpret_cast<const sockaddr*>(&storage); }
   sockaddr* get() { return reinterpret_cast<sockaddr*>(&storage); }
+  int family() const { return storage.ss_family; }
   HostPort numeric() const;
+  bool operator==(const Address& other) const;
 };
+
+/// The code of `resolve`'s error when DNS says that the name does not exist, rather than failing to say.
+inline constexpr int no_such_name = ENXIO;
 
 /// Never empty. Blocks for as long as DNS does, unless the host is an address.
 /// An empty host stands for every local address.
 Result<std::vector<Address>> resolve(const HostPort& where);
+
+/// What needs no look-up: an address, or localhost and the names under it (RFC 6761). Otherwise none.
+std::vector<Address> known_addresses(const HostPort& where);
 
 /// Port 0 takes a free one. An empty host listens on every address. Resolves, so it may block.
 Result<Fd> listen_tcp(const HostPort& where);
@@ -36,6 +44,8 @@ Result<Fd> connect_tcp(const Address& address);
 Result<> connect_result(int socket);
 
 Result<Address> local_address(int socket);
+
+bool leads_to_loopback(int socket);
 
 /// The local address from which packets to `peer` would leave. Sends nothing.
 Result<Address> address_towards(const Address& peer);

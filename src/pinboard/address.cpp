@@ -1,7 +1,5 @@
 #include "pinboard/address.hpp"
 
-#include <arpa/inet.h>
-
 #include <algorithm>
 
 #include "os/socket.hpp"
@@ -51,10 +49,6 @@ bool needs_route(const config::Pinboard& settings, const HostPort& bound) {
   return !settings.advertise_url && (bound.host == "0.0.0.0" || bound.host == "::");
 }
 
-bool is_local_knowledge(const std::string& host) {
-  in6_addr parsed{};
-  return host == "localhost" || ::inet_pton(AF_INET, host.c_str(), &parsed) == 1 ||
-         ::inet_pton(AF_INET6, host.c_str(), &parsed) == 1;
-}
+bool is_local_knowledge(const std::string& host) { return host == "localhost" || is_ip_address(host); }
 
 }  // namespace pillion::pinboard

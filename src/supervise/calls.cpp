@@ -1,99 +1,112 @@
 #include "supervise/calls.hpp"
 
-#include <list>
 #include <utility>
 
-#include "http/client.hpp"
-#include "os/socket.hpp"
-#include "os/worker.hpp"
+#include "base/shortage.hpp"
+#include "http/dialer.hpp"
+#include "http/status_request.hpp"
 
 namespace pillion::supervise {
 namespace {
 
-class HttpCall final : public TimedCall {
- public:
-  HttpCall(const CallTerms& terms, const std::string& method, const Result<Url>& url,
-           const std::string& ca_file)
-      : TimedCall(terms) {
-    if (!url) {
-      conclude(std::unexpected(url.error()));
-      return;
-    }
-    client_ = http::make_client(loop(), {.url = *url, .connect_timeout = terms.timeout, .ca_file = ca_file});
-    client_->send(
-        {.method = method, .target = url->target.empty() ? "/" : url->target, .timeout = terms.timeout},
-        [this, is_probe = method == "GET"](const http::Outcome& outcome) {
-          if (!outcome) return conclude(fail("{}", outcome.error().message));
-          // A redirect shows that the server is up, but not that it did what a hook asked.
-          const bool passed = is_probe ? outcome->status < 400 : outcome->ok();
-          conclude(passed ? Result<>() : fail("HTTP status {}", outcome->status));
-        });
-  }
-
- private:
-  void release() override { client_.reset(); }
-
-  std::unique_ptr<http::Transport> client_;
-};
-
-/// Tries every address of the host at once; one that accepts is enough.
-class TcpCall final : public TimedCall {
+/// Passes when a connection opens.
+class TcpCall : public TimedCall {
  public:
   TcpCall(const CallTerms& terms, const Result<HostPort>& where) : TimedCall(terms) {
     if (!where) {
       conclude(std::unexpected(where.error()));
-    } else if (where->host.empty() || where->host == "localhost") {
-      // The usual case needs no thread, nor an /etc/hosts.
-      for (const char* loopback : {"127.0.0.1", "::1"}) try_each(os::resolve({loopback, where->port}));
-      conclude_if_all_failed();
-    } else {
-      resolver_.emplace(loop()).ask([where = *where] { return os::resolve(where); },
-                                    [this](const Result<std::vector<os::Address>>& addresses) {
-                                      try_each(addresses);
-                                      conclude_if_all_failed();
-                                    });
+      return;
     }
+    const HostPort server{where->host.empty() ? "localhost" : where->host, where->port};
+    dialer_.emplace(loop(), server, terms.timeout, [this](std::expected<Fd, http::Failure> socket) {
+      dialer_.reset();
+      if (!socket) return give_up({std::move(socket.error().message), socket.error().shortage});
+      try {
+        on_connected(std::move(*socket));
+      } catch (const std::bad_alloc&) {
+        give_up({"out of memory", ENOMEM});
+      }
+    });
   }
+
+ protected:
+  void give_up(Error error) {
+    if (is_shortage(error.code)) contain([&] { say_shortage(error); });
+    conclude(std::unexpected(std::move(error)));
+  }
+
+  void look_again() override {
+    if (!dialer_) return;
+    const bool had_begun = dialer_->has_begun();
+    dialer_->look_again();
+    if (!dialer_) return;
+    if (!had_begun && dialer_->has_begun()) make_up_for_lateness();
+    if (has_time_left()) return;
+    http::Failure failure = dialer_->timed_out();
+    give_up({std::move(failure.message), failure.shortage});
+  }
+
+  void release() override { dialer_.reset(); }
 
  private:
-  void try_each(const Result<std::vector<os::Address>>& addresses) {
-    if (!addresses) return remember(addresses.error());
-    for (const os::Address& address : *addresses) {
-      auto socket = os::connect_tcp(address);
-      if (!socket) {
-        remember(socket.error());
-        continue;
-      }
-      const int fd = socket->get();
-      attempts_.emplace_back(loop(), std::move(*socket), nullptr, [this, fd] { connected(fd); })
-          .want_write(true);
+  virtual void on_connected(Fd /*socket*/) { conclude({}); }
+
+  std::optional<http::Dialer> dialer_;
+};
+
+/// A GET is a probe, which its status line decides. A hook is waited for to the end of its reply.
+class HttpCall final : public TcpCall {
+ public:
+  HttpCall(const CallTerms& terms, std::string method, const Result<Url>& url, std::string ca_file)
+      : TcpCall(terms, url ? Result<HostPort>(url->server) : std::unexpected(url.error())),
+        method_(std::move(method)),
+        url_(url.value_or(Url{})),
+        ca_file_(std::move(ca_file)),
+        // A server with one thread must be free again in good time for the next probe.
+        linger_(std::min<Duration>(terms.timeout / 2, 1s)) {}
+
+ private:
+  bool is_probe() const { return method_ == "GET"; }
+
+  void on_connected(Fd socket) override {
+    request_ = std::make_unique<http::StatusRequest>(
+        loop(), std::move(socket),
+        http::StatusRequest::Options{.method = method_,
+                                     .url = url_,
+                                     .ca_file = ca_file_,
+                                     .awaits_body = !is_probe(),
+                                     .done = [this](Result<int> status) { judge(std::move(status)); },
+                                     .on_send = [this] { make_up_for_lateness(); }});
+  }
+
+  void judge(Result<int> status) {
+    if (!status) {
+      // A hook that the child has seen must not be made again.
+      if (!is_probe() && request_ && request_->is_sent()) status.error().code = 0;
+      return give_up(std::move(status.error()));
     }
+    // A redirect shows that the server is up, but not that it did what a hook asked.
+    const bool passed = is_probe() ? *status < 400 : *status / 100 == 2;
+    conclude(passed ? Result<>() : fail("HTTP status {}", *status));
   }
 
-  void connected(int fd) {
-    const Result<> result = os::connect_result(fd);
-    attempts_.remove_if([fd](const os::Watch& attempt) { return attempt.fd() == fd; });
-    if (result) return conclude({});
-    remember(result.error());
-    conclude_if_all_failed();
+  void look_again() override {
+    TcpCall::look_again();
+    if (request_) request_->look_again();
   }
 
-  void remember(const Error& error) {
-    if (!error_ || error.code == ECONNREFUSED) error_ = error;
-  }
-
-  void conclude_if_all_failed() {
-    if (attempts_.empty() && error_) conclude(std::unexpected(*error_));
-  }
+  bool was_made() const override { return !request_ || !request_->is_verifying(); }
 
   void release() override {
-    resolver_.reset();
-    attempts_.clear();
+    TcpCall::release();
+    contain([this] { http::StatusRequest::dismiss(std::move(request_), linger_); });
   }
 
-  std::optional<os::Worker> resolver_;
-  std::list<os::Watch> attempts_;
-  std::optional<Error> error_;
+  std::string method_;
+  Url url_;
+  std::string ca_file_;
+  Duration linger_;
+  std::unique_ptr<http::StatusRequest> request_;
 };
 
 }  // namespace

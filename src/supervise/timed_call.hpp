@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/shortage.hpp"
 #include "os/loop.hpp"
 #include "supervise/launcher.hpp"
 
@@ -16,14 +17,21 @@ struct CallTerms {
 class TimedCall : public Call {
  public:
   explicit TimedCall(const CallTerms& terms)
-      : loop_(terms.loop), timer_(terms.loop, [this, terms] {
-          const Result<> result = outcome_.value_or(std::unexpected(
-              Error{format("timed out after {}", format_duration(terms.timeout)), was_made() ? 0 : EAGAIN}));
-          outcome_ = result;
+      : loop_(terms.loop),
+        timeout_(terms.timeout),
+        deadline_(loop_.now() + timeout_),
+        timer_(loop_, [this, done = terms.done] {
+          if (!outcome_) contain([this] { look_again(); });
+          if (!outcome_ && has_time_left()) return;
+          if (!outcome_) {
+            outcome_ = std::unexpected(
+                Error{format("timed out after {}", format_duration(timeout_)), was_made() ? 0 : EAGAIN});
+          }
+          timer_.cancel();
           release();
-          terms.done(result);
+          done(*outcome_);
         }) {
-    timer_.after(terms.timeout);
+    timer_.at(deadline_);
   }
 
  protected:
@@ -33,16 +41,32 @@ class TimedCall : public Call {
     timer_.soon();
   }
 
+  /// Call on giving the child something to answer. If the time is up already, it was Pillion that took it,
+  /// and the clock starts again, once.
+  void make_up_for_lateness() {
+    if (outcome_ || has_time_left() || clock_restarted_) return;
+    clock_restarted_ = true;
+    deadline_ = loop_.now() + timeout_;
+    timer_.at(deadline_);
+  }
+
+  bool has_time_left() const { return loop_.now() < deadline_; }
   os::Loop& loop() const { return loop_; }
 
  private:
   /// False while it still waits for something of Pillion's own, so that a timeout is not the child's fault.
   virtual bool was_made() const { return true; }
 
+  /// The time is up, but Pillion may have been too busy to see an answer that is there.
+  virtual void look_again() {}
+
   /// Ends whatever is still in progress.
   virtual void release() = 0;
 
   os::Loop& loop_;
+  Duration timeout_;
+  Instant deadline_;
+  bool clock_restarted_ = false;
   std::optional<Result<>> outcome_;
   Timer timer_;
 };

@@ -1,16 +1,19 @@
 """The way to Core: TLS, proxies, redirects, names and rotated tokens."""
 
+import os
+import resource
 import select
 import socket
 import socketserver
 import subprocess
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
-from support.common import PILLION, until
+from support.canned import Canned, ok
+from support.common import PILLION, SANITIZED, peak_memory_mib, proc_status, until
 from support.pillion import Running, Workspace
 from support.sandbox import BEAT, Certificates, Sandbox
 
@@ -134,3 +137,83 @@ def test_a_token_swapped_through_a_symlink_is_used_and_hidden(work: Workspace, s
     until(lambda: core.beats()[-1].headers["authorization"] == "Bearer the-second-token")
     work.write("go", "")
     assert "the-second-token" not in core.has_line("it is").message
+
+
+@pytest.mark.parametrize(("scheme", "status"), [("https", 403), ("https", 407), ("http", 407)])
+def test_a_refusal_by_the_proxy_is_blamed_on_it(
+    work: Workspace, sandbox: Sandbox, scheme: str, status: int
+) -> None:
+    with Canned(b"HTTP/1.1 %d No\r\nContent-Length: 0\r\n\r\n" % status) as proxy:
+        servers = {"SYNAPSYS_CORE_URL": f"{scheme}://localhost:1", "PINBOARD_URL": f"{scheme}://localhost:2"}
+        env = sandbox.env() | servers | {f"{scheme}_proxy": proxy.url.replace("//", "//me:p%40ss@")}
+        pillion = work.start("run", "--namespace", "/a", "--ready", "true", "--", "sleep", "600", env=env)
+        refusal = f"the proxy 127.0.0.1:{proxy.port} refused the connection with HTTP {status}"
+        until(lambda: pillion.err.count(refusal) >= 2, "both clients to blame the proxy")
+        assert "token" not in pillion.err
+        assert "Proxy-Authorization: Basic bWU6cEBzcw==" in proxy.heads[0]
+
+
+def test_a_timeout_costs_no_thread(work: Workspace, sandbox: Sandbox) -> None:
+    pillion = worker(
+        work, sandbox.core.env() | {"SYNAPSYS_REQUEST_TIMEOUT": "300ms", "SYNAPSYS_CONNECT_TIMEOUT": "300ms"}
+    )
+    sandbox.core.process("app", state="running")
+    threads = set(os.listdir(f"/proc/{pillion.pid}/task"))
+    with sandbox.core.fault(path=BEAT, hang=True):
+        pillion.prints("timed out")
+    sandbox.core.next_beats()
+    assert threads <= set(os.listdir(f"/proc/{pillion.pid}/task"))
+
+
+def test_a_beat_without_a_descriptor_names_that_cause(work: Workspace, sandbox: Sandbox) -> None:
+    with Canned(ok(b'{"processes":[]}')) as core:
+        pillion = worker(work, sandbox.core.env() | {"SYNAPSYS_CORE_URL": core.url})
+        until(lambda: core.heads)
+        limits = resource.prlimit(pillion.pid, resource.RLIMIT_NOFILE)
+        resource.prlimit(pillion.pid, resource.RLIMIT_NOFILE, (3, limits[1]))
+        pillion.prints("Too many open files; Pillion will try again")
+        resource.prlimit(pillion.pid, resource.RLIMIT_NOFILE, limits)
+        seen = len(core.heads)
+        until(lambda: len(core.heads) > seen)
+
+
+HUGE_REPLIES: dict[str, Callable[[], bytes]] = {
+    "tiny values": lambda: ok(b'{"processes":[' + b"0," * 7_500_000 + b"0]}"),
+    "nesting": lambda: ok(b"[" * 15_000_000),
+    "one string": lambda: ok(b'{"processes":[],"error":"' + b"x" * 15_000_000 + b'"}'),
+    "no length": lambda: b'HTTP/1.1 200 OK\r\n\r\n{"processes":[' + b"{}," * 5_000_000 + b"0]}",
+}
+
+
+@pytest.mark.skipif(SANITIZED, reason="measures memory")
+@pytest.mark.parametrize("shape", HUGE_REPLIES)
+def test_a_huge_reply_costs_about_its_size(work: Workspace, sandbox: Sandbox, shape: str) -> None:
+    with Canned(HUGE_REPLIES[shape]()) as core:
+        env = sandbox.core.env() | {"SYNAPSYS_CORE_URL": core.url}
+        pillion = work.spawn(["sh", "-c", 'ulimit -v 49152; exec "$0" run -- sleep 600', PILLION], env)
+        until(lambda: len(core.heads) >= 2)
+        assert peak_memory_mib(pillion.pid) < 24
+        assert "memory" not in pillion.err
+
+
+@pytest.mark.skipif(SANITIZED, reason="limits memory")
+def test_a_reply_that_there_is_no_memory_for_fails_alone(work: Workspace, sandbox: Sandbox) -> None:
+    with Canned(ok(b'{"processes":[]}')) as core:
+        pillion = worker(work, sandbox.core.env() | {"SYNAPSYS_CORE_URL": core.url})
+        until(lambda: core.heads)
+        size = int(proc_status(pillion.pid)["VmSize"].split()[0]) * 1024 + 4_000_000
+        resource.prlimit(pillion.pid, resource.RLIMIT_AS, (size, size))
+        core.reply = HUGE_REPLIES["one string"]()
+        pillion.prints("out of memory")
+        seen = len(core.heads)
+        until(lambda: len(core.heads) > seen)
+
+
+def test_the_static_binary_loads_no_code_from_the_host(work: Workspace, secure: Sandbox) -> None:
+    if b"libc.so" in subprocess.run(["ldd", PILLION], capture_output=True).stdout:
+        pytest.skip("this build is not static")
+    sections = "[init]\nproviders=list\n[list]\ndefault=on\nlegacy=on\n[on]\nactivate=1\n"
+    host = {"OPENSSL_CONF": str(work.write("openssl.cnf", "openssl_conf=init\n" + sections))}
+    pillion = worker(work, secure.core.env() | host | {"LC_ALL": "ja_JP.EUC-JP"})
+    secure.core.process("app", state="running")
+    assert ".so" not in Path(f"/proc/{pillion.pid}/maps").read_text()

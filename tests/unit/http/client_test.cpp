@@ -1,6 +1,7 @@
 #include "http/client.hpp"
 
 #include <doctest/doctest.h>
+#include <fcntl.h>
 
 #include <algorithm>
 #include <array>
@@ -23,6 +24,7 @@ class CannedServer {
   }
 
   std::size_t connections() const { return peers_.size(); }
+  const std::string& heard() const { return heard_; }
   bool sees_hang_up() {
     return test::run_until(loop_, [this] { return hung_up_; });
   }
@@ -38,7 +40,13 @@ class CannedServer {
   void answer(os::Watch& peer) {
     std::array<char, 4096> request;
     const ssize_t size = ::read(peer.fd(), request.data(), request.size());
-    if (size > 0) ::send(peer.fd(), reply_.data(), reply_.size(), MSG_NOSIGNAL);
+    if (size > 0) {
+      heard_.assign(request.data(), size);
+      ::fcntl(peer.fd(), F_SETFL,
+              0);  // So that a long reply is sent whole. The client reads on its own thread.
+      ::send(peer.fd(), reply_.data(), reply_.size(), MSG_NOSIGNAL);
+      ::fcntl(peer.fd(), F_SETFL, O_NONBLOCK);
+    }
     if (size > 0 || (size < 0 && errno == EAGAIN)) return;
     hung_up_ = true;
     peer.want_read(false);
@@ -46,6 +54,7 @@ class CannedServer {
 
   os::Loop loop_;
   std::string reply_;
+  std::string heard_;
   bool hung_up_ = false;
   std::vector<std::unique_ptr<os::Watch>> peers_;
   os::Acceptor acceptor_{loop_, os::listen_tcp({"127.0.0.1", 0}).value(),
@@ -79,14 +88,31 @@ TEST_CASE_FIXTURE(CannedServer, "no reply crashes the client") {
   const std::string ok = "HTTP/1.1 200 OK\r\n";
   const std::string chunked = ok + "Transfer-Encoding: chunked\r\n\r\n";
   for (const std::string& reply :
-       {std::string("garbage\r\n\r\n"), "HTTP/1.1 200 " + std::string(30000, 'x') + "\r\n\r\n",
-        chunked + "-2\r\nab\r\n" + std::string(200, 'x'), chunked + "zz\r\n",
+       {std::string("garbage\r\n\r\n"), chunked + "-2\r\nab\r\n" + std::string(200, 'x'), chunked + "zz\r\n",
         ok + "Content-Length: 200\r\n\r\n" + std::string(200, 'x')}) {
     const auto outcome = ask(reply, {.timeout = 20s, .response_limit = 100});
     REQUIRE_FALSE(outcome);
     CHECK(outcome.error().stage == Failure::Stage::exchange);
   }
-  CHECK(ask("HTTP/1.1 204 " + std::string(8000, 'x') + "\r\n\r\n"));
+}
+
+TEST_CASE_FIXTURE(CannedServer, "no status line overflows the stack, and a head has a limit") {
+  for (const std::size_t size : {8'000U, 30'000U, 300'000U}) {
+    CHECK(ask("HTTP/1.1 204 " + std::string(size, 'x') + "\r\n\r\n"));
+  }
+  const auto outcome = ask("HTTP/1.1 204 " + std::string(400'000, 'x') + "\r\n\r\n");
+  REQUIRE_FALSE(outcome);
+  CHECK(outcome.error().stage == Failure::Stage::exchange);
+}
+
+TEST_CASE_FIXTURE(CannedServer, "the target is sent as written, and the final reply counts") {
+  const auto outcome = ask(
+      "HTTP/1.1 103 Hints\r\nA: b\r\n\r\nHTTP/1.1 500\nTransfer-Encoding: chunked\n\n2\r\nno\r\n0\r\n\r\n",
+      {.target = "/a?b=c%20d&e&e", .timeout = 20s});
+  REQUIRE(outcome);
+  CHECK(outcome->status == 500);
+  CHECK(outcome->body == "no");
+  CHECK(heard().starts_with("GET /a?b=c%20d&e&e HTTP/1.1\r\n"));
 }
 
 }  // namespace pillion::http

@@ -28,7 +28,7 @@ TEST_CASE("NO_PROXY exempts domains, addresses and ranges, and nothing that mere
   const std::map<std::string, std::string> variables{
       {"HTTP_PROXY", "proxy"}, {"NO_PROXY", "example.com, .svc,only:81,127.8.0.0/13,::1"}};
   for (const char* url : {"http://example.com", "http://a.example.com:1", "http://core.svc", "http://only:81",
-                          "http://127.15.0.1", "http://[::1]"}) {
+                          "http://example.com.", "http://127.15.0.1", "http://[::1]"}) {
     CHECK(proxy_for(url, variables) == "direct");
   }
   for (const char* url : {"http://notexample.com", "http://only", "http://127.16.0.1"}) {

@@ -1,0 +1,175 @@
+#include "http/status_request.hpp"
+
+#include <array>
+#include <map>
+#include <utility>
+
+#include "base/version.hpp"
+#include "http/trust.hpp"
+#include "os/socket.hpp"
+
+namespace pillion::http {
+namespace {
+
+/// How many dismissed requests may go on reading, and how much.
+constexpr std::size_t most_dismissed = 128;
+constexpr std::size_t most_unwanted = std::size_t{4} << 20U;
+
+}  // namespace
+
+StatusRequest::StatusRequest(os::Loop& loop, Fd socket, Options options)
+    : loop_(loop), options_(std::move(options)) {
+  Channel& channel = channel_.emplace(loop, std::move(socket), static_cast<Channel::Owner&>(*this));
+  channel.watch().want_read(true);
+  or_fail([&] {
+    if (!options_.url.tls) return send_request();
+    channel.send(tls_.emplace(options_.url.server.host).take_output());
+    options_.on_send();
+  });
+}
+
+void StatusRequest::or_fail(const std::function<void()>& step) {
+  try {
+    step();
+  } catch (const std::bad_alloc&) {
+    tell(std::unexpected(Error{"out of memory", ENOMEM}));
+    close();
+  }
+}
+
+void StatusRequest::send_request() {
+  if (!channel_) return;
+  const Url& url = options_.url;
+  std::string request = format(
+      "{} {} HTTP/1.1\r\nHost: {}\r\nUser-Agent: pillion/{}\r\nAccept: */*\r\nConnection: close\r\n{}\r\n",
+      options_.method, url.target.empty() ? "/" : url.target, url.authority(), version(),
+      options_.method == "GET" ? "" : "Content-Length: 0\r\n");
+  if (tls_) {
+    tls_->write(request);
+    request = tls_->take_output();
+  }
+  const std::uint64_t before = channel_->bytes_sent();
+  channel_->send(request);
+  sent_ = channel_->error() == 0 || channel_->bytes_sent() > before;
+  if (!sent_) return on_end(false);
+  options_.on_send();
+}
+
+void StatusRequest::look_again() {
+  if (verification_) verification_->look_again();
+  // Enough for the largest head, yet an endless body cannot hold the loop.
+  for (int reads = 0; reads < 64 && options_.done; ++reads) {
+    bool more = false;
+    or_fail([&] { more = receive(); });
+    if (!more) return;
+  }
+}
+
+void StatusRequest::on_readable() {
+  or_fail([this] { receive(); });
+}
+
+bool StatusRequest::receive() {
+  if (!channel_) return false;
+  std::array<char, std::size_t{16} << 10U> buffer;
+  Bytes bytes;
+  const Channel::Input input = channel_->receive(buffer, bytes);
+  if (input != Channel::Input::some) {
+    if (input != Channel::Input::none_yet) on_end(input == Channel::Input::ended);
+    return false;
+  }
+  if (!tls_) {
+    read_reply(as_text(bytes));
+    return true;
+  }
+  std::string plain;
+  if (const auto read = decrypt(as_text(bytes), plain); !read) {
+    tell(std::unexpected(read.error()));
+    close();
+    return false;
+  }
+  if (sent_) read_reply(plain);  // Before that, they are the words of a server that is not verified.
+  if (tls_ && tls_->closed_by_server()) on_end(true);
+  return true;
+}
+
+Result<> StatusRequest::decrypt(std::string_view bytes, std::string& plain) {
+  if (!tls_ || !channel_) return {};
+  if (auto read = tls_->read(bytes, plain); !read) return read;
+  if (const std::string output = tls_->take_output(); !output.empty()) {
+    channel_->send(output);
+    if (!sent_) options_.on_send();
+  }
+  if (sent_ || verification_ || !tls_->established()) return {};
+  if (os::leads_to_loopback(channel_->fd())) {
+    send_request();
+  } else {
+    verify(tls_->chain());
+  }
+  return {};
+}
+
+void StatusRequest::verify(const Chain& chain) {
+  const std::string& host = options_.url.server.host;
+  verification_.emplace(
+      loop_, format("{} {} {}", host, options_.ca_file, fingerprint(chain)),
+      [chain, host, ca_file = options_.ca_file] { return verify_server(chain, host, ca_file); },
+      [this](const Result<>& trusted) {
+        or_fail([&] {
+          if (trusted) return send_request();
+          tell(std::unexpected(trusted.error()));
+          close();
+        });
+      });
+}
+
+void StatusRequest::read_reply(std::string_view bytes) {
+  if (!options_.done) unwanted_ += bytes.size();
+  const Result<> fed = head_.feed(bytes);
+  if (head_.status() != 0 && !options_.awaits_body) tell(head_.status());
+  if (!fed) tell(std::unexpected(fed.error()));
+  if (!fed || unwanted_ > most_unwanted) return close();
+  if (!head_.complete()) return;
+
+  if (!body_) body_.emplace(head_);
+  body_->feed(bytes);
+  if (!body_->complete()) return;
+  tell(head_.status());
+  if (!tls_ || !channel_) return close();
+  // The server's own farewell is still to come, and to close before it would be a reset.
+  tls_->close();
+  channel_->send(tls_->take_output());
+}
+
+void StatusRequest::on_end(bool orderly) {
+  if (!channel_) return;
+  if (orderly && head_.status() != 0 && (!body_ || body_->ends_by_close())) {
+    tell(head_.status());
+  } else if (!orderly) {
+    tell(fail_errno("the connection broke", channel_->error()));
+  } else {
+    tell(fail("{}", tls_ && !tls_->established() ? handshake_failed : ended_early));
+  }
+  close();
+}
+
+void StatusRequest::tell(Result<int> outcome) {
+  if (options_.done) std::exchange(options_.done, nullptr)(std::move(outcome));
+}
+
+void StatusRequest::close() {
+  channel_.reset();
+  if (last_moment_) last_moment_->soon();
+}
+
+void StatusRequest::dismiss(std::unique_ptr<StatusRequest> request, Duration limit) {
+  // Never destroyed, since it would outlive the loop.
+  static auto& dismissed = *new std::map<StatusRequest*, std::unique_ptr<StatusRequest>>;
+  if (!request || !request->channel_ || request->options_.done || dismissed.size() >= most_dismissed) return;
+  StatusRequest* key = request.get();
+  request->options_.on_send = [] {};
+  request->last_moment_.emplace(request->loop_, [key] { dismissed.erase(key); }).after(limit);
+  dismissed.emplace(key, std::move(request));
+}
+
+}  // namespace pillion::http
