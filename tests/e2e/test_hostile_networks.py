@@ -121,7 +121,7 @@ def test_certificates_are_found_where_curl_finds_them(work: Workspace) -> None:
         reaches_as_curl_does(work, server, server.url)
         reaches_as_curl_does(work, server, f"https://core.test.:{server.port}")
 
-        bundle.write_text(Certificates.make(work.dir / "stranger").ca.read_text())
+        bundle.write_text(Certificates.make(work.dir / "stranger").cert.read_text())
         subprocess.run(["openssl", "rehash", work.write("b/ca.pem", tls.ca.read_text()).parent], check=True)
         reaches_as_curl_does(work, server, server.url, SSL_CERT_DIR=f"{work.dir}/a:{work.dir}/b")
         assert not curl_passes(server.url)
