@@ -76,7 +76,8 @@ class ReplyHandler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Repl
   bool open(rapidjson::Type type) {
     if (depth_ == reply_limits::depth) return refuse(reply_limits::depth, "levels of nesting");
     if (depth_ == 1) {
-      in_list_ = read_entry_ && type == rapidjson::kArrayType && key_ == list_ && !find(reply, list_);
+      in_list_ =
+          read_entry_ && type == rapidjson::kArrayType && key_ == list_ && find(reply, list_) == nullptr;
     }
     if (in_list_ && depth_ == 2) {
       entry_ = Value(type);

@@ -62,15 +62,15 @@ class SharedJob::Pool {
         queued_.wait(lock);
         continue;
       }
-      const std::shared_ptr<Run> run = *next;
+      const std::shared_ptr<Run>& run = *next;
       run->begun = true;
       lock.unlock();
       Result<> result = attempt(run->job);
       lock.lock();
       run->result = std::move(result);
-      runs_.erase(next);
       // Under the lock, because a waiter's loop may be gone once the waiter is.
       for (SharedJob* waiter : run->waiters) wake(*waiter);
+      runs_.erase(next);
     }
   }
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
-from support.canned import Canned, ok
+from support.canned import Canned, ok, recovers_from_no_descriptors
 from support.common import PILLION, SANITIZED, peak_memory_mib, proc_status, until
 from support.pillion import Running, Workspace
 from support.sandbox import BEAT, Certificates, Sandbox
@@ -169,12 +169,7 @@ def test_a_beat_without_a_descriptor_names_that_cause(work: Workspace, sandbox: 
     with Canned(ok(b'{"processes":[]}')) as core:
         pillion = worker(work, sandbox.core.env() | {"SYNAPSYS_CORE_URL": core.url})
         until(lambda: core.heads)
-        limits = resource.prlimit(pillion.pid, resource.RLIMIT_NOFILE)
-        resource.prlimit(pillion.pid, resource.RLIMIT_NOFILE, (3, limits[1]))
-        pillion.prints("Too many open files; Pillion will try again")
-        resource.prlimit(pillion.pid, resource.RLIMIT_NOFILE, limits)
-        seen = len(core.heads)
-        until(lambda: len(core.heads) > seen)
+        recovers_from_no_descriptors(pillion, core)
 
 
 HUGE_REPLIES: dict[str, Callable[[], bytes]] = {

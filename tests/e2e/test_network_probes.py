@@ -1,7 +1,6 @@
 """Probes and hooks over HTTP and TCP."""
 
 import os
-import resource
 import signal
 import socket
 import sys
@@ -10,7 +9,7 @@ import time
 from pathlib import Path
 
 import pytest
-from support.canned import Canned, curl_passes, ok
+from support.canned import Canned, curl_passes, ok, recovers_from_no_descriptors
 from support.common import SANITIZED, free_port, proc_status, until
 from support.pillion import Running, Workspace
 from support.sandbox import Certificates
@@ -119,12 +118,7 @@ def test_a_probe_without_a_descriptor_names_that_cause(work: Workspace) -> None:
     with Canned(ok()) as server:
         pillion = probed(work, server.url)
         work.process("app", ready=True)
-        limits = resource.prlimit(pillion.pid, resource.RLIMIT_NOFILE)
-        resource.prlimit(pillion.pid, resource.RLIMIT_NOFILE, (3, limits[1]))
-        pillion.prints("Too many open files; Pillion will try again")
-        resource.prlimit(pillion.pid, resource.RLIMIT_NOFILE, limits)
-        seen = len(server.heads)
-        until(lambda: len(server.heads) > seen)
+        recovers_from_no_descriptors(pillion, server)
 
 
 def test_a_hook_is_waited_for_to_the_end_of_its_reply(work: Workspace) -> None:

@@ -1,5 +1,6 @@
 """A server whose every byte a test chooses."""
 
+import resource
 import socket
 import socketserver
 import ssl
@@ -9,6 +10,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+from support.common import until
+from support.pillion import Running
 from support.sandbox import Certificates
 
 Script = Callable[[socket.socket], object]
@@ -61,3 +64,13 @@ def curl_passes(url: str, env: dict[str, str] | None = None) -> bool:
     return (
         subprocess.run(command, env={"PATH": "/usr/bin"} | (env or {}), capture_output=True).returncode == 0
     )
+
+
+def recovers_from_no_descriptors(pillion: Running, server: Canned) -> None:
+    """Takes them all away until Pillion names that cause, and then waits for its next call to the server."""
+    limits = resource.prlimit(pillion.pid, resource.RLIMIT_NOFILE)
+    resource.prlimit(pillion.pid, resource.RLIMIT_NOFILE, (3, limits[1]))
+    pillion.prints("Too many open files; Pillion will try again")
+    resource.prlimit(pillion.pid, resource.RLIMIT_NOFILE, limits)
+    seen = len(server.heads)
+    until(lambda: len(server.heads) > seen)
