@@ -114,6 +114,7 @@ def test_a_probe_does_not_fail_because_pillion_was_late(work: Workspace) -> None
         work.process("app", state="running")
 
 
+@pytest.mark.skipif(SANITIZED, reason="UBSan needs a descriptor to check a type")
 def test_a_probe_without_a_descriptor_names_that_cause(work: Workspace) -> None:
     with Canned(ok()) as server:
         pillion = probed(work, server.url)

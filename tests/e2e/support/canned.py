@@ -31,6 +31,7 @@ class Canned(socketserver.ThreadingTCPServer):
         self.port = self.server_address[1]
         self.url = f"{'https' if tls else 'http'}://{host}:{self.port}"
         self.heads: list[str] = []
+        self.current = threading.local()  # For a script: the `head` that it answers.
         self._tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER) if tls else None
         if self._tls and tls:
             self._tls.load_cert_chain(tls.cert, tls.key)
@@ -47,7 +48,8 @@ class Canned(socketserver.ThreadingTCPServer):
                 if b"content-length:" in head.lower():
                     stream.read(length)
             if head:
-                self.heads.append(head.decode())
+                self.current.head = head.decode()
+                self.heads.append(self.current.head)
                 self.reply(peer) if callable(self.reply) else peer.sendall(self.reply)
 
     def server_close(self) -> None:
