@@ -46,9 +46,9 @@ std::string render(Style style, Level level, WallTime time, std::string_view mes
   const std::string text = printable(message);
   switch (style) {
     case Style::plain:
-      if (level == Level::info) return pillion::format("pillion: {}\n", text);
-      return pillion::format("pillion: {}: {}\n", names.word, text);
-    case Style::journal: return pillion::format("<{}>{}\n", names.syslog, text);
+      if (level == Level::info) return format("pillion: {}\n", text);
+      return format("pillion: {}: {}\n", names.word, text);
+    case Style::journal: return format("<{}>{}\n", names.syslog, text);
     case Style::json: {
       json::Writer out;
       out.begin_object().field("time", format_timestamp(time)).field("source", "pillion");

@@ -29,22 +29,22 @@ void write(Level level, std::string_view message);
 
 template <typename... Args>
 void debug(fmt::format_string<const Args&...> pattern, const Args&... args) {
-  write(Level::debug, pillion::format<Args...>(pattern, args...));
+  write(Level::debug, format(pattern, args...));
 }
 
 template <typename... Args>
 void info(fmt::format_string<const Args&...> pattern, const Args&... args) {
-  write(Level::info, pillion::format<Args...>(pattern, args...));
+  write(Level::info, format(pattern, args...));
 }
 
 template <typename... Args>
 void warning(fmt::format_string<const Args&...> pattern, const Args&... args) {
-  write(Level::warning, pillion::format<Args...>(pattern, args...));
+  write(Level::warning, format(pattern, args...));
 }
 
 template <typename... Args>
 void error(fmt::format_string<const Args&...> pattern, const Args&... args) {
-  write(Level::error, pillion::format<Args...>(pattern, args...));
+  write(Level::error, format(pattern, args...));
 }
 
 }  // namespace pillion::log

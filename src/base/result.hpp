@@ -20,7 +20,7 @@ using Result = std::expected<T, Error>;
 
 template <typename... Args>
 std::unexpected<Error> fail(fmt::format_string<const Args&...> pattern, const Args&... args) {
-  return std::unexpected(Error{pillion::format<Args...>(pattern, args...)});
+  return std::unexpected(Error{format(pattern, args...)});
 }
 
 /// "context: No such file or directory".

@@ -53,7 +53,7 @@ class Story {
   void say(fmt::format_string<const Args&...> pattern, const Args&... args) {
     if (!tell_) return;
     story_ += pillion::format("{:>7} {}\n", (rig_.clock.now().time_since_epoch() - 1h) / 1ms,
-                              pillion::format<Args...>(pattern, args...));
+                              pillion::format(pattern, args...));
   }
 
   void declare(std::string name) {
