@@ -64,7 +64,7 @@ class Story {
   void tell(fmt::format_string<const Args&...> pattern, const Args&... args) {
     if (!narrate_) return;
     outcome_.story +=
-        format("{:8.3f} {}\n", to_seconds(clock_.now() - began_), pillion::format<Args...>(pattern, args...));
+        format("{:8.3f} {}\n", to_seconds(clock_.now() - began_), pillion::format(pattern, args...));
   }
 
   void violate(std::string rule) {
