@@ -70,7 +70,7 @@ class Certificates:
             subprocess.run([*command, *files, *options], cwd=directory, check=True, capture_output=True)
 
         directory.mkdir(parents=True, exist_ok=True)
-        issue("ca")
+        issue("ca", "-addext", "keyUsage=critical,keyCertSign")
         extensions = ["-addext", f"subjectAltName={names}", "-addext", "basicConstraints=CA:FALSE"]
         issue("server", "-CA", "ca.pem", "-CAkey", "ca.key", *extensions)
         return cls(directory / "ca.pem", directory / "server.pem", directory / "server.key")
