@@ -9,23 +9,8 @@ readonly python=/usr/bin/python3
 # With relative paths in its keys, ccache also serves the copies of this tree that packaging builds.
 export CCACHE_BASEDIR=$PWD
 
-# need PACKAGE...: installs those of the Debian packages that are missing.
-need() {
-  if ! command -v apt-get >/dev/null; then
-    echo "dev: no apt here, so these must be installed already: $*" >&2
-    return
-  fi
-  local package missing=() as_root=()
-  for package; do
-    [ "$(dpkg-query -Wf '${db:Status-Status}' "$package" 2>/dev/null)" = installed ] || missing+=("$package")
-  done
-  [ ${#missing[@]} -gt 0 ] || return 0
-  [ "$(id -u)" = 0 ] || as_root=(sudo)
-  echo "dev: installing ${missing[*]}" >&2
-  "${as_root[@]}" apt-get update -qq
-  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
-    apt-get install -qq --no-install-recommends "${missing[@]}" >/dev/null
-}
+# shellcheck source=scripts/apt.sh
+. scripts/apt.sh
 
 # With micromamba, the header-only libraries come from conda-forge into .deps.
 # Without it, Meson downloads them through subprojects/*.wrap.
@@ -57,27 +42,65 @@ tomlplusplus 3.3.0
 TABLE
 }
 
+# The release's default Boost if that is recent enough, or else the newest that it offers.
+need_boost() {
+  local least=81 installed
+  installed=$(sed -n 's/^#define BOOST_LIB_VERSION "1_\([0-9]*\).*/\1/p' /usr/include/boost/version.hpp 2>/dev/null || true)
+  ((${installed:-0} < least)) || return 0
+  if has_apt; then
+    update_apt
+    if dpkg --compare-versions "$(offered libboost-dev)" lt "1.$least"; then
+      need "$(apt-cache pkgnames libboost1. | grep -x 'libboost[0-9.]*-dev' | sort --version-sort | tail -n 1)"
+      return
+    fi
+  fi
+  need libboost-dev
+}
+
 need_build_tools() {
-  need g++ meson ninja-build pkg-config ccache libboost1.81-dev libssl-dev libutfcpp-dev
+  # From Debian 13 on, a static OpenSSL needs zlib and Zstandard.
+  need g++ meson ninja-build pkg-config ccache libssl-dev zlib1g-dev libzstd-dev libutfcpp-dev
+  need_boost
   fetch_headers
 }
 
 # configure DIRECTORY MESON_OPTION...: sets up a build directory, unless it is set up.
+# Warnings are errors only while PILLION_WERROR is set, as it is in .ci/run.
 configure() {
-  local directory=$1
+  local directory=$1 werror=false options=()
   shift
   need_build_tools
-  [ -f "$directory/build.ninja" ] || meson setup "$directory" --pkg-config-path "$PWD/.deps/pkgconfig" "$@"
+  if [ -n "${PILLION_WERROR:-}" ]; then werror=true options+=(--fatal-meson-warnings); fi
+  if [ -d .deps/pkgconfig ]; then
+    options+=(--wrap-mode=nofallback --pkg-config-path "$PWD/.deps/pkgconfig")
+  fi
+  if [ ! -f "$directory/build.ninja" ]; then
+    meson setup "$directory" -Dwerror=$werror "${options[@]}" "$@"
+  elif ! grep -q "\"name\": \"werror\", \"value\": $werror" "$directory/meson-info/intro-buildoptions.json"; then
+    meson configure "$directory" -Dwerror=$werror
+  fi
 }
 
+# The two programs. The tests are configured too, but only `meson test` builds them.
 build_release() {
   configure build -Dstatic=true -Dtests=enabled
-  meson compile -C build
+  meson compile -C build pillion pillion-sandbox
+}
+
+# Ubuntu has no such package, only a stub that installs a snap, and a snap cannot see the tests' files in /tmp.
+need_chromium() {
+  if command -v chromium >/dev/null; then return; fi
+  if has_apt && update_apt && [ -n "$(offered chromium)" ]; then
+    need chromium
+  else
+    echo 'dev: the browser tests will fail until a Chromium that is not a snap is on the PATH as "chromium"' >&2
+  fi
 }
 
 need_test_tools() {
-  need python3-pytest python3-pytest-xdist python3-pytest-timeout python3-websockets chromium curl iproute2 openssl \
-    prometheus redis-server util-linux
+  need python3-pytest python3-pytest-xdist python3-pytest-timeout python3-websockets curl iproute2 openssl util-linux \
+    procps prometheus redis-server celery python3-redis gunicorn unicorn nginx-light esbuild postgresql-client busybox-static
+  need_chromium
 }
 
 # run_tests DIRECTORY PYTEST_ARGUMENT...: every kind of test, on the programs of one build directory.

@@ -6,6 +6,7 @@ executable(
   'pages.cpp',
   dependencies: cli_dep,
   link_args: program_link_args,
+  link_depends: program_link_depends,
   build_by_default: false,
 )
 

@@ -99,13 +99,16 @@ def test_a_clone_installed_by_meson_runs_the_main_job(
         if (ROOT / downloads).exists():
             shutil.copytree(ROOT / downloads, clone / downloads)
     options = json.loads(run("meson", "introspect", "--buildoptions", BUILD))
-    (buildtype,) = (option["value"] for option in options if option["name"] == "buildtype")
+    # With these the same, ccache has the objects already.
+    same = [
+        f"-D{o['name']}={str(o['value']).lower()}" for o in options if o["name"] in ("buildtype", "werror")
+    ]
 
     def meson(*args: str) -> None:
         run("meson", *args, cwd=clone, env=os.environ | {"CCACHE_BASEDIR": str(clone)})
 
-    headers = f"--pkg-config-path={clone}/.deps/pkgconfig"
-    meson("setup", "build", headers, f"--buildtype={buildtype}", "-Dtests=disabled")
+    headers = ["--wrap-mode=nofallback", f"--pkg-config-path={clone}/.deps/pkgconfig"]
+    meson("setup", "build", *same, *(headers if (clone / ".deps").exists() else []), "-Dtests=disabled")
     meson("install", "-C", "build", "--skip-subprojects", f"--destdir={tmp_path}/staged")
     run("tar", "-cf", "staged.tar", "-C", "staged/usr/local", ".", cwd=tmp_path)
     bare_machine.feed(tmp_path / "staged.tar", "tar -xC /usr/local; systemd-sysusers")
