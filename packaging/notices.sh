@@ -40,10 +40,14 @@ header_library tomlplusplus tomlplusplus
 debian_package utfcpp libutfcpp-dev
 # Debian's file lists all of Boost, in 2 MB. The parts used here are under this one licence.
 heading 'Boost (Asio, Beast and what they include)'
-awk -v RS= '/^License: BSL-1.0\n/ { print; found = 1 } END { exit !found }' /usr/share/doc/libboost1.81-dev/copyright
+boost=$(dpkg-query --search /usr/include/boost/version.hpp)
+awk -v RS= '/^License: BSL-1.0\n/ { print; found = 1 } END { exit !found }' "/usr/share/doc/${boost%%:*}/copyright"
 [ "$1" != dynamic ] || exit 0
 
 debian_package OpenSSL libssl-dev
+openssl_needs=" $(pkg-config --static --libs libcrypto) "
+[[ $openssl_needs != *' -lz '* ]] || debian_package zlib zlib1g-dev
+[[ $openssl_needs != *' -lzstd '* ]] || debian_package Zstandard libzstd-dev
 debian_package 'GNU C Library' libc6
 debian_package 'libstdc++ and libgcc' libstdc++6
 common_licences Apache-2.0 LGPL-2.1 GPL-3

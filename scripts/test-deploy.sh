@@ -4,7 +4,7 @@
 set -euo pipefail
 . scripts/setup.sh
 need python3-pytest python3-pytest-timeout systemd lintian iproute2 openssl procps \
-  podman buildah crun catatonit uidmap busybox-static dnsmasq-base
+  podman buildah crun catatonit uidmap busybox-static dnsmasq-base qemu-user
 
 kubernetes=$PWD/build-kubernetes
 if [ ! -x "$kubernetes/bin/kube-apiserver" ] && command -v micromamba >/dev/null; then
@@ -17,11 +17,10 @@ for program in etcd kube-apiserver kubectl; do
   exit 1
 done
 
-scripts/package.sh tarball image deb
+scripts/package.sh
 
 # The tests get a network with nothing but loopback, and whatever they start ends with them.
 # Under sudo, they must leave no file of root's in the user's checkout or compiler cache.
-as_root=()
 [ "$(id -u)" = 0 ] || as_root=(sudo --preserve-env env PYTHONDONTWRITEBYTECODE=1 CCACHE_READONLY=1 CCACHE_NOSTATS=1)
 exec "${as_root[@]}" env PATH="$PATH" \
   unshare --net --pid --fork --mount-proc --kill-child catatonit -- "$python" -m pytest --quiet tests/deploy "$@"
