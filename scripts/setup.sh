@@ -70,7 +70,11 @@ configure() {
   local directory=$1 werror=false options=()
   shift
   need_build_tools
-  if [ -n "${PILLION_WERROR:-}" ]; then werror=true options+=(--fatal-meson-warnings); fi
+  if [ -n "${PILLION_WERROR:-}" ]; then
+    werror=true
+    # Meson warns of libFuzzer's flag, though it has no option for it.
+    [[ $* == *-Dfuzz=true* ]] || options+=(--fatal-meson-warnings)
+  fi
   if [ -d .deps/pkgconfig ]; then
     options+=(--wrap-mode=nofallback --pkg-config-path "$PWD/.deps/pkgconfig")
   fi
