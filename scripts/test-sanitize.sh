@@ -8,7 +8,7 @@ shift || true
 case $kind in
   # The vptr check needs a descriptor of its own, and some tests use them all up.
   address) sanitizers=address,undefined flags=-fno-sanitize=vptr ;;
-  # Asio has fences, which TSan does not model.
+  # Asio, in the sandbox, has fences, which TSan does not model.
   thread) sanitizers=thread flags=-Wno-tsan ;;
   *) echo "usage: ./dev test-sanitize [address|thread]" >&2 && exit 2 ;;
 esac

@@ -58,7 +58,10 @@ void Upkeep::on_checked(Places::Report report) {
     if (removal_.is_news(0, now))
       log::warning("files were removed or replaced at {}; Pillion has made its own again", report.remade);
   }
-  if (!report.error) return failure_.recovered();
+  if (!report.error) {
+    failure_.recovered();
+    return;
+  }
   if (failure_.is_news(report.error->code, now))
     log::warning("cannot restore Pillion's files: {}; it will try again", report.error->message);
 }

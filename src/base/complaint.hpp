@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <utility>
 
 #include "base/time.hpp"
 
@@ -19,7 +20,8 @@ class Complaint {
     return true;
   }
 
-  void recovered() { said_.reset(); }
+  /// True if the failure that is over was said.
+  bool recovered() { return std::exchange(said_, std::nullopt).has_value(); }
 
  private:
   std::optional<int> said_;

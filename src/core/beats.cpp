@@ -70,8 +70,11 @@ void Beats::account(const Flight& flight, Verdict verdict, const std::string& er
 
   if (verdict == Verdict::refused && flight.lines.entries > 0) {
     log::debug("Core refused a beat with {} lines: {}", flight.lines.entries, error);
-  } else if (std::exchange(in_outage_, !accepted) == accepted) {
-    if (accepted) return log::info("Core at {} answers again", config_.url.text());
+    return;
+  }
+  in_outage_ = !accepted;
+  if (accepted && outage_.recovered()) log::info("Core at {} answers again", config_.url.text());
+  if (!accepted && outage_.is_news(0, scheduler_.now())) {
     log::warning("heartbeats to Core at {} fail: {}", config_.url.text(), error);
   }
 }

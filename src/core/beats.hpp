@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 
+#include "base/complaint.hpp"
 #include "base/scheduler.hpp"
 #include "base/secret.hpp"
 #include "core/health.hpp"
@@ -54,6 +55,7 @@ class Beats {
   std::optional<Flight> flight_;
   Health health_;
   bool in_outage_ = false;
+  Complaint outage_;
 
   Timer last_due_;
   Instant last_deadline_{};

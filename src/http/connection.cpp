@@ -9,6 +9,7 @@
 
 #include <locale>
 
+#include "base/shortage.hpp"
 #include "base/text.hpp"
 #include "base/version.hpp"
 #include "http/trust.hpp"
@@ -45,6 +46,7 @@ class Wire final : public httplib::Stream {
   }
 
   ssize_t read(char* data, std::size_t size) override {
+    if (error && is_shortage(error->code)) return -1;  // The server still waits for the request.
     if (!head.complete()) {
       auto read = socket_.read_head();
       if (!read) return note(read.error());

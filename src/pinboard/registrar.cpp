@@ -76,7 +76,9 @@ void Registrar::accept(const Grant& grant, Standing standing) {
   }
   lease_.granted(grant, now);
   if (standing.draining && !draining_known_since_) draining_known_since_ = now;
-  if (!std::exchange(health_.last_error, {}).empty()) log::info("Pinboard: the lease is good again");
+  health_.last_error.clear();
+  outage_.recovered();
+  if (std::exchange(error_said_, false)) log::info("Pinboard: the lease is good again");
 
   // The reply's `draining` is also an echo of our own, which hides an operator's.
   const bool by_operator =
@@ -104,8 +106,12 @@ void Registrar::refuse(const Refusal& refusal) {
         message);
     return;
   }
-  complain(format("cannot {} at {}: {}", renewing ? "renew the lease" : "register",
-                  identity_.settings.url.text(), message));
+  message = format("cannot {} at {}: {}", renewing ? "renew the lease" : "register",
+                   identity_.settings.url.text(), message);
+  if (refusal.kind != Refusal::Kind::passing) return complain(message);
+  const auto cause = static_cast<int>(std::hash<std::string>()(message));
+  if (outage_.is_news(cause, scheduler_.now())) warn(message);
+  health_.last_error = std::move(message);
 }
 
 std::string Registrar::advice_on_probe() const {
@@ -120,8 +126,13 @@ std::string Registrar::advice_on_probe() const {
 }
 
 void Registrar::complain(std::string message) {
-  if (message != health_.last_error) log::warning("Pinboard: {}", message);
+  if (message != health_.last_error) warn(message);
   health_.last_error = std::move(message);
+}
+
+void Registrar::warn(std::string_view message) {
+  log::warning("Pinboard: {}", message);
+  error_said_ = true;
 }
 
 Health Registrar::health() const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/complaint.hpp"
 #include "base/scheduler.hpp"
 #include "base/secret.hpp"
 #include "pinboard/credentials.hpp"
@@ -53,6 +54,7 @@ class Registrar {
   void accept(const Grant& grant, Standing standing);
   void refuse(const Refusal& refusal);
   std::string advice_on_probe() const;
+  void warn(std::string_view message);
 
   Scheduler& scheduler_;
   http::Transport& transport_;
@@ -63,6 +65,8 @@ class Registrar {
   Lease lease_;
   std::optional<Instant> draining_known_since_;
   Health health_;
+  Complaint outage_;
+  bool error_said_ = false;
 };
 
 }  // namespace pillion::pinboard

@@ -2,7 +2,8 @@
 //
 // Becomes COMMAND. While the file SWITCH exists, that share of the calls by which it takes a thread, a
 // descriptor or a process, or writes to a file or socket, fail as they would on a machine that has run out.
-// The calls of its children are left alone. Each failure adds a line with the call's name to SWITCH.
+// The calls of its children are let through, though a signal can interrupt one while it waits for that.
+// Each failure adds a line with the call's name to SWITCH.
 //
 // A helper process answers for the kernel through seccomp, so COMMAND may be a static program.
 

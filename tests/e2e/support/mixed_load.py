@@ -48,7 +48,7 @@ live = {{ tcp = "127.0.0.1:$PORT", {OFTEN} }}
 [process.talker]
 command = ["python3", "talker.py"]
 start = "on-command"
-live = {{ exec = "true | cat", {OFTEN} }}
+live = {{ exec = "cat /dev/null; true", {OFTEN} }}
 [process.job]
 command = "echo ran >>runs"
 type = "progressive"

@@ -77,6 +77,24 @@ CORE_TEST("an outage is logged once as it begins, with its cause, and once as it
   CHECK(client->health().latency_sum == 20ms);
 }
 
+CORE_TEST("an outage that comes and goes is logged three times, and then once a minute") {
+  server();
+  boot_and_pass();
+  const std::size_t before = log.lines().size();
+  const auto flap = [&](int times) {
+    for (int time = 0; time < times; ++time) {
+      always(Fate::refused());
+      next_beat(2);
+      fate = {};
+      next_beat(2);
+    }
+    return log.lines().size() - before;
+  };
+  CHECK(flap(3) == 6);
+  CHECK(flap(1) == 6);
+  CHECK(flap(4) == 8);
+}
+
 CORE_TEST("a rotated token is used for the next beat, and is made known for hiding") {
   const TempDir directory;
   Texts learnt;
