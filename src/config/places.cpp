@@ -134,6 +134,12 @@ Result<Location> locate(const Flags& flags, const Environment& environment, cons
     location.file = sources.file;
   }
   add(draft.config.socket);
+  // Files that are still to be moved into Pillion's own folder are read where they are.
+  if (const std::string above = parent_directory(location.state_dir);
+      base_name(location.state_dir) == own_folder && !file_exists(location.state_dir + "/format") &&
+      file_exists(above + "/format")) {
+    location.state_dir = above;
+  }
   if (sources.globals.contains("socket")) return location;
   add(socket_in(location.state_dir));
   if (!named("state_dir")) add(socket_in(unit_runtime_dir(sources.folder)));

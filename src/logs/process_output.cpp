@@ -1,6 +1,7 @@
 #include "logs/process_output.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/text.hpp"
 #include "logs/pipe.hpp"
@@ -61,9 +62,10 @@ class ProcessOutput::Stream final : public Tap {
     context_.console.show_bytes(voice_, bytes);
     if (!context_.console.shows_lines() && !output_.stores(voice_.source)) return;
     if (!had_memory_for([&] { splitter_.feed(bytes, new_batch()); })) return lose(bytes);
+    const std::uint64_t stored = stored_state_;
     if (context_.batch.count() > 0) forget_unfinished();
     if (splitter_.in_line()) had_memory_for([this] { time_unfinished(); });
-    deliver(context_.batch);
+    deliver(context_.batch, stored);
   }
 
   /// Counts the lines that end in these bytes as lost, and begins afresh.
@@ -101,30 +103,35 @@ class ProcessOutput::Stream final : public Tap {
   void store_state() {
     store_pause_ = std::min(2 * store_pause_, longest_store_pause);
     const std::string text = splitter_.preview();
-    if (trim(text).empty() || stable_hash(text) == stored_state_) return;
-    stored_state_ = stable_hash(text);
+    const std::uint64_t state = stable_hash(label_ + text);
+    if (trim(text).empty() || std::exchange(stored_state_, state) == state) return;
     Batch& batch = new_batch();
     add_text(text, context_.store.masks, batch);
     if (!context_.console.shows_unfinished(voice_.source)) context_.console.show_lines(voice_, batch);
-    store(batch);
+    store(batch.records(), batch.count());
   }
 
   void on_end() {
+    const std::uint64_t stored = stored_state_;
     forget_unfinished();
     if (!splitter_.in_line()) return;
     if (!had_memory_for([this] { splitter_.finish(new_batch()); })) return lose("\n");
-    deliver(context_.batch);
+    deliver(context_.batch, stored);
   }
 
-  void deliver(const Batch& batch) {
+  /// A bar that ends in the state that was `stored` last is not stored again.
+  void deliver(const Batch& batch, std::uint64_t stored) {
     if (!had_memory_for([&] { context_.console.show_lines(voice_, batch); }))
       outlet().count_missed(batch.records().size());
-    store(batch);
+    std::string_view rest = batch.records();
+    if (stored != 0 && !rest.empty() && stable_hash(Record::take(rest).message) == stored)
+      return store(rest, batch.count() - 1);
+    store(batch.records(), batch.count());
   }
 
-  void store(const Batch& batch) {
+  void store(std::string_view records, std::size_t count) {
     if (!output_.stores(voice_.source)) return;
-    output_.log_.append(batch.records(), batch.count());
+    output_.log_.append(records, count);
     context_.store.make_room();
   }
 

@@ -128,6 +128,8 @@ def test_pillions_files_in_a_units_directory_move_into_its_own_folder(
     with (unit / "lock").open() as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         assert "another Pillion" in work.run("run", "--", "true", env=env).stderr
+    if not moved_already:
+        assert work.run("logs", env=env).stdout == work.run("logs", "--state-dir=unit").stdout != ""
     assert work.run("run", "--", "true", env=env).stderr == ""
     assert sorted(os.listdir(unit)) == [".pillion", "app.db"]
     assert files_in(fixture).items() <= files_in(unit / ".pillion").items()

@@ -39,7 +39,7 @@ def test_https_is_verified_against_the_private_ca(tmp_path: Path) -> None:
             urllib.request.ProxyHandler({}), urllib.request.HTTPSHandler(context=trusting)
         )
         with opener.open(health) as response:
-            assert json.load(response) == {"status": "ok"}
+            assert json.load(response) == {"Status": "ok"}
         with pytest.raises(ssl.SSLCertVerificationError):
             http.client.HTTPSConnection(sandbox.core.url.removeprefix("https://")).connect()
 

@@ -141,6 +141,15 @@ def test_a_progress_bar_shows_and_is_stored_now_and_then(work: Workspace, consol
     assert steps == sorted(set(steps)) and steps[0] <= 50 and len(steps) < steps[-1] / 5
 
 
+def test_a_bars_last_state_is_stored_once(work: Workspace) -> None:
+    work.write("Procfile", "bar: printf 'all\\r'; until [ -e go ]; do sleep 0.02; done; echo; echo next; cat")
+    work.start("up")
+    until(lambda: "| all" in work.run("logs").stdout, "the state")
+    work.write("go", "")
+    until(lambda: "| next" in work.run("logs").stdout, "the next line")
+    assert work.run("logs").stdout.count("| all") == 1
+
+
 @pytest.mark.parametrize(
     "probe",
     [
