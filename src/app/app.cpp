@@ -103,7 +103,7 @@ void App::end_survivors() {
 }
 
 void App::connect_systemd() {
-  const bool wraps_child = local_ && local_->launcher().transparent();
+  const bool wraps_child = local_ != nullptr && local_->launcher().transparent();
   const bool has_listener = !unit_.notify_socket.empty();
   const bool relays = has_listener && wraps_child && !config_.processes.front().ready;
   if (has_listener && !relays) systemd_.emplace(loop_, *this, workload_->changed, unit_);

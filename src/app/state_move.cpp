@@ -27,7 +27,7 @@ bool is_memo_file(const fs::path& file) {
   if (!file.filename().native().starts_with("state.json") || !fs::is_regular_file(file)) return false;
   const auto memos = json::parse(read_file(file, std::size_t{256} << 20U).value_or(""));
   return memos && memos->IsObject() && memos->MemberCount() == 2 && json::string_at(*memos, "worker") &&
-         json::find(*memos, "processes");
+         json::find(*memos, "processes") != nullptr;
 }
 
 bool is_client_id(const fs::path& file) {

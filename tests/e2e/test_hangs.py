@@ -76,4 +76,4 @@ def test_a_token_file_that_hangs_costs_no_beat(work: Workspace, sandbox: Sandbox
     os.mkfifo(work.dir / "fifo")
     (work.dir / "fifo").rename(token)
     sandbox.core.next_beats(10)
-    until(lambda: work.status()["core"]["reachable"], "Core to take the last token")
+    until(lambda: work.status()["core"]["reachable"] is True, "Core to take the last token")

@@ -66,7 +66,7 @@ def test_two_pillions_with_200_slow_children_each_answer_no_request_from_the_wro
     wait = "touch $PILLION_INSTANCE_ID.started; flock -s gate true"
     serve = "mkdir $PILLION_INSTANCE_ID; echo $PILLION_INSTANCE_ID >$PILLION_INSTANCE_ID/id"
     serve += "; exec busybox httpd -f -p 127.0.0.1:$PORT -h $PILLION_INSTANCE_ID"
-    urls = {}
+    urls: dict[str, str] = {}
     with (work.dir / "gate").open("w") as gate, ThreadPoolExecutor(400) as users:
         fcntl.flock(gate, fcntl.LOCK_EX)
         for name in "a", "b":

@@ -133,7 +133,8 @@ def test_unicorn_replaces_its_master(work: Workspace, daemon: bool) -> None:
     work.run("signal", "web", "QUIT")
     until(lambda: not alive(old), "the old master to end")
     if daemon:
-        new = until(lambda: (pid := work.process("web")["pid"]) != old and pid, "the new pid")
+        until(lambda: work.process("web")["pid"] not in (old, None), "the new pid")
+        new = work.process("web")["pid"]
         assert b"unicorn master" in Path(f"/proc/{new}/cmdline").read_bytes()
         assert fetch(f"http://127.0.0.1:{port}/").body == b"hello"
         assert work.process("web", state="running")["restarts"] == 0
