@@ -103,7 +103,7 @@ void Shutdown::start_step(const std::function<void()>& done) {
           deadline_ ? (*deadline_ - scheduler_.now()) * 3 / 4 : config_.core->request_timeout, done);
     case Step::memos: return services_.memos ? services_.memos->flush(done) : done();
     case Step::journal: return services_.logs->flush_journal(done);
-    case Step::console: return services_.logs->flush_console(done);
+    case Step::console: services_.logs->say_unwritten(); return services_.logs->flush_console(done);
     case Step::finished: return finished_();
   }
 }

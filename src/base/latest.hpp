@@ -12,7 +12,8 @@
 namespace pillion {
 
 /// The answer to a look-up that is nearly always instant but can hang, as a file on a lost mount does. Each
-/// use looks again, on a short-lived thread, and settles for the last answer if the new one is slow.
+/// use looks again, and settles for the last answer if the new one is slow. The thread for that is taken at
+/// once and kept, since a child may use up the system's.
 template <typename T>
 class Latest {
  public:
@@ -20,13 +21,17 @@ class Latest {
   explicit Latest(std::function<T()> look_up, std::optional<T> known = {}) {
     state_->look_up = std::move(look_up);
     state_->answer = std::move(known);
+    take_thread();
   }
+  Latest(Latest&&) = default;
+  Latest& operator=(Latest&&) = delete;
 
   /// Waits 100 ms at most, or a second for the first answer, and not at all behind a look-up that hangs.
   std::optional<T> get() {
     std::unique_lock lock(state_->mutex);
-    if (!state_->looking && start_thread([state = state_] { state->look(); })) {
+    if (!state_->looking && (has_thread_ || take_thread())) {
       state_->looking = true;
+      state_->changed.notify_all();
       state_->changed.wait_for(lock, state_->answer ? 100ms : 1000ms, [this] { return !state_->looking; });
     }
     return state_->answer;
@@ -34,17 +39,26 @@ class Latest {
 
  private:
   struct State {
-    void look() {
-      std::optional<T> found;
-      try {
-        found = look_up();
-      } catch (const std::exception&) {
-        found.reset();
+    void serve() {
+      std::unique_lock lock(mutex);
+      for (;;) {
+        changed.wait(lock, [this] { return looking || ended; });
+        if (ended) return;
+        lock.unlock();
+        std::optional<T> found = look();
+        lock.lock();
+        if (found) answer = std::move(found);
+        looking = false;
+        changed.notify_all();
       }
-      const std::scoped_lock lock(mutex);
-      if (found) answer = std::move(found);
-      looking = false;
-      changed.notify_one();
+    }
+
+    std::optional<T> look() {
+      try {
+        return look_up();
+      } catch (const std::exception&) {
+        return std::nullopt;
+      }
     }
 
     std::function<T()> look_up;
@@ -52,9 +66,25 @@ class Latest {
     std::condition_variable changed;
     std::optional<T> answer;
     bool looking = false;
+    bool ended = false;
   };
 
+  struct End {
+    void operator()(State* state) const {
+      const std::scoped_lock lock(state->mutex);
+      state->ended = true;
+      state->changed.notify_all();
+    }
+  };
+
+  bool take_thread() {
+    has_thread_ = start_thread([state = state_] { state->serve(); }).has_value();
+    return has_thread_;
+  }
+
   std::shared_ptr<State> state_ = std::make_shared<State>();
+  std::unique_ptr<State, End> end_{state_.get()};
+  bool has_thread_ = false;
 };
 
 }  // namespace pillion

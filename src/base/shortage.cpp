@@ -61,7 +61,8 @@ MemoryReserve memory_reserve;
 }  // namespace
 
 bool is_shortage(int code) {
-  return code == EAGAIN || code == EMFILE || code == ENFILE || code == ENOMEM || code == ENOBUFS;
+  return code == EAGAIN || code == EMFILE || code == ENFILE || code == ENOMEM || code == ENOBUFS ||
+         code == silent_dns;
 }
 
 void say_shortage(const Error& error, std::string_view consequence) {

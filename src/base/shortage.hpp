@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cerrno>
 #include <functional>
 
 #include "base/result.hpp"
@@ -7,6 +8,9 @@
 /// What happens when the system has no thread, descriptor or memory to give: only the work that needed it
 /// fails, that is said once, it is tried again, and no child is blamed.
 namespace pillion {
+
+/// The code for a nameserver that does not answer, which is a want like the others.
+inline constexpr int silent_dns = ENODATA;
 
 /// Whether an errno means such a want, and so says nothing about the child or server concerned.
 bool is_shortage(int code);

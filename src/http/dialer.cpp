@@ -79,7 +79,10 @@ void Dialer::look_up() {
       loop_, server_.text(), [server = server_] { return LastGood::instance().refresh(server); },
       [this](const Result<>& found) {
         awaits_dns_ = false;
-        if (!found && !failure_) failure_ = failure_at(Failure::Stage::dns, found.error()).error();
+        if (!found && !failure_) {
+          failure_ = failure_at(Failure::Stage::dns, found.error()).error();
+          failure_->dns_is_silent = found.error().code != os::no_such_name;
+        }
         advance();
       });
 }
@@ -177,7 +180,8 @@ Failure Dialer::timed_out() const {
   if (!lookup_->has_begun()) {
     return {Failure::Stage::connect, "no thread is free to look up " + server_.host, EAGAIN};
   }
-  return failure_.value_or(Failure{Failure::Stage::dns, "timed out resolving " + server_.host});
+  return failure_.value_or(Failure{
+      .stage = Failure::Stage::dns, .message = "timed out resolving " + server_.host, .dns_is_silent = true});
 }
 
 void Dialer::finish(std::expected<Fd, Failure> outcome) {

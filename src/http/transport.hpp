@@ -44,6 +44,7 @@ struct Failure {
   Stage stage;
   std::string message;  ///< Such as "connection refused".
   int shortage = 0;     ///< The errno, if the cause is Pillion's own want of a thread, descriptor or memory.
+  bool dns_is_silent = false;  ///< As opposed to saying that there is no such name.
 };
 
 /// A shortage before the request left is put down to `Stage::connect`, wherever it was met.

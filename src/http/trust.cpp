@@ -32,6 +32,18 @@ std::string system_bundle() {
   return "";
 }
 
+/// OpenSSL's two variables add to each other, but a file that was named to Pillion alone is all that it
+/// trusts.
+std::string trusted_folders(const std::string& ca_file) {
+  const auto variable = [](const char* name) {
+    const char* value = std::getenv(name);
+    return std::string(value ? value : "");
+  };
+  const std::string listed = variable(::X509_get_default_cert_dir_env());
+  if (!ca_file.empty()) return ca_file == variable(::X509_get_default_cert_file_env()) ? listed : "";
+  return listed.empty() ? format("{}:/etc/ssl/certs", ::X509_get_default_cert_dir()) : listed;
+}
+
 /// Null if it holds no certificate. A bundle is slow to parse, so it is kept until its file changes.
 Store load_bundle(const std::string& path) {
   struct Loaded {
@@ -70,6 +82,9 @@ int verify_against(const Store& store, const Chain& chain, const std::string& na
   X509_VERIFY_PARAM* rules = ::X509_STORE_CTX_get0_param(check.get());
   ::X509_VERIFY_PARAM_set_auth_level(rules, 2);  // Keys and signatures of at least 112 bits' strength.
   ::X509_VERIFY_PARAM_set_flags(rules, X509_V_FLAG_PARTIAL_CHAIN);  // An intermediate may be the anchor.
+  const bool lists_names = ::X509_get_ext_by_NID(chain.front().get(), NID_subject_alt_name, -1) >= 0;
+  ::X509_VERIFY_PARAM_set_hostflags(
+      rules, X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS | (lists_names ? X509_CHECK_FLAG_NEVER_CHECK_SUBJECT : 0));
   const int named = is_ip_address(name) ? ::X509_VERIFY_PARAM_set1_ip_asc(rules, name.c_str())
                                         : ::X509_VERIFY_PARAM_set1_host(rules, name.c_str(), name.size());
   if (named != 1 || name.empty()) return X509_V_ERR_HOSTNAME_MISMATCH;
@@ -90,11 +105,8 @@ Result<> verify_server(const Chain& chain, const std::string& host, const std::s
 
   // Folders first: from them OpenSSL loads only the root that it needs, which saves a megabyte.
   const Store folders = make_store();
-  const char* listed = std::getenv(::X509_get_default_cert_dir_env());
-  if (listed && *listed != '\0') {
-    ::X509_STORE_load_path(folders.get(), listed);
-  } else if (ca_file.empty()) {
-    ::X509_STORE_load_path(folders.get(), format("{}:/etc/ssl/certs", ::X509_get_default_cert_dir()).c_str());
+  if (const std::string listed = trusted_folders(ca_file); !listed.empty()) {
+    ::X509_STORE_load_path(folders.get(), listed.c_str());
   }
   int verdict = verify_against(folders, chain, name);
 

@@ -75,6 +75,12 @@ class RealHub final : public Hub {
   void restore_journal() override { store_->restore_markers(); }
   void flush_journal(std::function<void()> done) override { store_->flush(std::move(done)); }
 
+  void say_unwritten() override {
+    LineNumber count = 0;
+    for (const auto& [name, log] : store_->logs()) count += log.unwritten_lines();
+    if (count > 0 && store_->has_journal()) log::warning("lines that the journal could not take: {}", count);
+  }
+
  private:
   os::Worker& disk_;
   std::unique_ptr<Store> store_;

@@ -70,6 +70,8 @@ class Hub {
 
   /// Calls `done` once every line so far is in the journal, or cannot be.
   virtual void flush_journal(std::function<void()> done) = 0;
+  /// For when there is no more time to wait for that.
+  virtual void say_unwritten() = 0;
 };
 
 }  // namespace pillion::logs

@@ -111,6 +111,7 @@ void Journal::make_room_on_disk() {
 
 void Journal::submit_write() {
   write_began_ = scheduler_.now();
+  if (!patience_.pending()) patience_.after(disk_patience);
   disk_.start();
   disk_.run(
       [write = write_, guard = store_.policy().guard] {
@@ -167,7 +168,7 @@ void Journal::on_too_slow() {
   regulate();
   if (slowness_.is_news(0, scheduler_.now())) {
     log::warning(
-        "the disk under {} is too slow for this output; lines wait in memory, and the oldest may be lost",
+        "the disk under {} is too slow or does not answer; lines wait in memory, and the oldest may be lost",
         store_.policy().journal_dir);
   }
 }

@@ -67,6 +67,7 @@ class Log final : public Lines {
   void finish_errand(Errand::Outcome& outcome);
   bool has_unwritten() const { return !fresh_.empty() || sealed_ < end_; }
   std::uint64_t unwritten_bytes() const { return fresh_bytes_; }
+  LineNumber unwritten_lines() const { return fresh_.empty() ? 0 : end_ - fresh_.front().first; }
   /// Drops released lines from the disk, as many as wait to be written.
   void make_way_on_disk();
   void set_stuck(bool stuck);

@@ -1,5 +1,6 @@
 #include "os/port_check.hpp"
 
+#include <arpa/inet.h>
 #include <linux/inet_diag.h>
 #include <linux/netlink.h>
 #include <linux/sock_diag.h>
@@ -7,51 +8,73 @@
 #include <netinet/tcp.h>
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 
 #include "base/fd.hpp"
 #include "base/shortage.hpp"
 #include "base/text.hpp"
 #include "os/proc.hpp"
+#include "os/socket.hpp"
 
 namespace pillion::os {
 namespace {
 
-/// The inode of the socket that a connection to this port of the family's loopback address would reach, or 0.
-Result<ino_t> listener_at(const Fd& kernel, std::uint8_t family, std::uint16_t port) {
+using Listener = inet_diag_msg;
+
+/// With NLM_F_DUMP, all that listen on the address's port. Without, the one that a connection would reach.
+Result<std::vector<Listener>> ask_kernel(const Address& address, std::uint16_t flags) {
   struct {
     nlmsghdr header;
     inet_diag_req_v2 request;
   } question{};
-  question.header = {sizeof(question), SOCK_DIAG_BY_FAMILY, NLM_F_REQUEST, 0, 0};
-  question.request = {family, IPPROTO_TCP, 0, 0, 1U << TCP_LISTEN, {}};
+  question.header = {sizeof(question), SOCK_DIAG_BY_FAMILY, flags, 0, 0};
+  question.request = {static_cast<std::uint8_t>(address.family()), IPPROTO_TCP, 0, 0, 1U << TCP_LISTEN, {}};
   inet_diag_sockid& id = question.request.id;
-  id.idiag_sport = htons(port);
+  const HostPort where = address.numeric();
+  id.idiag_sport = htons(where.port);
   id.idiag_cookie[0] = id.idiag_cookie[1] = INET_DIAG_NOCOOKIE;
-  if (family == AF_INET) id.idiag_src[0] = htonl(INADDR_LOOPBACK);
-  if (family == AF_INET6) std::memcpy(id.idiag_src, &in6addr_loopback, sizeof(in6addr_loopback));
+  ::inet_pton(address.family(), where.host.c_str(), id.idiag_src);
 
-  struct {
-    nlmsghdr header;
-    inet_diag_msg socket;
-  } answer{};
-  if (::send(kernel.get(), &question, sizeof(question), 0) < 0 ||
-      ::recv(kernel.get(), &answer, sizeof(answer), MSG_DONTWAIT) < 0) {
+  const Fd kernel(::socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG));
+  if (!kernel || ::send(kernel.get(), &question, sizeof(question), 0) < 0)
     return fail_errno("cannot ask who listens on a port");
+  std::vector<Listener> found;
+  std::array<char, 8192> answers;
+  for (ssize_t size = 0; (size = ::recv(kernel.get(), answers.data(), answers.size(), MSG_DONTWAIT)) > 0;) {
+    nlmsghdr header{};
+    for (ssize_t at = 0; at < size; at += NLMSG_ALIGN(header.nlmsg_len)) {
+      std::memcpy(&header, &answers[at], sizeof(header));
+      if (header.nlmsg_type != SOCK_DIAG_BY_FAMILY) return found;
+      std::memcpy(&found.emplace_back(), &answers[at + sizeof(header)], sizeof(Listener));
+      if ((header.nlmsg_flags & NLM_F_MULTI) == 0) return found;
+    }
   }
-  return answer.header.nlmsg_type == SOCK_DIAG_BY_FAMILY ? answer.socket.idiag_inode : 0;
+  return fail_errno("cannot ask who listens on a port");
 }
 
-Result<std::vector<ino_t>> listeners_at(std::uint16_t port) {
-  const Fd kernel(::socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG));
-  if (!kernel) return fail_errno("cannot ask who listens on a port");
-  std::vector<ino_t> sockets;
-  for (const std::uint8_t family : std::initializer_list<std::uint8_t>{AF_INET, AF_INET6}) {
-    const auto socket = listener_at(kernel, family, port);
-    if (!socket) return std::unexpected(socket.error());
-    if (*socket != 0) sockets.push_back(*socket);
+/// The sockets that share the connections to `where`: one, or several with SO_REUSEPORT. Of those, just one
+/// if it is `known`.
+Result<std::vector<ino_t>> sockets_at(const HostPort& where, ino_t known) {
+  for (Address address : known_addresses(where)) {
+    const std::string host = address.numeric().host;
+    if (!host.starts_with("127.") && host != "::1" && host != "0.0.0.0") continue;
+    const auto reached = ask_kernel(address, NLM_F_REQUEST);
+    if (!reached) return std::unexpected(reached.error());
+    if (reached->empty()) continue;
+    const Listener& one = reached->front();
+    if (one.idiag_inode == known) return std::vector{known};
+
+    if (one.idiag_family != address.family()) address = known_addresses({"::1", where.port}).front();
+    const auto all = ask_kernel(address, NLM_F_REQUEST | NLM_F_DUMP);
+    if (!all) return std::unexpected(all.error());
+    std::vector<ino_t> sockets;
+    for (const Listener& other : *all) {
+      if (std::ranges::equal(other.id.idiag_src, one.id.idiag_src)) sockets.push_back(other.idiag_inode);
+    }
+    return sockets;
   }
-  return sockets;
+  return {};
 }
 
 bool may_listen_through(Pid pid, ino_t socket) {
@@ -61,21 +84,24 @@ bool may_listen_through(Pid pid, ino_t socket) {
 
 }  // namespace
 
-Result<> PortCheck::check(std::uint16_t port, const std::function<std::vector<Pid>()>& members) {
-  const auto sockets = listeners_at(port);
+Result<> PortCheck::check(const HostPort& where, const std::function<std::vector<Pid>()>& members) {
+  const auto sockets = sockets_at(where, own_);
   if (!sockets) return is_shortage(sockets.error().code) ? std::unexpected(sockets.error()) : Result<>();
-  for (const ino_t socket : *sockets) {
-    if (std::ranges::count(own_, socket) > 0 || !has_proc()) continue;
-    const std::uint64_t misses = proc_misses();
-    const bool is_own =
-        std::ranges::any_of(members(), [&](Pid pid) { return may_listen_through(pid, socket); });
-    if (proc_misses() != misses) return fail_errno("cannot see who listens on a port", EMFILE);
-    // One that the child closed a moment ago is nobody's.
-    if (!is_own && listeners_at(port).value_or(*sockets) != *sockets) return fail("its port changed hands");
-    if (!is_own) return fail("another program listens on its port, {0}; `ss -ltnp sport {0}` names it", port);
+  if (sockets->empty() || std::ranges::count(*sockets, own_) > 0 || !has_proc()) return {};
+
+  const std::uint64_t misses = proc_misses();
+  const std::vector<Pid> tree = members();
+  const auto own = std::ranges::find_if(*sockets, [&](ino_t socket) {
+    return std::ranges::any_of(tree, [&](Pid pid) { return may_listen_through(pid, socket); });
+  });
+  if (proc_misses() != misses) return fail_errno("cannot see who listens on a port", EMFILE);
+  if (own != sockets->end()) {
+    own_ = *own;
+    return {};
   }
-  own_ = *sockets;
-  return {};
+  // One that the child closed a moment ago is nobody's.
+  if (sockets_at(where, own_).value_or(*sockets) != *sockets) return fail("its port changed hands");
+  return fail("another program listens on its port, {0}; `ss -ltnp sport {0}` names it", where.port);
 }
 
 }  // namespace pillion::os

@@ -9,6 +9,11 @@
 namespace pillion::supervise {
 namespace {
 
+/// A nameserver's silence is no more the child's fault than a shortage is.
+Error as_error(const http::Failure& failure) {
+  return {failure.message, failure.shortage == 0 && failure.dns_is_silent ? silent_dns : failure.shortage};
+}
+
 /// Passes when a connection opens.
 class TcpCall : public TimedCall {
  public:
@@ -20,7 +25,7 @@ class TcpCall : public TimedCall {
     const HostPort server{where->host.empty() ? "localhost" : where->host, where->port};
     dialer_.emplace(loop(), server, terms.timeout, [this](std::expected<Fd, http::Failure> socket) {
       dialer_.reset();
-      if (!socket) return give_up({std::move(socket.error().message), socket.error().shortage});
+      if (!socket) return give_up(as_error(socket.error()));
       try {
         on_connected(std::move(*socket));
       } catch (const std::bad_alloc&) {
@@ -42,8 +47,7 @@ class TcpCall : public TimedCall {
     if (!dialer_) return;
     if (!had_begun && dialer_->has_begun()) make_up_for_lateness();
     if (has_time_left()) return;
-    http::Failure failure = dialer_->timed_out();
-    give_up({std::move(failure.message), failure.shortage});
+    give_up(as_error(dialer_->timed_out()));
   }
 
   void release() override { dialer_.reset(); }

@@ -7,10 +7,6 @@ namespace {
 
 Result<> outcome_of(os::ExitStatus exit) {
   if (exit.code == 0) return {};
-  // These are how dash and bash end when they cannot fork, which is no verdict on the child.
-  constexpr int pipeline = 3;
-  if ((exit.code == 2 || exit.code == 254) && !os::has_room_for_processes(pipeline))
-    return fail_errno("its shell cannot start a program", EAGAIN);
   return fail("{}", os::describe(exit));
 }
 

@@ -39,8 +39,8 @@ class Child {
   /// Its program is slow to load, as from a mount that hangs.
   virtual bool is_loading() const = 0;
 
-  /// Fails if another program listens on this loopback port, or with a code that `is_shortage`.
-  virtual Result<> check_port(std::uint16_t port) = 0;
+  /// Fails if another program would take a connection to there, or with a code that `is_shortage`.
+  virtual Result<> check_port(const HostPort& where) = 0;
 
   /// To the program alone.
   virtual void signal(int number) = 0;
@@ -79,6 +79,9 @@ class Launcher {
   virtual std::unique_ptr<Call> call(const config::Action& action, const config::Process& spec,
                                      const Instance& instance, Duration timeout,
                                      std::function<void(Result<>)> done) = 0;
+
+  /// Whether an ordinary program would get the processes and threads that it needs.
+  virtual bool has_room_for_a_program() = 0;
 
   virtual Result<FreePort> free_port() = 0;
 };

@@ -24,6 +24,7 @@ class Prober {
 
  private:
   void check();
+  Result<> blamed(const Result<>& failure);
   void checked(const Result<>& result);
 
   Context& context_;

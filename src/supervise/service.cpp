@@ -6,6 +6,7 @@
 #include "base/log.hpp"
 #include "base/overloaded.hpp"
 #include "base/shortage.hpp"
+#include "config/parse.hpp"
 #include "supervise/lifecycle.hpp"
 #include "supervise/prober.hpp"
 
@@ -139,7 +140,7 @@ class Service final : public Managed {
     child_ = std::move(*child);
     lifecycle_.spawned(moment(), child_->pid(), instance_.port, !readiness_probe() && !child_->is_loading());
     if (child_->is_loading()) lifecycle_.loading();
-    if (const Result<> port = spec_.port ? child_->check_port(instance_.port) : Result<>();
+    if (const Result<> port = spec_.port ? check_own_port() : Result<>();
         !port && !is_shortage(port.error().code)) {
       tell(Lifecycle::Tone::trouble, port.error().message);
     }
@@ -147,21 +148,27 @@ class Service final : public Managed {
 
   /// What would go to the child's port must not reach a stranger's socket there.
   Result<> check_port_for(const config::Action& action) {
-    const auto names_port = [this](const std::string& target) {
-      return target.contains("$PORT") || (target + '/').contains(format(":{}/", instance_.port));
+    const auto filled = [this](const std::string& text) {
+      return config::with_port(text, std::to_string(instance_.port));
     };
-    const Overloaded aims_at_port{
-        [&](const config::HttpAction& http) { return names_port(http.url); },
-        [&](const config::TcpAction& tcp) { return names_port(tcp.address); },
-        [&](const config::Command&) { return false; },
+    const Overloaded aim{
+        [&](const config::HttpAction& http) { return parse_url(filled(http.url)).value_or(Url{}).server; },
+        [&](const config::TcpAction& tcp) {
+          return parse_host_port(filled(tcp.address)).value_or(HostPort{});
+        },
+        [&](const config::Command&) { return HostPort{}; },
     };
-    return instance_.port != 0 && std::visit(aims_at_port, action) ? child_->check_port(instance_.port)
-                                                                   : Result<>();
+    if (instance_.port == 0) return {};
+    const HostPort where = std::visit(aim, action);
+    if (where.port != instance_.port) return {};
+    return where.host.empty() ? check_own_port() : child_->check_port(where);
   }
+
+  Result<> check_own_port() { return child_->check_port({"localhost", instance_.port}); }
 
   /// Requests follow readiness, whatever kind of probe found it.
   Result<> check_port_for_readiness(const config::Probe& probe) {
-    if (!spec_.namespaces.empty()) return child_->check_port(instance_.port);
+    if (!spec_.namespaces.empty()) return check_own_port();
     return probe.action ? check_port_for(*probe.action) : Result<>();
   }
 

@@ -63,8 +63,8 @@ class SystemChild final : public Child {
 
   bool is_loading() const override { return tree_->is_loading(); }
 
-  Result<> check_port(std::uint16_t port) override {
-    return port_check_.check(port, [this] { return tree_->members(); });
+  Result<> check_port(const HostPort& where) override {
+    return port_check_.check(where, [this] { return tree_->members(); });
   }
 
   void signal(int number) override {

@@ -140,6 +140,11 @@ std::unique_ptr<Call> SystemLauncher::call_once(const config::Action& action, co
   return std::visit(begin, action);
 }
 
+bool SystemLauncher::has_room_for_a_program() {
+  constexpr int tasks_of_node = 8;
+  return os::has_room_for_processes(tasks_of_node);
+}
+
 Result<FreePort> SystemLauncher::free_port() {
   // Until the child has bound its port, the kernel may offer the same one again, to any Pillion.
   constexpr int attempts = 64;

@@ -43,6 +43,7 @@ class SystemLauncher final : public Launcher {
   std::unique_ptr<Call> call(const config::Action& action, const config::Process& spec,
                              const Instance& instance, Duration timeout,
                              std::function<void(Result<>)> done) override;
+  bool has_room_for_a_program() override;
   Result<FreePort> free_port() override;
 
   bool transparent() const { return options_.transparent; }

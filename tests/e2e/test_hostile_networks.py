@@ -41,9 +41,9 @@ def replace(work: Workspace, path: str, content: str) -> None:
     subprocess.run(["mount", "--bind", work.write(Path(path).name, content), path], check=True)
 
 
-def beating(work: Workspace, url: str, **env: str) -> Running:
+def beating(work: Workspace, url: str, *flags: str, **env: str) -> Running:
     core = {"SYNAPSYS_CORE_URL": url, "SYNAPSYS_CORE_TOKEN": "the-token", "SYNAPSYS_HEARTBEAT_INTERVAL": "1s"}
-    return work.start("run", "--name", "app", "--", "sleep", "600", env=core | env)
+    return work.start("run", *flags, "--name", "app", "--", "sleep", "600", env=core | env)
 
 
 def reaches_as_curl_does(work: Workspace, server: Canned, url: str, **env: str) -> None:
@@ -111,6 +111,30 @@ def test_names_that_never_resolve_hold_few_threads(work: Workspace) -> None:
 
 
 @isolated
+def test_a_silent_nameserver_is_not_blamed_on_the_child(work: Workspace) -> None:
+    replace(work, "/etc/resolv.conf", "nameserver 127.0.0.2\noptions timeout:1 attempts:1\n")
+    answering = threading.Event()
+    nameserver("127.0.0.2", answering)
+    with Canned(ok()) as server:
+        live = f'{{ http = "http://web.test:{server.port}/", interval = "50ms", timeout = "100ms", failures = 1 }}'
+        pillion = work.up(f'[process.app]\ncommand = ["sleep", "600"]\nlive = {live}')
+        pillion.prints("timed out resolving web.test")
+        answering.set()
+        until(lambda: server.heads)
+        assert "resolving" not in pillion.out and "failed (timed out resolving" not in pillion.err
+
+
+@isolated
+def test_a_partial_wildcard_is_refused_as_curl_refuses_it(work: Workspace) -> None:
+    tls = Certificates.make(work.dir / "tls", "DNS:c*.example.test")
+    replace(work, "/etc/hosts", "127.0.0.1 core.example.test\n")
+    with Canned(NO_COMMANDS, tls) as server:
+        url, env = f"https://core.example.test:{server.port}", {"SSL_CERT_FILE": str(tls.ca)}
+        assert not curl_passes(url, env)
+        beating(work, url, **env).prints("is not for core.example.test")
+
+
+@isolated
 def test_certificates_are_found_where_curl_finds_them(work: Workspace) -> None:
     tls = Certificates.make(work.dir / "tls", "IP:127.0.0.1,DNS:core.test")
     replace(work, "/etc/hosts", "127.0.0.1 core.test.\n")
@@ -124,6 +148,10 @@ def test_certificates_are_found_where_curl_finds_them(work: Workspace) -> None:
         bundle.write_text(Certificates.make(work.dir / "stranger").cert.read_text())
         subprocess.run(["openssl", "rehash", work.write("b/ca.pem", tls.ca.read_text()).parent], check=True)
         reaches_as_curl_does(work, server, server.url, SSL_CERT_DIR=f"{work.dir}/a:{work.dir}/b")
+        pinned = ["--ca-file", str(work.dir / "stranger/ca.pem")]
+        doubter = beating(work, server.url, *pinned, SSL_CERT_DIR=f"{work.dir}/b")
+        doubter.prints("not trusted")
+        doubter.kill()
         assert not curl_passes(server.url)
         beating(work, server.url).prints("not trusted")
 

@@ -3,6 +3,7 @@
 import fcntl
 import socket
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import pytest
 from support.common import free_port, until
@@ -39,6 +40,25 @@ def test_a_port_that_a_stranger_holds_is_said_so_and_gets_no_probe_or_hook(
         stranger.setblocking(False)
         with pytest.raises(BlockingIOError):
             stranger.accept()
+
+
+@pytest.mark.parametrize("host", ["127.0.0.2", "127.0.0.1"], ids=["shared", "beside"])
+def test_a_stranger_that_keeps_no_probe_from_the_child_costs_it_nothing(work: Workspace, host: str) -> None:
+    port = free_port()
+    serve = "import http.server as h; h.HTTPServer.allow_reuse_port = True"
+    serve += f"; h.HTTPServer(('127.0.0.2', {port}), h.SimpleHTTPRequestHandler).serve_forever()"
+    with ExitStack() as strangers:
+        for _ in range(20):
+            strangers.enter_context(socket.create_server((host, port), reuse_port=True))
+        work.up(
+            f"""
+            [process.web]
+            command = ["python3", "-c", "{serve}"]
+            port = {port}
+            ready = {{ tcp = "127.0.0.2:$PORT" }}
+            """
+        )
+        work.process("web", ready=True)
 
 
 def test_a_stranger_that_takes_a_childs_port_gets_no_request(work: Workspace, sandbox: Sandbox) -> None:

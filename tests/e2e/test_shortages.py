@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 from support import stateful_apps
-from support.common import BUILD, SANITIZED, free_port, until
+from support.common import BUILD, PILLION, SANITIZED, free_port, proc_status, until
 from support.mixed_load import MixedLoad
 from support.pillion import Workspace
 from support.sandbox import Sandbox
@@ -29,6 +29,16 @@ while os.path.exists("leak"):
     except RuntimeError: open("exhausted", "w"); time.sleep(0.001)
 os._exit(0)
 """
+
+
+limits_tasks = pytest.mark.skipif(
+    os.geteuid() != 0, reason="the limit counts all of a user's tasks, so it takes a user of its own"
+)
+
+
+def own_user() -> list[str]:
+    to_reach_files = ["--inh-caps=+dac_override", "--ambient-caps=+dac_override"]
+    return ["setpriv", f"--reuid={1_000_000 + os.getpid()}", *to_reach_files]
 
 
 def limited(kind: int, limit: int) -> None:
@@ -49,28 +59,46 @@ def test_calls_that_fail_at_random_cost_no_child_and_no_line(
     switch.touch()
     load.run()
     kinds = {"spawn", "thread", "open", "pipe", "socket", "accept", "watch", "write", "send"}
-    until(lambda: set(switch.read_text().split()) == kinds, "each kind of call to have failed")
+
+    def all_have_failed() -> bool:
+        load.command("reload")  # Nothing else takes a new thread.
+        return set(switch.read_text().split()) == kinds
+
+    until(all_have_failed, "each kind of call to have failed")
     switch.unlink()
     load.check()
-    assert max(Counter(load.pillion.err.splitlines()).values()) <= 5
+    assert max(Counter(re.findall(".*warning.*", load.pillion.err)).values()) <= 5
 
 
-@pytest.mark.skipif(
-    os.geteuid() != 0, reason="the limit counts all of a user's tasks, so it takes a user of its own"
-)
+@limits_tasks
 def test_a_child_that_uses_up_the_tasks_costs_the_others_nothing(work: Workspace, sandbox: Sandbox) -> None:
     work.write("leaker.py", LEAKER)
     leaker = '[process.leaker]\ncommand = ["python3", "leaker.py"]'
-    to_reach_files = ["--inh-caps=+dac_override", "--ambient-caps=+dac_override"]
-    user = ["setpriv", f"--reuid={1_000_000 + os.getpid()}", *to_reach_files]
-    load = MixedLoad(work, sandbox, user, leaker, preexec_fn=lambda: limited(resource.RLIMIT_NPROC, 40))
+    load = MixedLoad(work, sandbox, own_user(), leaker, preexec_fn=lambda: limited(resource.RLIMIT_NPROC, 40))
     work.write("leak", "")
     until((work.dir / "exhausted").exists, "the tasks to run out")
     with sandbox.core.fault(hang=True, times=1):
         load.run(orders=False)
+    sandbox.core.set_token("rotated")
+    work.write("token", "rotated")
+    sandbox.core.next_beats(3)
+    assert work.status("--socket=control")["core"]["reachable"]
     load.pillion.prints("Resource temporarily unavailable")
     (work.dir / "leak").unlink()
     load.check()
+
+
+@limits_tasks
+@pytest.mark.parametrize("probe", ['["timeout", "9", "true"]', '["bash", "-c", "/bin/true; true"]'])
+def test_a_probe_that_starts_but_cannot_fork_counts_for_nothing(work: Workspace, probe: str) -> None:
+    live = f'{{ exec = {probe}, interval = "20ms", timeout = "2s", failures = 1 }}'
+    work.write("pillion.toml", f'[process.app]\ncommand = ["sleep", "600"]\nlive = {live}')
+    pillion = work.spawn([*own_user(), PILLION, "up"])
+    pillion.prints("started app")
+    in_use = int(proc_status(pillion.pid)["Threads"]) + 1
+    subprocess.run([*own_user(), "prlimit", f"--pid={pillion.pid}", f"--nproc={in_use + 1}"], check=True)
+    pillion.prints("too few processes are left")
+    assert work.process("app", ready=True)["restarts"] == 0
 
 
 def test_the_load_passes_with_few_descriptors(work: Workspace, sandbox: Sandbox) -> None:

@@ -110,6 +110,7 @@ class FakeLauncher final : public supervise::Launcher {
     return call;
   }
 
+  bool has_room_for_a_program() override { return true; }
   Result<supervise::FreePort> free_port() override { return supervise::FreePort{++port_}; }
 
  private:
@@ -129,7 +130,7 @@ class FakeLauncher final : public supervise::Launcher {
 
     os::Pid pid() const override { return child_->pid; }
     bool is_loading() const override { return child_->loading; }
-    Result<> check_port(std::uint16_t /*port*/) override { return child_->port_check; }
+    Result<> check_port(const HostPort& /*where*/) override { return child_->port_check; }
     void signal(int number) override {
       if (child_->running) child_->signals.push_back(number);
     }

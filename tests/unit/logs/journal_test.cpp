@@ -298,6 +298,14 @@ TEST_CASE_FIXTURE(JournalRig, "a stalled disk holds children back only for a whi
   CHECK(said.count("too slow") == 1);
 }
 
+TEST_CASE_FIXTURE(JournalRig, "a disk that stalls under a trickle is said too") {
+  open_journal();
+  const auto stall = stall_disk();
+  add_lines(store->log("web"), 3);
+  CHECK(test::run_until(loop, [&] { return said.count("does not answer") == 1; }));
+  CHECK(store->log("web").unwritten_lines() == 3);
+}
+
 TEST_CASE_FIXTURE(JournalRig,
                   "after any writes, skips, crashes and truncations each line has its own number") {
   std::mt19937 random(1);
