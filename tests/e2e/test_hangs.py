@@ -77,17 +77,3 @@ def test_a_token_file_that_hangs_costs_no_beat(work: Workspace, sandbox: Sandbox
     (work.dir / "fifo").rename(token)
     sandbox.core.next_beats(10)
     until(lambda: work.status()["core"]["reachable"] is True, "Core to take the last token")
-
-
-def test_lines_that_the_journal_has_not_taken_at_the_exit_are_counted(work: Workspace) -> None:
-    work.write("Procfile", "w: echo first; until [ -e go ]; do sleep 0.02; done; seq 7; exec sleep 600")
-    pillion = work.start("up", "--state-dir=state")
-    segment = work.dir / "state/journal/w/00000000000000000000.log"
-    until(lambda: segment.exists() and "first" in segment.read_text(), "the first line")
-    descriptors = Path(f"/proc/{pillion.pid}/fd")
-    until(lambda: str(segment) not in map(os.path.realpath, descriptors.iterdir()), "the write to end")
-    with hanging(segment):
-        work.write("go", "")
-        pillion.prints(segment.name)
-        assert pillion.stop() == 0
-    assert "lines that the journal could not take: 8" in pillion.err

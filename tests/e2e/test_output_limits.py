@@ -94,3 +94,9 @@ def test_the_threads_for_output_are_there_before_the_first_child(work: Workspace
         assert until(lambda: work.read("threads")).split() == ["Threads:", str(threads)]
         assert proc_status(pillion.pid)["Threads"] == str(threads)
         pillion.stop()
+
+
+def test_lines_that_the_journal_has_not_taken_at_the_exit_are_counted(work: Workspace) -> None:
+    work.write("state/journal/w", "no folder")
+    result = work.run("run", "--name=w", "--state-dir=state", "--", "seq", "7")
+    assert "lines that the journal could not take: 8" in result.stderr
