@@ -18,5 +18,5 @@ CXXFLAGS="-g1 -D_GLIBCXX_ASSERTIONS $flags" configure "build-$kind" -Dbuildtype=
 meson compile -C "build-$kind"
 export PILLION_SANITIZED=1 PILLION_SEEDS=${PILLION_SEEDS:-50}
 export UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1
-export TSAN_OPTIONS=halt_on_error=1:suppressions=$PWD/tests/support/tsan.supp
+export TSAN_OPTIONS=halt_on_error=1:atexit_sleep_ms=0:suppressions=$PWD/tests/support/tsan.supp
 run_tests "build-$kind" -m 'not slow' "$@"

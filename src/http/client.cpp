@@ -21,7 +21,9 @@ class Client final : public Transport {
         destination_(std::move(destination)),
         worker_(loop),
         begin_(loop, [this] { or_fail([this] { begin(); }); }),
-        deadline_(loop, [this] { time_out(); }) {}
+        deadline_(loop, [this] { time_out(); }) {
+    worker_.start();
+  }
   Client(const Client&) = delete;
   Client& operator=(const Client&) = delete;
   ~Client() override { hang_up(); }
@@ -33,7 +35,6 @@ class Client final : public Transport {
     request_ = std::move(request);
     request_.timeout += 1s;  // The loop keeps the deadline; this is only a backstop for the thread.
     done_ = std::move(done);
-    worker_.start();
     begin_.soon();
   }
 

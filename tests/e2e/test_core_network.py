@@ -162,7 +162,7 @@ def test_a_timeout_costs_no_thread(work: Workspace, sandbox: Sandbox) -> None:
     with sandbox.core.fault(path=BEAT, hang=True):
         pillion.prints("timed out")
     sandbox.core.next_beats()
-    assert threads <= set(os.listdir(f"/proc/{pillion.pid}/task"))
+    assert set(os.listdir(f"/proc/{pillion.pid}/task")) <= threads
 
 
 @pytest.mark.skipif(SANITIZED, reason="UBSan needs a descriptor to check a type")
