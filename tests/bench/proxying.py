@@ -7,6 +7,7 @@ import statistics
 import subprocess
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 from measure import Row, Scaling, cpu_seconds, medians, pss_mib, scratch, several_medians, wall_seconds
 from support.common import children_of, free_port, until
@@ -49,16 +50,19 @@ class Front:
         return sum(map(cpu_seconds, self.pids))
 
 
-def nginx(work: Workspace, body: str, port: int) -> list[int]:
+def nginx_command(work: Workspace, body: str, port: int) -> list[str]:
     config = work.write(f"nginx-{port}.conf", NGINX.format(name=port, body=body))
-    master = work.spawn(["nginx", "-p", str(work.dir), "-e", "stderr", "-c", str(config)])
+    return ["nginx", "-p", str(work.dir), "-e", "stderr", "-c", str(config)]
+
+
+def nginx(work: Workspace, body: str, port: int) -> list[int]:
+    master = work.spawn(nginx_command(work, body, port))
     return [master.pid, *until(lambda: children_of(master.pid), "nginx to start")]
 
 
-def web_server(work: Workspace) -> int:
-    port = free_port()
-    nginx(work, SERVER.format(port=port), port)
-    return port
+def web_server(work: Workspace, port: int) -> list[str]:
+    """The end of a command line for `pillion run`."""
+    return [f"--port={port}", "--", *nginx_command(work, SERVER.format(port=port), port)]
 
 
 def nginx_front(work: Workspace, child: int, tls: Certificates | None = None) -> Front:
@@ -68,19 +72,20 @@ def nginx_front(work: Workspace, child: int, tls: Certificates | None = None) ->
 
 
 def pillion_front(
-    work: Workspace, sandbox: Sandbox, *process: str, env: dict[str, str] | None = None
+    work: Workspace, sandbox: Sandbox, *process: str, env: dict[str, str] | None = None, **options: Any
 ) -> Front:
     port = free_port()
     flags = [f"--listen=127.0.0.1:{port}", "--namespace=/a", "--console=off"]
-    running = work.start("run", *flags, *process, env=sandbox.pinboard.env() | (env or {}))
+    running = work.start("run", *flags, *process, env=sandbox.pinboard.env() | (env or {}), **options)
     return Front(
         port, [running.pid], sandbox.pinboard.session(advertise_url=f"http://127.0.0.1:{port}").secret
     )
 
 
-def in_front_of(port: int) -> list[str]:
-    """The server is already running, so Pillion's own child is a stand-in."""
-    return [f"--port={port}", "--", "sleep", "3600"]
+def pillion_before(work: Workspace, sandbox: Sandbox, listener: socket.socket) -> Front:
+    """The server is this program, so Pillion's child only holds its socket."""
+    stand_in = [f"--port={listener.getsockname()[1]}", "--", "sleep", "3600"]
+    return pillion_front(work, sandbox, *stand_in, pass_fds=[listener.fileno()])
 
 
 def load(front: Front, *options: str, seconds: int = 3, connections: int = 64) -> list[float]:
@@ -102,11 +107,13 @@ def load(front: Front, *options: str, seconds: int = 3, connections: int = 64) -
     return [(front.cpu() - before) * 1e6 / int(requests), float(p99) * {"us": 1e-3, "ms": 1, "s": 1e3}[unit]]
 
 
-def memory_with_websockets(make_front: Callable[[Workspace, int], Front], count: int = 5000) -> float:
+def memory_with_websockets(
+    make_front: Callable[[Workspace, socket.socket], Front], count: int = 5000
+) -> float:
     upgrade = "Connection: Upgrade\r\nUpgrade: websocket\r\n"
     with scratch() as work, contextlib.ExitStack() as stack:
         listener = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
-        front = make_front(work, listener.getsockname()[1])
+        front = make_front(work, listener)
         request = f"GET /a/1/ HTTP/1.1\r\nHost: a\r\nPinboard-Proxy-Secret: {front.secret}\r\n{upgrade}\r\n"
         for _ in range(count):
             client = stack.enter_context(socket.create_connection(("127.0.0.1", front.port)))
@@ -129,7 +136,7 @@ def memory_with_tls() -> float:
         with Sandbox(tls=tls) as sandbox:
             secure = nginx_front(work, int(sandbox.pinboard.url.rpartition(":")[2]), tls)
             env = sandbox.core.env(operator=True) | {"PINBOARD_URL": f"https://127.0.0.1:{secure.port}"}
-            front = pillion_front(work, sandbox, *in_front_of(web_server(work)), env=env)
+            front = pillion_front(work, sandbox, *web_server(work, free_port()), env=env)
             sandbox.core.next_beats(4)
             return pss_mib(front.pids)
 
@@ -137,14 +144,14 @@ def memory_with_tls() -> float:
 def beside_peers() -> Iterator[Row]:
     yield Row("Memory, 1 child, TLS to both servers", "MiB PSS", memory_with_tls(), "the budget", 10, 1)
     with scratch() as work, Sandbox() as sandbox:
-        child = web_server(work)
-        pillion, peer = pillion_front(work, sandbox, *in_front_of(child)), nginx_front(work, child)
+        child = free_port()
+        pillion, peer = pillion_front(work, sandbox, *web_server(work, child)), nginx_front(work, child)
         ours, theirs = several_medians(lambda: load(pillion), lambda: load(peer), rounds=7)
         yield Row("Proxy, 64 connections", "µs CPU a request", ours[0], "nginx", theirs[0], 1)
         yield Row("Proxy, 64 connections, p99", "ms", ours[1], "nginx", theirs[1], 1)
         mine, other = medians(
-            lambda: memory_with_websockets(lambda at, port: pillion_front(at, sandbox, *in_front_of(port))),
-            lambda: memory_with_websockets(nginx_front),
+            lambda: memory_with_websockets(lambda at, server: pillion_before(at, sandbox, server)),
+            lambda: memory_with_websockets(lambda at, server: nginx_front(at, server.getsockname()[1])),
             rounds=1,
         )
         yield Row("5,000 idle WebSockets", "MiB PSS", mine, "nginx", other, 1 / 2)
@@ -180,7 +187,7 @@ def cold_starts(count: int) -> float:
 
 def scaling() -> Iterator[Scaling]:
     with scratch() as work, Sandbox() as sandbox:
-        front = pillion_front(work, sandbox, *in_front_of(web_server(work)))
+        front = pillion_front(work, sandbox, *web_server(work, free_port()))
         costs = medians(lambda: download(work, front, 100), lambda: download(work, front, 1000), rounds=3)
         yield Scaling("Proxy, a body of 100 MB and of 1 GB", "µs CPU a MB", *costs)
         costs = medians(
