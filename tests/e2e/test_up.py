@@ -6,6 +6,7 @@ import resource
 import shutil
 import signal
 import socket
+from pathlib import Path
 
 import pytest
 from support.common import ROOT, alive, children_of, free_port, until
@@ -292,6 +293,8 @@ def test_descriptors_are_stable_over_a_thousand_restarts(work: Workspace) -> Non
 
     restart(1)
     work.process("app", "--socket", "control", restarts=1)
+    held = Path(f"/proc/{pillion.pid}/fd")
+    until(lambda: "inotify" in str(list(map(os.path.realpath, held.iterdir()))), "the watch on the socket")
     before = descriptors()
     restart(1000)
     work.process("app", "--socket", "control", restarts=1001)
