@@ -89,15 +89,18 @@ def test_a_child_that_uses_up_the_tasks_costs_the_others_nothing(work: Workspace
 
 
 @limits_tasks
-@pytest.mark.parametrize("probe", ['["timeout", "9", "true"]', '["bash", "-c", "/bin/true; true"]'])
+@pytest.mark.parametrize("probe", ["exec timeout 9 true", "/bin/true; true"])
 def test_a_probe_that_starts_but_cannot_fork_counts_for_nothing(work: Workspace, probe: str) -> None:
-    live = f'{{ exec = {probe}, interval = "20ms", timeout = "2s", failures = 1 }}'
+    command = f'["bash", "-c", "echo >>tries; {probe}"]'
+    live = f'{{ exec = {command}, interval = "20ms", timeout = "2s", failures = 1 }}'
     work.write("pillion.toml", f'[process.app]\ncommand = ["sleep", "600"]\nlive = {live}')
     pillion = work.spawn([*own_user(), PILLION, "up"])
     pillion.prints("started app")
     in_use = int(proc_status(pillion.pid)["Threads"]) + 1
     subprocess.run([*own_user(), "prlimit", f"--pid={pillion.pid}", f"--nproc={in_use + 1}"], check=True)
-    pillion.prints("too few processes are left")
+    pillion.prints("Resource temporarily unavailable")
+    before = len(work.read("tries"))
+    until(lambda: len(work.read("tries")) >= before + 2, "a whole check under the limit")
     assert work.process("app", ready=True)["restarts"] == 0
 
 

@@ -294,7 +294,7 @@ def test_descriptors_are_stable_over_a_thousand_restarts(work: Workspace) -> Non
     restart(1)
     work.process("app", "--socket", "control", restarts=1)
     held = Path(f"/proc/{pillion.pid}/fd")
-    until(lambda: "inotify" in str(list(map(os.path.realpath, held.iterdir()))), "the watch on the socket")
+    until(lambda: any("inotify" in os.path.realpath(fd) for fd in held.iterdir()), "the watch on the socket")
     before = descriptors()
     restart(1000)
     work.process("app", "--socket", "control", restarts=1001)
