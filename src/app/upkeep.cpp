@@ -85,10 +85,12 @@ void Upkeep::leave() {
   if (!has_socket_) return;
   const auto left = std::make_shared<std::promise<void>>();
   const std::future<void> done = left->get_future();
-  disk_.run([places = places_, left] {
-    places->leave();
-    left->set_value();
-  });
+  disk_.run(
+      [places = places_, left] {
+        places->leave();
+        left->set_value();
+      },
+      {});
   done.wait_for(exit_patience);
 }
 

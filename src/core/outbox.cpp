@@ -9,8 +9,12 @@
 namespace pillion::core {
 
 Outbox::Outbox(Shared& shared, supervise::Process& process, Spans spans, logs::LineNumber cursor)
-    : shared_(shared), process_(process), spans_(std::move(spans)), next_(cursor) {
-  process_.lines().keep_only_newest(store_limit_);
+    : shared_(shared),
+      process_(process),
+      reader_(process.lines().open_reader()),
+      spans_(std::move(spans)),
+      next_(cursor) {
+  reader_->keep_only_newest(store_limit_);
 }
 
 void Outbox::begin_span(logs::LineNumber first) {
@@ -38,7 +42,7 @@ void Outbox::fill() {
   // The store's limit knows nothing of runs, so it must wait until earlier runs have been delivered.
   const bool limited = !run() && unnamed_ != Unnamed::all && cursor() >= spans_.last().first;
   const std::uint64_t limit = limited ? unnamed_limit : 0;
-  if (std::exchange(store_limit_, limit) != limit) process_.lines().keep_only_newest(limit);
+  if (std::exchange(store_limit_, limit) != limit) reader_->keep_only_newest(limit);
 }
 
 void Outbox::stage(Load wanted) {
@@ -50,7 +54,7 @@ void Outbox::stage(Load wanted) {
     if (!place.span.run) {
       if (next_ >= spans_.last().first && unnamed_ != Unnamed::nothing) return;
       next_ = std::min(place.end, lines.end());
-    } else if (const logs::Excerpt excerpt = lines.read(next_, read_size); excerpt.first > next_) {
+    } else if (const logs::Excerpt excerpt = reader_->read(next_, read_size); excerpt.first > next_) {
       stage_gap(place.span, std::min(excerpt.first, place.end));
     } else if (excerpt.records.empty()) {
       return;
@@ -158,7 +162,7 @@ void Outbox::release() {
   if (releasable() == 0) return;
   released_ = cursor();
   spans_.forget_before(released_);
-  process_.lines().release(released_);
+  reader_->release(released_);
 }
 
 std::uint64_t Outbox::waiting() const {

@@ -93,6 +93,7 @@ class Outbox {
 
   Shared& shared_;
   supervise::Process& process_;
+  std::unique_ptr<logs::Reader> reader_;
   Spans spans_;
   logs::LineNumber next_;  ///< The first line that has not been looked at.
   logs::LineNumber released_ = 0;

@@ -162,14 +162,23 @@ void RemoteProcess::publish(supervise::Status status) {
 RemoteProcess::Mirror::Mirror(RemoteProcess& owner, logs::Lines& copy)
     : owner_(owner), copy_(copy), subscription_(copy.changed.subscribe([this] { changed.notify(); })) {}
 
-void RemoteProcess::Mirror::release(logs::LineNumber upto) {
-  released = std::max(released, upto);
-  copy_.release(upto);
-}
-
-void RemoteProcess::Mirror::keep_only_newest(std::uint64_t bytes) {
-  copy_.keep_only_newest(bytes);
-  owner_.send(KeepNewest{bytes});
+std::unique_ptr<logs::Reader> RemoteProcess::Mirror::open_reader() {
+  struct Relay final : logs::Reader {
+    explicit Relay(Mirror& of) : mirror(of) {}
+    logs::Excerpt read(logs::LineNumber from, std::size_t max_bytes) override {
+      return mirror.reader_->read(from, max_bytes);
+    }
+    void release(logs::LineNumber upto) override {
+      mirror.released = std::max(mirror.released, upto);
+      mirror.reader_->release(upto);
+    }
+    void keep_only_newest(std::uint64_t bytes) override {
+      mirror.reader_->keep_only_newest(bytes);
+      mirror.owner_.send(KeepNewest{bytes});
+    }
+    Mirror& mirror;
+  };
+  return std::make_unique<Relay>(*this);
 }
 
 void RemoteProcess::Mirror::skip_to(logs::LineNumber number) {

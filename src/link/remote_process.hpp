@@ -52,12 +52,7 @@ class RemoteProcess final : public supervise::Process, public instances::Host, p
     Mirror(RemoteProcess& owner, logs::Lines& copy);
 
     logs::LineNumber end() const override { return copy_.end(); }
-    std::uint64_t bytes_from(logs::LineNumber from) const override { return copy_.bytes_from(from); }
-    logs::Excerpt read(logs::LineNumber from, std::size_t max_bytes) override {
-      return copy_.read(from, max_bytes);
-    }
-    void release(logs::LineNumber upto) override;
-    void keep_only_newest(std::uint64_t bytes) override;
+    std::unique_ptr<logs::Reader> open_reader() override;
     void skip_to(logs::LineNumber number) override;
     void note(logs::Source source, std::string_view text) override;
 
@@ -66,6 +61,7 @@ class RemoteProcess final : public supervise::Process, public instances::Host, p
    private:
     RemoteProcess& owner_;
     logs::Lines& copy_;
+    std::unique_ptr<logs::Reader> reader_ = copy_.open_reader();
     Subscription subscription_;
   };
 

@@ -34,6 +34,7 @@ void Shim::serve(instances::Hosted& hosted, supervise::Context& context) {
   process_ = hosted.process.get();
   host_ = hosted.host.get();
   context_ = &context;
+  reader_ = process_->lines().open_reader();
   status_changes_ = process_->changed.subscribe([this] { send_status(); });
   new_lines_ = process_->lines().changed.subscribe([this] {
     if (welcome_) pump_.soon();
@@ -135,7 +136,7 @@ void Shim::obey(const SidecarMessage& message) {
       [this](const Drained&) { process_->drained(); },
       [this](const Note& note) { process_->lines().note(note.source, note.text); },
       [this](const Keep& keep) { on_keep(keep); },
-      [this](const KeepNewest& keep) { process_->lines().keep_only_newest(keep.bytes); },
+      [this](const KeepNewest& keep) { reader_->keep_only_newest(keep.bytes); },
       [this](const Farewell&) { finish(); },
   };
   std::visit(obey, message);
@@ -146,7 +147,7 @@ void Shim::on_welcome(const Welcome& welcome) {
   offsets_ = welcome.offsets;
   next_line_ = welcome.send_from;
   context_->drain_timeout = welcome.drain_timeout;
-  process_->lines().keep_only_newest(0);
+  reader_->keep_only_newest(0);
   failed_attempts_ = 0;
   if (!std::exchange(complaint_, {}).empty()) log::info("linked to the sidecar");
   send_status();
@@ -162,14 +163,14 @@ void Shim::on_keep(const Keep& keep) {
 
 void Shim::release(logs::LineNumber upto) {
   released_ = std::clamp(upto, released_, std::max(released_, process_->lines().end()));
-  process_->lines().release(released_);
+  reader_->release(released_);
 }
 
 void Shim::send_lines(std::size_t backlog_limit) {
   if (!welcome_) return;
   logs::Lines& lines = process_->lines();
   while (next_line_ < lines.end() && stream_->backlog() < backlog_limit) {
-    const logs::Excerpt excerpt = lines.read(next_line_, lines_per_frame);
+    const logs::Excerpt excerpt = reader_->read(next_line_, lines_per_frame);
     stream_->send_lines(excerpt.first, excerpt.records);
     next_line_ = excerpt.first + static_cast<std::uint64_t>(std::ranges::count(excerpt.records, '\n'));
     if (excerpt.records.empty()) break;

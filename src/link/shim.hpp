@@ -44,6 +44,7 @@ class Shim {
   std::string socket_;
   std::string id_;
   supervise::Managed* process_ = nullptr;
+  std::unique_ptr<logs::Reader> reader_;
   instances::Host* host_ = nullptr;
   supervise::Context* context_ = nullptr;
 

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <string_view>
 
 #include "base/observers.hpp"
@@ -48,7 +49,25 @@ struct Excerpt {
   std::string_view records{};
 };
 
-/// The lines of one process, as the reader who ships them sees them. Call from the loop's thread.
+/// One consumer's cursor in the lines of a process. The store keeps what any Reader has not released, as far
+/// as its bounds allow. It must not outlive its Lines.
+class Reader {
+ public:
+  virtual ~Reader() = default;
+
+  /// Some lines from `from` on: about `max_bytes` at most, but at least one record if one is at hand.
+  /// Call again for more. It never blocks: when the disk must be read, it gives no records and
+  /// `Lines::changed` follows.
+  virtual Excerpt read(LineNumber from, std::size_t max_bytes) = 0;
+
+  /// This reader needs no line below `upto` again.
+  virtual void release(LineNumber upto) = 0;
+
+  /// Releases its oldest lines by itself once those that it holds exceed `bytes`; 0 lifts that.
+  virtual void keep_only_newest(std::uint64_t bytes) = 0;
+};
+
+/// The numbered lines of one process. Call from the loop's thread.
 class Lines {
  public:
   virtual ~Lines() = default;
@@ -56,19 +75,8 @@ class Lines {
   /// The number that the next line will get.
   virtual LineNumber end() const = 0;
 
-  /// About how many bytes of records there are from `from` on.
-  virtual std::uint64_t bytes_from(LineNumber from) const = 0;
-
-  /// Some lines from `from` on: about `max_bytes` at most, but at least one record if one is at hand.
-  /// Call again for more. It never blocks: when the disk must be read, it gives no records and
-  /// `changed` follows.
-  virtual Excerpt read(LineNumber from, std::size_t max_bytes) = 0;
-
-  /// The reader needs no line below `upto` again.
-  virtual void release(LineNumber upto) = 0;
-
-  /// Lets the store drop unreleased lines once they exceed `bytes`, oldest first; 0 lifts that.
-  virtual void keep_only_newest(std::uint64_t bytes) = 0;
+  /// A cursor at the oldest line that is still kept.
+  virtual std::unique_ptr<Reader> open_reader() = 0;
 
   /// Makes `end` at least `number`, for numbers that were handed out before a crash but never stored.
   virtual void skip_to(LineNumber number) = 0;

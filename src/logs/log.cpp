@@ -28,6 +28,17 @@ const Extent* Log::extent_from(LineNumber number) const {
   return segment ? segment : nearest(fresh_, number, Direction::forward);
 }
 
+std::unique_ptr<Reader> Log::open_reader() {
+  struct Cursor final : Reader {
+    explicit Cursor(Log& of) : log(of) {}
+    Excerpt read(LineNumber from, std::size_t max_bytes) override { return log.read(from, max_bytes); }
+    void release(LineNumber upto) override { log.release(upto); }
+    void keep_only_newest(std::uint64_t bytes) override { log.keep_only_newest(bytes); }
+    Log& log;
+  };
+  return std::make_unique<Cursor>(*this);
+}
+
 LineNumber Log::begin() const {
   const Extent* oldest = extent_from(0);
   return oldest ? oldest->first : end_;

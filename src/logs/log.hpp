@@ -32,10 +32,11 @@ class Log final : public Lines {
   Log(Store& store, std::string name, Shelf shelf, LineNumber end, bool damage_told);
 
   LineNumber end() const override { return end_; }
-  std::uint64_t bytes_from(LineNumber from) const override;
-  Excerpt read(LineNumber from, std::size_t max_bytes) override;
-  void release(LineNumber upto) override;
-  void keep_only_newest(std::uint64_t bytes) override;
+  std::unique_ptr<Reader> open_reader() override;
+  std::uint64_t bytes_from(LineNumber from) const;
+  Excerpt read(LineNumber from, std::size_t max_bytes);
+  void release(LineNumber upto);
+  void keep_only_newest(std::uint64_t bytes);
   void skip_to(LineNumber number) override;
   void note(Source source, std::string_view text) override;
 

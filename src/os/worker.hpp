@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 
+#include "base/executor.hpp"
 #include "os/loop.hpp"
 
 namespace pillion::os {
@@ -13,27 +14,18 @@ namespace pillion::os {
 ///
 /// While no thread can be had, the jobs wait and it keeps trying. A job that throws, as for want of memory,
 /// is run again after a pause.
-class Worker {
+class Worker final : public Executor {
  public:
   explicit Worker(Loop& loop);
   Worker(const Worker&) = delete;
   Worker& operator=(const Worker&) = delete;
-  ~Worker();
+  ~Worker() override;
 
   /// Takes the thread now, before a child can have used up the system's.
   void start();
   bool has_thread() const { return has_thread_; }
 
-  /// Runs `job` on the thread, then `done` on the loop.
-  void run(std::function<void()> job, std::function<void()> done = {});
-
-  /// Runs `job` on the thread, then `done` on the loop with its result.
-  template <typename Job, typename Done>
-  void ask(Job job, Done done) {
-    auto answer = std::make_shared<std::optional<std::invoke_result_t<Job>>>();
-    run([answer, job = std::move(job)]() mutable { answer->emplace(job()); },
-        [answer, done = std::move(done)]() mutable { done(std::move(**answer)); });
-  }
+  void run(std::function<void()> job, std::function<void()> done) override;
 
  private:
   struct State;

@@ -5,11 +5,12 @@
 #include <vector>
 
 #include "logs/output.hpp"
+#include "support/borrowed_reader.hpp"
 
 namespace pillion::test {
 
 /// An output that keeps every line in memory.
-class FakeOutput final : public logs::Output, public logs::Lines {
+class FakeOutput final : public logs::Output, public logs::Lines, public logs::Reader {
  public:
   void add(logs::Source source, std::string_view message) {
     records_.push_back(pillion::format("{} {} F {}\n", format_timestamp(WallTime(1'800'000'000s)),
@@ -33,11 +34,7 @@ class FakeOutput final : public logs::Output, public logs::Lines {
   logs::Lines& lines() override { return *this; }
 
   logs::LineNumber end() const override { return records_.size(); }
-  std::uint64_t bytes_from(logs::LineNumber from) const override {
-    std::uint64_t bytes = 0;
-    for (; from < end(); ++from) bytes += records_[from].size();
-    return bytes;
-  }
+  std::unique_ptr<logs::Reader> open_reader() override { return std::make_unique<BorrowedReader>(*this); }
   logs::Excerpt read(logs::LineNumber from, std::size_t /*max_bytes*/) override {
     while (from < end() && records_[from].empty()) ++from;
     return {from, from < end() ? std::string_view(records_[from]) : ""};

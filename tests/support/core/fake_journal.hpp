@@ -9,11 +9,12 @@
 #include "base/scheduler.hpp"
 #include "core/memo.hpp"
 #include "logs/output.hpp"
+#include "support/borrowed_reader.hpp"
 
 namespace pillion::test {
 
 /// The lines and the memo of one process, on a disk that takes its time and forgets in a crash.
-class FakeJournal : public logs::Output, public logs::Lines, public core::MemoKeeper {
+class FakeJournal : public logs::Output, public logs::Lines, public logs::Reader, public core::MemoKeeper {
  public:
   explicit FakeJournal(Scheduler& scheduler)
       : flush_(scheduler, [this] { flush(); }), loaded_(scheduler, [this] { changed.notify(); }) {}
@@ -78,11 +79,7 @@ class FakeJournal : public logs::Output, public logs::Lines, public core::MemoKe
   logs::Lines& lines() override { return *this; }
 
   logs::LineNumber end() const override { return records_.size(); }
-  std::uint64_t bytes_from(logs::LineNumber from) const override {
-    std::uint64_t bytes = 0;
-    for (from = std::max(from, oldest_); from < end(); ++from) bytes += records_[from].size();
-    return bytes;
-  }
+  std::unique_ptr<logs::Reader> open_reader() override { return std::make_unique<BorrowedReader>(*this); }
   logs::Excerpt read(logs::LineNumber from, std::size_t /*max_bytes*/) override {
     if (std::exchange(cold, false)) loaded_.after(latency);
     if (loaded_.pending()) return {from};
