@@ -5,28 +5,13 @@
 #include "logs/merger.hpp"
 #include "logs/process_output.hpp"
 #include "logs/splitter.hpp"
-#include "logs/text.hpp"
 
 namespace pillion::logs {
 namespace {
 
-/// The same records with secrets hidden. No line may be added, so one that grows too long is cut.
-std::string with_secrets_hidden(std::string_view records, Masks& masks) {
-  std::string hidden;
-  while (!records.empty()) {
-    hidden += records.substr(0, Record::prefix_size);
-    const std::string_view message = Record::take(records).message;
-    const std::size_t limit = hidden.size() + message_limit;
-    masks.hide(message, message.size(), 0, hidden);
-    if (hidden.size() > limit) hidden.resize(character_start(hidden, limit));
-    hidden += '\n';
-  }
-  return hidden;
-}
-
 class RealHub final : public Hub {
  public:
-  RealHub(os::Loop& loop, os::Worker& disk, const Options& options, std::unique_ptr<Store> store)
+  RealHub(os::Loop& loop, Executor& disk, const Options& options, std::unique_ptr<Store> store)
       : disk_(disk),
         store_(std::move(store)),
         console_(loop, options.console, options.out_fd, options.err_fd),
@@ -43,16 +28,10 @@ class RealHub final : public Hub {
     return found;
   }
 
+  Store& store() override { return *store_; }
+
   bool import(const std::string& name, LineNumber first, std::string_view records) override {
-    const Run run = Run::parse(records, first);
-    if (first > highest_line || run.records.size() != records.size()) return false;
-    Log& log = store_->log(name);
-    log.skip_to(first);
-    const Run unknown = run.from(log.end());
-    const bool has_secrets = store_->masks.occur_in(unknown.records);
-    const std::string hidden = has_secrets ? with_secrets_hidden(unknown.records, store_->masks) : "";
-    log.append(has_secrets ? hidden : unknown.records, unknown.end - unknown.first);
-    return true;
+    return store_->import(name, first, records);
   }
 
   Result<std::unique_ptr<Browser>> browse(Query query, std::function<void()> more) override {
@@ -82,7 +61,7 @@ class RealHub final : public Hub {
   }
 
  private:
-  os::Worker& disk_;
+  Executor& disk_;
   std::unique_ptr<Store> store_;
   Console console_;
   ProcessOutput::Context context_;
@@ -91,7 +70,7 @@ class RealHub final : public Hub {
 
 }  // namespace
 
-Result<std::unique_ptr<Hub>> Hub::open(os::Loop& loop, os::Worker& disk, Options options) {
+Result<std::unique_ptr<Hub>> Hub::open(os::Loop& loop, Executor& disk, Options options) {
   auto store = Store::open(loop, disk,
                            {.journal_dir = std::move(options.journal_dir),
                             .shipped = options.shipped,

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "base/executor.hpp"
 #include "base/file.hpp"
 #include "base/log.hpp"
 #include "base/result.hpp"
@@ -14,9 +15,10 @@
 #include "logs/browser.hpp"
 #include "logs/output.hpp"
 #include "os/loop.hpp"
-#include "os/worker.hpp"
 
 namespace pillion::logs {
+
+class Store;
 
 /// Whether systemd's journal reads this descriptor: JOURNAL_STREAM names it.
 bool is_systemd_journal(int fd);
@@ -38,15 +40,16 @@ class Hub {
   /// Writes to the journal are jobs on `disk`, so they stay in order with the caller's own.
   /// The console's threads are taken at once if children's output will pass through.
   /// Fails only if the journal's directory cannot be used at all.
-  static Result<std::unique_ptr<Hub>> open(os::Loop& loop, os::Worker& disk, Options options);
+  static Result<std::unique_ptr<Hub>> open(os::Loop& loop, Executor& disk, Options options);
   virtual ~Hub() = default;
 
   /// The output of the process with this name, which lasts as long as the Hub. It is made by the first
   /// call, and numbers on from the lines in the journal. A later call changes `capture`.
   virtual Output& output(const std::string& name, config::Capture capture) = 0;
 
-  /// Stores records that another Pillion made, the first of them as line `first`. Those below the
-  /// present end are known already and are passed over. False, and nothing stored, if one is malformed.
+  virtual Store& store() = 0;
+
+  /// See Store::import.
   virtual bool import(const std::string& name, LineNumber first, std::string_view records) = 0;
 
   /// For `pillion logs`. `more` is called on a later turn when an empty pull is worth repeating, and may

@@ -27,7 +27,7 @@ std::uint64_t segment_size_for(const Store& store) {
 
 }  // namespace
 
-Journal::Journal(Scheduler& scheduler, os::Worker& disk, Store& store)
+Journal::Journal(Scheduler& scheduler, Executor& disk, Store& store)
     : scheduler_(scheduler),
       disk_(disk),
       store_(store),
@@ -112,15 +112,17 @@ void Journal::make_room_on_disk() {
 void Journal::submit_write() {
   write_began_ = scheduler_.now();
   if (!patience_.pending()) patience_.after(disk_patience);
-  disk_.start();
   disk_.run(
       [write = write_, guard = store_.policy().guard] {
         std::ranges::transform(write->errands, write->outcomes.begin(),
                                [&](const Errand& errand) { return errand.carry_out(guard); });
         write->errands.clear();
       },
-      [this, alive = std::weak_ptr(alive_)] {
-        if (!alive.expired()) on_written(*std::exchange(write_, nullptr));
+      [this, write = write_, alive = std::weak_ptr(alive_)] {
+        // If `run` queues the job and then runs out of memory, the job is submitted twice.
+        if (alive.expired() || write != write_) return;
+        write_.reset();
+        on_written(*write);
       });
 }
 

@@ -15,7 +15,7 @@ namespace pillion::logs {
 /// what a slow or failing disk may cost. Call from the loop's thread.
 class Journal {
  public:
-  Journal(Scheduler& scheduler, os::Worker& disk, Store& store);
+  Journal(Scheduler& scheduler, Executor& disk, Store& store);
 
   void want_write(Log& log);
   void want_load(Log& log);
@@ -46,7 +46,7 @@ class Journal {
   void on_loaded(const std::vector<std::pair<Log*, Load>>& requests, std::vector<Result<Loaded>> results);
 
   Scheduler& scheduler_;
-  os::Worker& disk_;
+  Executor& disk_;
   Store& store_;
 
   std::set<Log*> unwritten_;
@@ -67,7 +67,7 @@ class Journal {
   Timer submit_;
   Timer patience_;
   Timer load_;
-  std::shared_ptr<void> alive_ = std::make_shared<char>();  // The disk's Worker may outlive this.
+  std::shared_ptr<void> alive_ = std::make_shared<char>();  // The disk's Executor may outlive this.
 };
 
 }  // namespace pillion::logs

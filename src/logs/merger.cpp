@@ -4,6 +4,7 @@
 
 #include "base/file.hpp"
 #include "base/text.hpp"
+#include "os/worker.hpp"
 
 namespace pillion::logs {
 namespace {
@@ -14,15 +15,15 @@ constexpr std::size_t pull_size = std::size_t{64} << 10U;
 
 }  // namespace
 
-Result<std::unique_ptr<Browser>> Merger::open(Scheduler& scheduler, os::Worker& disk, Store& store,
-                                              Query query, std::function<void()> more) {
+Result<std::unique_ptr<Browser>> Merger::open(Scheduler& scheduler, Executor& disk, Store& store, Query query,
+                                              std::function<void()> more) {
   for (const std::string& name : query.names) {
     if (!store.logs().contains(name)) return fail("there is no process named \"{}\"", excerpt(name));
   }
   return std::make_unique<Merger>(scheduler, disk, store, std::move(query), std::move(more));
 }
 
-Merger::Merger(Scheduler& scheduler, os::Worker& disk, Store& store, Query query, std::function<void()> more)
+Merger::Merger(Scheduler& scheduler, Executor& disk, Store& store, Query query, std::function<void()> more)
     : disk_(disk),
       store_(store),
       query_(std::move(query)),

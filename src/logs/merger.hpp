@@ -14,9 +14,9 @@ namespace pillion::logs {
 class Merger final : public Browser {
  public:
   /// Fails if a name is unknown.
-  static Result<std::unique_ptr<Browser>> open(Scheduler& scheduler, os::Worker& disk, Store& store,
+  static Result<std::unique_ptr<Browser>> open(Scheduler& scheduler, Executor& disk, Store& store,
                                                Query query, std::function<void()> more);
-  Merger(Scheduler& scheduler, os::Worker& disk, Store& store, Query query, std::function<void()> more);
+  Merger(Scheduler& scheduler, Executor& disk, Store& store, Query query, std::function<void()> more);
 
   std::optional<std::string> pull() override;
 
@@ -55,7 +55,7 @@ class Merger final : public Browser {
   void turn_forward();
   bool fill();
 
-  os::Worker& disk_;
+  Executor& disk_;
   Store& store_;
   Query query_;
   Direction direction_ = Direction::backward;

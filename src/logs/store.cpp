@@ -6,6 +6,7 @@
 #include "base/log.hpp"
 #include "logs/journal.hpp"
 #include "logs/splitter.hpp"
+#include "logs/text.hpp"
 
 namespace pillion::logs {
 namespace {
@@ -14,9 +15,23 @@ namespace {
 constexpr std::uint64_t written_cache_bound = std::uint64_t{2} << 20U;
 constexpr std::uint64_t cache_bound = std::uint64_t{6} << 20U;
 
+/// The same records with secrets hidden. No line may be added, so one that grows too long is cut.
+std::string with_secrets_hidden(std::string_view records, Masks& masks) {
+  std::string hidden;
+  while (!records.empty()) {
+    hidden += records.substr(0, Record::prefix_size);
+    const std::string_view message = Record::take(records).message;
+    const std::size_t limit = hidden.size() + message_limit;
+    masks.hide(message, message.size(), 0, hidden);
+    if (hidden.size() > limit) hidden.resize(character_start(hidden, limit));
+    hidden += '\n';
+  }
+  return hidden;
+}
+
 }  // namespace
 
-Result<std::unique_ptr<Store>> Store::open(Scheduler& scheduler, os::Worker& disk, Policy policy) {
+Result<std::unique_ptr<Store>> Store::open(Scheduler& scheduler, Executor& disk, Policy policy) {
   auto store = std::make_unique<Store>(scheduler, disk, std::move(policy));
   if (!store->has_journal()) return store;
   const std::string& journal_dir = store->policy_.journal_dir;
@@ -40,7 +55,7 @@ Result<std::unique_ptr<Store>> Store::open(Scheduler& scheduler, os::Worker& dis
   return store;
 }
 
-Store::Store(Scheduler& scheduler, os::Worker& disk, Policy policy)
+Store::Store(Scheduler& scheduler, Executor& disk, Policy policy)
     : scheduler_(scheduler), policy_(std::move(policy)), chores_(scheduler, [this] {
         make_room();
         for (const auto& done : std::exchange(flushed_, {})) done();
@@ -59,6 +74,18 @@ Log& Store::log(const std::string& name) {
   }
   found->second.adopt();
   return found->second;
+}
+
+bool Store::import(const std::string& name, LineNumber first, std::string_view records) {
+  const Run run = Run::parse(records, first);
+  if (first > highest_line || run.records.size() != records.size()) return false;
+  Log& log = this->log(name);
+  log.skip_to(first);
+  const Run unknown = run.from(log.end());
+  const bool has_secrets = masks.occur_in(unknown.records);
+  const std::string hidden = has_secrets ? with_secrets_hidden(unknown.records, masks) : "";
+  log.append(has_secrets ? hidden : unknown.records, unknown.end - unknown.first);
+  return true;
 }
 
 Batch Store::make_note(Source source, std::string_view text) {

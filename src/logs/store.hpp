@@ -5,11 +5,11 @@
 #include <memory>
 #include <string>
 
+#include "base/executor.hpp"
 #include "logs/gate.hpp"
 #include "logs/log.hpp"
 #include "logs/masks.hpp"
 #include "logs/memory.hpp"
-#include "os/worker.hpp"
 
 namespace pillion::logs {
 
@@ -39,8 +39,8 @@ class Store {
   };
 
   /// Blocks while it surveys the journal.
-  static Result<std::unique_ptr<Store>> open(Scheduler& scheduler, os::Worker& disk, Policy policy);
-  Store(Scheduler& scheduler, os::Worker& disk, Policy policy);
+  static Result<std::unique_ptr<Store>> open(Scheduler& scheduler, Executor& disk, Policy policy);
+  Store(Scheduler& scheduler, Executor& disk, Policy policy);
   ~Store();
 
   const Policy& policy() const { return policy_; }
@@ -50,6 +50,10 @@ class Store {
 
   /// The Log of a process that exists, made if need be. It lasts as long as the Store.
   Log& log(const std::string& name);
+
+  /// Stores records that another Pillion made, the first of them as line `first`. Those below the
+  /// present end are known already and are passed over. False, and nothing stored, if one is malformed.
+  bool import(const std::string& name, LineNumber first, std::string_view records);
 
   Batch make_note(Source source, std::string_view text);
 

@@ -253,7 +253,7 @@ TEST_CASE_FIXTURE(JournalRig, "past the bound go old processes, released lines, 
 TEST_CASE_FIXTURE(JournalRig, "a write waits for what was set off before its lines") {
   bool was_first = false;
   store->flush([] {});
-  Timer save(loop, [&] { disk.run([&] { was_first = !fs::exists(segment(0)); }); });
+  Timer save(loop, [&] { disk.run([&] { was_first = !fs::exists(segment(0)); }, {}); });
   save.soon();
   write("web", 1);
   CHECK(was_first);

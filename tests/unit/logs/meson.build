@@ -3,6 +3,7 @@ sources = files(
   'console_test.cpp',
   'journal_test.cpp',
   'pipe_test.cpp',
+  'simulated_store_test.cpp',
   'splitter_test.cpp',
   'store_test.cpp',
 )

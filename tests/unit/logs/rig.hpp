@@ -10,6 +10,7 @@
 
 #include "base/file.hpp"
 #include "logs/store.hpp"
+#include "os/worker.hpp"
 #include "support/captured_log.hpp"
 #include "support/run_until.hpp"
 #include "support/temp_dir.hpp"
@@ -43,9 +44,10 @@ inline void add_lines(Log& log, std::uint64_t count, WallTime time = {}) {
 inline Numbered read_all(os::Loop& loop, Lines& lines, LineNumber from = 0, std::size_t max_bytes = 3000) {
   Numbered found;
   bool changed = false;
+  const auto reader = lines.open_reader();
   const Subscription subscription = lines.changed.subscribe([&] { changed = true; });
   while (true) {
-    Excerpt excerpt = lines.read(from, max_bytes);
+    Excerpt excerpt = reader->read(from, max_bytes);
     from = excerpt.first;
     if (from == lines.end()) return found;
     changed = false;
@@ -99,7 +101,7 @@ struct StoreRig {
   /// Holds up the disk's thread for as long as the result is kept.
   std::promise<void> stall_disk() {
     std::promise<void> stall;
-    disk.run([over = stall.get_future().share()] { over.wait(); });
+    disk.run([over = stall.get_future().share()] { over.wait(); }, {});
     return stall;
   }
 
