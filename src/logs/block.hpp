@@ -24,11 +24,12 @@ struct Extent {
 struct Block : Extent {
   std::shared_ptr<std::string> text{};
 
-  static Block copy_of(const Run& run, std::uint64_t position = 0) {
-    return {{run.first, run.end, run.records.size(), position}, std::make_shared<std::string>(run.records)};
+  static Block copy_of(const LineRange& range, std::uint64_t position = 0) {
+    return {{range.first, range.end, range.records.size(), position},
+            std::make_shared<std::string>(range.records)};
   }
 
-  Run run() const { return {first, end, text ? *text : std::string_view()}; }
+  LineRange range() const { return {first, end, text ? *text : std::string_view()}; }
 };
 
 enum class Direction { forward, backward };
@@ -44,9 +45,9 @@ const Extents::value_type* nearest(const Extents& extents, LineNumber at, Direct
   return beyond == extents.begin() ? nullptr : &*std::prev(beyond);
 }
 
-/// The lines of a run that lie next to `at` in that direction: about `max_bytes`, and at least one.
-inline Run slice(const Run& run, LineNumber at, Direction direction, std::size_t max_bytes) {
-  return direction == Direction::forward ? run.from(at).head(max_bytes) : run.below(at).tail(max_bytes);
+/// The lines of a range that lie next to `at` in that direction: about `max_bytes`, and at least one.
+inline LineRange slice(const LineRange& range, LineNumber at, Direction direction, std::size_t max_bytes) {
+  return direction == Direction::forward ? range.from(at).head(max_bytes) : range.below(at).tail(max_bytes);
 }
 
 }  // namespace pillion::logs

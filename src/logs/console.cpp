@@ -55,38 +55,38 @@ Console::Stream Console::open_stream(int fd, std::shared_ptr<Outlet> outlet) {
   return {fd, terminal, terminal && variable("NO_COLOR").empty(), is_systemd_journal(fd), std::move(outlet)};
 }
 
-Console::Speaker Console::introduce(std::string_view name) {
-  Speaker speaker{printable(name), palette[speakers_++ % palette.size()]};
-  name_width_ = std::max(name_width_, speaker.name.size());
-  return speaker;
+Console::ProcessName Console::add_name(std::string_view name) {
+  ProcessName shown{printable(name), palette[names_added_++ % palette.size()]};
+  name_width_ = std::max(name_width_, shown.text.size());
+  return shown;
 }
 
-void Console::show_bytes(const Voice& voice, std::string_view bytes) {
-  if (mode_ == config::Console::raw) write(voice, bytes);
+void Console::show_bytes(const Writer& writer, std::string_view bytes) {
+  if (mode_ == config::Console::raw) write(writer, bytes);
 }
 
-void Console::show_lines(Voice& voice, const Batch& batch) {
+void Console::show_lines(Writer& writer, const Batch& batch) {
   if (!shows_lines() || batch.count() == 0) return;
   text_.clear();
   if (mode_ == config::Console::json) {
-    add_json(voice, batch);
+    add_json(writer, batch);
   } else {
-    add_prefixed(voice, batch);
+    add_prefixed(writer, batch);
   }
-  voice.shown.clear();
-  write(voice, text_);
+  writer.shown.clear();
+  write(writer, text_);
 }
 
 bool Console::shows_unfinished(Source source) const {
   return mode_ == config::Console::prefix && !stream(source).journal;
 }
 
-void Console::show_unfinished(Voice& voice, WallTime time, std::string text) {
-  if (!shows_unfinished(voice.source) || text == voice.shown) return;
+void Console::show_unfinished(Writer& writer, WallTime time, std::string text) {
+  if (!shows_unfinished(writer.source) || text == writer.shown) return;
   text_.clear();
-  begin_line(voice, heading(voice, time), text);
-  voice.shown = std::move(text);
-  write(voice, text_);
+  begin_line(writer, heading(writer, time), text);
+  writer.shown = std::move(text);
+  write(writer, text_);
 }
 
 void Console::diagnose(std::string_view line) {
@@ -106,41 +106,41 @@ std::string_view Console::level_prefix(Source source) const {
   return source == Source::err ? "<3>" : "<6>";
 }
 
-std::string Console::heading(const Voice& voice, WallTime time) const {
-  const Stream& to = stream(voice.source);
-  const std::string column = format("{:<{}} |", voice.speaker.name, name_width_);
-  if (to.journal) return format("{}{} ", level_prefix(voice.source), column);
+std::string Console::heading(const Writer& writer, WallTime time) const {
+  const Stream& to = stream(writer.source);
+  const std::string column = format("{:<{}} |", writer.name.text, name_width_);
+  if (to.journal) return format("{}{} ", level_prefix(writer.source), column);
   if (!to.coloured) return format("{} {} ", local_clock(time), column);
-  return format("\x1b[{}m{} {}\x1b[0m ", voice.speaker.colour, local_clock(time), column);
+  return format("\x1b[{}m{} {}\x1b[0m ", writer.name.colour, local_clock(time), column);
 }
 
-/// Goes on with the voice's unfinished line if that is still the last thing shown; else shows it afresh.
-void Console::begin_line(const Voice& voice, std::string_view head, std::string_view message) {
-  const void* author = outlet(voice.source).unfinished_by();
-  const bool own = author == &voice && !voice.shown.empty();
-  if (own && message.starts_with(voice.shown)) {
-    text_ += message.substr(voice.shown.size());
+/// Goes on with the writer's unfinished line if that is still the last thing shown; else shows it afresh.
+void Console::begin_line(const Writer& writer, std::string_view head, std::string_view message) {
+  const void* author = outlet(writer.source).unfinished_by();
+  const bool own = author == &writer && !writer.shown.empty();
+  if (own && message.starts_with(writer.shown)) {
+    text_ += message.substr(writer.shown.size());
     return;
   }
-  if (author) text_ += own && is_terminal(voice.source) ? "\r\x1b[K" : "\n";
+  if (author) text_ += own && is_terminal(writer.source) ? "\r\x1b[K" : "\n";
   text_.append(head).append(message);
 }
 
-void Console::add_prefixed(const Voice& voice, const Batch& batch) {
-  const std::string head = heading(voice, batch.time());
+void Console::add_prefixed(const Writer& writer, const Batch& batch) {
+  const std::string head = heading(writer, batch.time());
   std::string_view records = batch.records();
-  begin_line(voice, head, Record::take(records).message);
+  begin_line(writer, head, Record::take(records).message);
   text_ += '\n';
   while (!records.empty()) text_.append(head).append(Record::take(records).message).push_back('\n');
 }
 
-void Console::add_json(const Voice& voice, const Batch& batch) {
+void Console::add_json(const Writer& writer, const Batch& batch) {
   json::Writer objects;
   objects.begin_object().field("time", batch.records().substr(0, timestamp_size));
-  objects.field("process", voice.speaker.name);
-  objects.field("source", voice.source == Source::err ? "stderr" : "stdout");
-  objects.field("level", voice.source == Source::err ? "error" : "info").key("message");
-  const std::string head = std::string(level_prefix(voice.source)) + objects.take() + ':';
+  objects.field("process", writer.name.text);
+  objects.field("source", writer.source == Source::err ? "stderr" : "stdout");
+  objects.field("level", writer.source == Source::err ? "error" : "info").key("message");
+  const std::string head = std::string(level_prefix(writer.source)) + objects.take() + ':';
 
   // One array holds all the messages, so that none needs a string of its own.
   std::vector<std::size_t> ends;
@@ -157,8 +157,8 @@ void Console::add_json(const Voice& voice, const Batch& batch) {
   }
 }
 
-void Console::write(const Voice& voice, std::string_view bytes) {
-  outlet(voice.source).write(stream(voice.source).fd, bytes, &voice);
+void Console::write(const Writer& writer, std::string_view bytes) {
+  outlet(writer.source).write(stream(writer.source).fd, bytes, &writer);
 }
 
 }  // namespace pillion::logs

@@ -15,15 +15,15 @@ namespace pillion::logs {
 /// Pillion's stdout and stderr, and what a line looks like there. Call from the loop's thread.
 class Console {
  public:
-  /// A process as the console shows it.
-  struct Speaker {
-    std::string name;
+  /// A process's name as the console shows it.
+  struct ProcessName {
+    std::string text;
     int colour = 0;
   };
 
-  /// One stream of a speaker. It must not move, since its address tells whose line is unfinished.
-  struct Voice {
-    const Speaker& speaker;
+  /// One stream of a process. It must not move, since its address tells whose line is unfinished.
+  struct Writer {
+    const ProcessName& name;
     Source source;
     std::string shown{};  ///< What the console has of its unfinished line.
   };
@@ -35,12 +35,12 @@ class Console {
   Outlet& outlet(Source source) { return *stream(source).outlet; }
 
   /// Gives the name its colour, and makes room for it in the column of names.
-  Speaker introduce(std::string_view name);
+  ProcessName add_name(std::string_view name);
 
   /// Each of these does nothing in a mode that it is not for.
-  void show_bytes(const Voice& voice, std::string_view bytes);
-  void show_lines(Voice& voice, const Batch& batch);
-  void show_unfinished(Voice& voice, WallTime time, std::string text);
+  void show_bytes(const Writer& writer, std::string_view bytes);
+  void show_lines(Writer& writer, const Batch& batch);
+  void show_unfinished(Writer& writer, WallTime time, std::string text);
 
   bool shows_unfinished(Source source) const;
   bool is_terminal(Source source) const { return stream(source).terminal; }
@@ -60,16 +60,16 @@ class Console {
   static Stream open_stream(int fd, std::shared_ptr<Outlet> outlet);
   const Stream& stream(Source source) const { return streams_[source == Source::err ? 1 : 0]; }
   std::string_view level_prefix(Source source) const;
-  std::string heading(const Voice& voice, WallTime time) const;
-  void begin_line(const Voice& voice, std::string_view head, std::string_view message);
-  void add_prefixed(const Voice& voice, const Batch& batch);
-  void add_json(const Voice& voice, const Batch& batch);
-  void write(const Voice& voice, std::string_view bytes);
+  std::string heading(const Writer& writer, WallTime time) const;
+  void begin_line(const Writer& writer, std::string_view head, std::string_view message);
+  void add_prefixed(const Writer& writer, const Batch& batch);
+  void add_json(const Writer& writer, const Batch& batch);
+  void write(const Writer& writer, std::string_view bytes);
 
   config::Console mode_;
   std::array<Stream, 2> streams_;
   std::size_t name_width_ = 0;
-  std::size_t speakers_ = 0;
+  std::size_t names_added_ = 0;
   std::string text_;  // Kept for its capacity.
 };
 

@@ -16,13 +16,10 @@ constexpr std::uint64_t gather_size = std::uint64_t{512} << 10U;
 constexpr Duration disk_patience = 2s;
 constexpr Duration load_retry_delay = 200ms;
 
-/// Shared by the processes whose lines are loaded together.
-constexpr std::size_t load_budget = std::size_t{4} << 20U;
-
 /// Several for each process, so that dropping one never takes most of a process's share.
 std::uint64_t segment_size_for(const Store& store) {
   const std::uint64_t bound = store.policy().disk_bound;
-  return std::clamp<std::uint64_t>(bound / 4 / (store.logs().size() + 1), bound / 4096, bound / 256);
+  return std::clamp<std::uint64_t>(bound / 4 / (store.process_count() + 1), bound / 4096, bound / 256);
 }
 
 }  // namespace
@@ -39,7 +36,7 @@ Journal::Journal(Scheduler& scheduler, Executor& disk, Store& store)
 void Journal::want_write(Log& log) {
   unwritten_.insert(&log);
   if (!write_) plan_by(due_time(log));
-  if (store_.gate.is_open()) regulate();
+  if (store_.gate.is_open()) update_gate();
 }
 
 void Journal::flush(std::function<void()> done) {
@@ -71,42 +68,42 @@ void Journal::plan_write() {
 
   auto write = std::make_shared<Write>();
   for (Log* log : unwritten_) {
-    if (is_resting(*log)) continue;
+    if (is_backing_off(*log)) continue;
     write->logs.push_back(log);
-    write->errands.push_back(log->errand(segment_size_for(store_)));
+    write->changes.push_back(log->plan_write(segment_size_for(store_)));
   }
-  write->outcomes.resize(write->errands.size());
+  write->outcomes.resize(write->changes.size());
   // A turn later, so that whatever was set off before the last of these lines reaches the disk before it.
   submit_.soon();
   write_ = std::move(write);
 }
 
 /// Its last write failed, and it is not yet time for the next.
-bool Journal::is_resting(const Log& log) const {
+bool Journal::is_backing_off(const Log& log) const {
   const auto* failure = failures_.of(log);
   return failure != nullptr && failure->retry_at > scheduler_.now() && after_this_write_.empty();
 }
 
 void Journal::make_room_on_disk() {
-  const auto shed = [this](std::uint64_t room, std::uint64_t wanted, Need least) {
-    store_.shed(Log::Tier::disk, room - std::min(room, wanted), least,
+  const auto shed = [this](std::uint64_t room, std::uint64_t wanted, DropPriority::Status least) {
+    store_.shed(Tier::disk, room - std::min(room, wanted), least,
                 [this](Log& loser) { unwritten_.insert(&loser); });
   };
-  shed(store_.policy().disk_bound, store_.usage.writable(), Need::owed);
+  shed(store_.policy().disk_bound, store_.usage.writable(), DropPriority::Status::owed);
 
   // Where there is less room than the bound, new lines take the place of those that nobody waits for:
   // anybody's on a full disk, but only the process's own in a full folder.
   std::uint64_t wanted_of_all = 0;
   for (Log* log : unwritten_) {
     const auto* failure = failures_.of(*log);
-    if (!failure || !is_out_of_room(failure->error) || is_resting(*log)) continue;
+    if (!failure || !is_out_of_room(failure->error) || is_backing_off(*log)) continue;
     if (failure->disk_full) {
       wanted_of_all += log->unwritten_bytes();
-    } else if (failure->is_hopeless()) {
+    } else if (failure->has_used_quick_tries()) {
       log->make_way_on_disk();
     }
   }
-  shed(store_.usage.disk, wanted_of_all, Need::released);
+  shed(store_.usage.disk, wanted_of_all, DropPriority::Status::released);
 }
 
 void Journal::submit_write() {
@@ -114,9 +111,9 @@ void Journal::submit_write() {
   if (!patience_.pending()) patience_.after(disk_patience);
   disk_.run(
       [write = write_, guard = store_.policy().guard] {
-        std::ranges::transform(write->errands, write->outcomes.begin(),
-                               [&](const Errand& errand) { return errand.carry_out(guard); });
-        write->errands.clear();
+        std::ranges::transform(write->changes, write->outcomes.begin(),
+                               [&](const SegmentWrite& change) { return change.perform(guard); });
+        write->changes.clear();
       },
       [this, write = write_, alive = std::weak_ptr(alive_)] {
         // If `run` queues the job and then runs out of memory, the job is submitted twice.
@@ -131,12 +128,12 @@ void Journal::on_written(Write& write) {
   bool worth_another_try = false;
   for (std::size_t index = 0; index < write.logs.size(); ++index) {
     Log& log = *write.logs[index];
-    Errand::Outcome& outcome = write.outcomes[index];
-    log.finish_errand(outcome);
+    SegmentWrite::Outcome& outcome = write.outcomes[index];
+    log.finish_write(outcome);
     had_memory_for([&] { failures_.note(log, outcome, now); });
     const auto* failure = failures_.of(log);
     log.set_stuck(failure != nullptr && failure->lasting);
-    worth_another_try = worth_another_try || (failure != nullptr && !failure->is_hopeless());
+    worth_another_try = worth_another_try || (failure != nullptr && !failure->has_used_quick_tries());
     if (!outcome.error && !log.has_unwritten()) unwritten_.erase(&log);
   }
   if (now - write_began_ < disk_patience) {
@@ -146,8 +143,24 @@ void Journal::on_written(Write& write) {
   if (worth_another_try) after_next_write_.splice(after_next_write_.begin(), after_this_write_);
   run_or_retry(plan_, [this] { schedule_write(); });
   patience_.cancel();
-  regulate();
+  update_gate();
+  if (store_.has_too_many_orphans()) had_memory_for([this] { store_.clean_up_soon(); });
   finish_flushes();
+}
+
+bool Journal::is_writing(const Log& log) const {
+  return write_ && std::ranges::find(write_->logs, &log) != write_->logs.end();
+}
+
+void Journal::remove(Log& log) {
+  disk_.run(
+      [directory = process_directory(store_.policy().journal_dir, log.name()),
+       guard = store_.policy().guard] {
+        if (!guard || guard()) remove_process_files(directory);
+      },
+      {});
+  unwritten_.erase(&log);
+  failures_.forget(log);
 }
 
 void Journal::finish_flushes() {
@@ -156,7 +169,7 @@ void Journal::finish_flushes() {
 
 /// A flood outruns even a healthy disk, so it waits; but never for a folder that is failing, or a disk that
 /// is too slow.
-void Journal::regulate() {
+void Journal::update_gate() {
   if (too_slow_ || store_.usage.writable() < store_.memory_bound() / 4) {
     if (!store_.gate.is_open()) store_.gate.open();
     return;
@@ -167,7 +180,7 @@ void Journal::regulate() {
 
 void Journal::on_too_slow() {
   too_slow_ = true;
-  regulate();
+  update_gate();
   if (slowness_.is_news(0, scheduler_.now())) {
     log::warning(
         "the disk under {} is too slow or does not answer; lines wait in memory, and the oldest may be lost",
@@ -175,60 +188,44 @@ void Journal::on_too_slow() {
   }
 }
 
-void Journal::want_load(Log& log) {
-  unloaded_.insert(&log);
+void Journal::want_load(std::weak_ptr<PendingLoad> load) {
+  loads_.push_back(std::move(load));
   if (!loading_ && !load_.pending()) load_.soon();
 }
 
 void Journal::submit_load() {
-  if (loading_) return;
-  const std::size_t budget = scaled_to_limits(load_budget);
-  const std::size_t share = std::clamp<std::size_t>(budget / (unloaded_.size() + 1), 4096, budget / 4);
-  std::vector<std::pair<Log*, Load>> requests;
-  std::vector<Log*> moot;
-  for (Log* log : unloaded_) {
-    if (auto request = log->wanted_load(share)) {
-      requests.emplace_back(log, std::move(*request));
-    } else {
-      moot.push_back(log);
-    }
+  std::erase_if(loads_, [](const auto& load) { return load.expired(); });
+  if (loading_ || loads_.empty()) return;
+  std::vector<SegmentRead> requests;
+  for (const auto& load : loads_) {
+    SegmentRead& request = requests.emplace_back(load.lock()->request);
+    request.max_bytes = std::min(request.max_bytes, load_share(loads_.size()));
   }
   disk_.ask(
-      [requests] {
-        std::vector<Result<Loaded>> results;
-        results.reserve(requests.size());
-        for (const auto& request : requests) results.push_back(load(request.second));
+      [requests = std::move(requests)] {
+        std::vector<Result<SegmentRead::Outcome>> results(requests.size());
+        std::ranges::transform(requests, results.begin(), &SegmentRead::perform);
         return results;
       },
-      [this, requests, alive = std::weak_ptr(alive_)](std::vector<Result<Loaded>> results) {
+      [this, loads = loads_,
+       alive = std::weak_ptr(alive_)](std::vector<Result<SegmentRead::Outcome>> results) {
         if (alive.expired()) return;
         loading_ = false;
-        run_or_retry(load_, [&] { on_loaded(requests, std::move(results)); });
+        run_or_retry(load_, [&] { on_loaded(loads, std::move(results)); });
       });
   loading_ = true;
-  for (Log* log : moot) {
-    unloaded_.erase(log);
-    log->changed.notify();
-  }
 }
 
-void Journal::on_loaded(const std::vector<std::pair<Log*, Load>>& requests,
-                        std::vector<Result<Loaded>> results) {
+void Journal::on_loaded(const Loads& loads, std::vector<Result<SegmentRead::Outcome>> results) {
   store_.make_room_in_cache();
-  // Requests made meanwhile are mostly these same ones; whoever needs more asks again when notified.
-  for (std::size_t index = 0; index < requests.size(); ++index) {
-    const auto& [log, request] = requests[index];
-    if (results[index]) {
-      log->finish_load(request, std::move(*results[index]));
-      unloaded_.erase(log);
-    } else {
+  load_.soon();  // For those that were asked for meanwhile.
+  for (std::size_t index = 0; index < loads.size(); ++index) {
+    if (!results[index]) {
       load_.after(load_retry_delay);
       say_shortage(results[index].error());
+    } else if (const auto load = loads[index].lock()) {
+      load->cursor.finish_load(std::move(*results[index]));
     }
-  }
-  if (!unloaded_.empty() && !load_.pending()) load_.soon();
-  for (std::size_t index = 0; index < requests.size(); ++index) {
-    if (results[index]) requests[index].first->changed.notify();
   }
 }
 

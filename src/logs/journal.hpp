@@ -18,38 +18,46 @@ class Journal {
   Journal(Scheduler& scheduler, Executor& disk, Store& store);
 
   void want_write(Log& log);
-  void want_load(Log& log);
+  void want_load(std::weak_ptr<PendingLoad> load);
   void flush(std::function<void()> done);
 
+  bool is_writing(const Log& log) const;
+  /// Deletes the Log's files and lets go of it. Not while it `is_writing`.
+  void remove(Log& log);
+
  private:
-  using Need = Log::Spare::Need;
+  /// Not by address, so that a simulation repeats exactly.
+  struct ByName {
+    bool operator()(const Log* left, const Log* right) const { return left->name() < right->name(); }
+  };
+  using Loads = std::vector<std::weak_ptr<PendingLoad>>;
 
   /// One job for the disk.
   struct Write {
     std::vector<Log*> logs;
-    std::vector<Errand> errands;
-    std::vector<Errand::Outcome> outcomes;
+    std::vector<SegmentWrite> changes;
+    std::vector<SegmentWrite::Outcome> outcomes;
   };
 
   Instant due_time(const Log& log) const;
   void plan_by(Instant when);
   void schedule_write();
   void plan_write();
-  bool is_resting(const Log& log) const;
+  bool is_backing_off(const Log& log) const;
   void make_room_on_disk();
   void submit_write();
   void on_written(Write& write);
   void finish_flushes();
-  void regulate();
+  void update_gate();
   void on_too_slow();
   void submit_load();
-  void on_loaded(const std::vector<std::pair<Log*, Load>>& requests, std::vector<Result<Loaded>> results);
+  void on_loaded(const Loads& loads, std::vector<Result<SegmentRead::Outcome>> results);
 
   Scheduler& scheduler_;
   Executor& disk_;
   Store& store_;
 
-  std::set<Log*> unwritten_;
+  std::set<Log*, ByName> unwritten_;
   std::shared_ptr<Write> write_;  // From when it is planned until its outcome is noted.
   Instant plan_due_;
   Instant write_began_;
@@ -60,7 +68,7 @@ class Journal {
   bool too_slow_ = false;
   Complaint slowness_;
 
-  std::set<Log*> unloaded_;
+  Loads loads_;  // Each expires when it is finished or withdrawn.
   bool loading_ = false;
 
   Timer plan_;

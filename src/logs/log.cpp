@@ -11,96 +11,62 @@ namespace {
 constexpr std::size_t shared_block_size = std::size_t{32} << 10U;
 constexpr std::size_t largest_block = std::size_t{120} << 10U;
 
+/// Without a journal, released lines stay for `pillion logs`: more while it reads, so that no burst outruns
+/// it.
 constexpr std::uint64_t browsed_tail = std::uint64_t{64} << 10U;
-constexpr std::uint64_t followed_tail = std::uint64_t{8} << 20U;
+constexpr std::uint64_t viewed_tail = std::uint64_t{8} << 20U;
+
+std::uint64_t cached_size(const Block& block) { return sizeof(Block) + block.bytes; }
 
 }  // namespace
 
-Log::Log(Store& store, std::string name, Shelf shelf, LineNumber end, bool damage_told)
-    : store_(store), name_(std::move(name)), shelf_(std::move(shelf)), end_(end), damage_told_(damage_told) {
-  if (!shelf_.segments().empty())
-    position_ = shelf_.segments().back().position + shelf_.segments().back().bytes;
-  store_.usage.disk += shelf_.size();
+Log::Log(Store& store, SegmentIndex index, const FolderScan& scan)
+    : warned_of_damage_(scan.damaged),
+      store_(store),
+      name_(scan.name),
+      index_(std::move(index)),
+      end_(scan.end) {
+  for (const Extent& segment : index_.segments()) position_ += segment.bytes;
+  store_.usage.disk += index_.size();
 }
 
-const Extent* Log::extent_from(LineNumber number) const {
-  const Extent* segment = nearest(shelf_.segments(), number, Direction::forward);
-  return segment ? segment : nearest(fresh_, number, Direction::forward);
+Log::~Log() {
+  for (Cursor* cursor : cursors_) cursor->detach();
+  uncache(end_);
+  while (!unwritten_.empty()) drop_oldest(Tier::memory);
+  store_.usage.disk -= index_.size();
 }
 
-std::unique_ptr<Reader> Log::open_reader() {
-  struct Cursor final : Reader {
-    explicit Cursor(Log& of) : log(of) {}
-    Excerpt read(LineNumber from, std::size_t max_bytes) override { return log.read(from, max_bytes); }
-    void release(LineNumber upto) override { log.release(upto); }
-    void keep_only_newest(std::uint64_t bytes) override { log.keep_only_newest(bytes); }
-    Log& log;
-  };
-  return std::make_unique<Cursor>(*this);
+std::unique_ptr<Reader> Log::open_reader() { return std::make_unique<Cursor>(*this, Cursor::Role::consumer); }
+
+void Log::remove_cursor(Cursor& cursor) {
+  std::erase(cursors_, &cursor);
+  // Its lines stay until the next turn, in case another Reader takes its place.
+  had_memory_for([this] { store_.clean_up_soon(); });
 }
 
 LineNumber Log::begin() const {
-  const Extent* oldest = extent_from(0);
+  const Extent* oldest = nearest_extent(0, Direction::forward);
   return oldest ? oldest->first : end_;
 }
 
-std::uint64_t Log::bytes_from(LineNumber from) const {
-  from = std::max(from, released_);
-  const Extent* extent = extent_from(from);
-  if (!extent) return 0;
-  const std::uint64_t passed = from <= extent->first ? 0 : from - extent->first;
-  const std::uint64_t within = passed == 0 ? 0 : extent->bytes * passed / (extent->end - extent->first);
-  return position_ - extent->position - std::min(within, extent->bytes);
+const Extent* Log::nearest_extent(LineNumber at, Direction direction) const {
+  const Extent* segment = nearest(index_.segments(), at, direction);
+  const Extent* block = nearest(unwritten_, at, direction);
+  if (!segment || !block) return segment ? segment : block;
+  return direction == Direction::forward ? segment : block;
 }
 
-Excerpt Log::read(LineNumber from, std::size_t max_bytes) {
-  from = std::max(from, released_);
-  while (const Extent* segment = nearest(shelf_.segments(), from, Direction::forward)) {
-    from = std::max(from, segment->first);
-    if (from == segment->end) continue;  // A crash left an empty file.
-    const auto hit = cached_.upper_bound(from);
-    if (hit == cached_.end() || hit->second.from > from) {
-      wanted_ = from;
-      store_.want_load(*this);
-      return {from};
-    }
-    const Block& block = hit->second.block;
-    if (block.bytes > 0) return excerpt_of(block, from, max_bytes);
-    from = block.end;
-  }
-  const Block* block = nearest(fresh_, from, Direction::forward);
-  return block ? excerpt_of(*block, from, max_bytes) : Excerpt{std::max(from, end_)};
+const Block* Log::block_with(LineNumber line) const {
+  const Block* block = nearest(cached_, line, Direction::forward);
+  if (!block) block = nearest(unwritten_, line, Direction::forward);
+  return block && block->first <= line ? block : nullptr;
 }
 
-Excerpt Log::excerpt_of(const Block& block, LineNumber from, std::size_t max_bytes) {
-  Run run = block.run();
-  if (in_block_.segment == block.first && in_block_.line > block.first && in_block_.line <= from) {
-    run = {in_block_.line, run.end, run.records.substr(in_block_.offset)};
-  }
-  run = run.from(from);
-  in_block_ = {block.first, run.first, block.bytes - run.records.size()};
-  return {run.first, run.head(max_bytes).records};
-}
-
-std::variant<Block, Load> Log::browse(LineNumber at, Direction direction, std::size_t max_bytes) const {
-  const Extent* segment = nearest(shelf_.segments(), at, direction);
-  const Block* block = nearest(fresh_, at, direction);
-  if (segment && (direction == Direction::forward || !block)) {
-    return shelf_.request(*segment, at, direction, max_bytes);
-  }
-  if (block) return Block::copy_of(slice(block->run(), at, direction, max_bytes));
-  const LineNumber far_end = direction == Direction::forward ? end_ : 0;
-  return Block{{far_end, far_end}};
-}
-
-void Log::release(LineNumber upto) {
-  released_ = std::max(released_, std::min(upto, end_));
-  tidy();
-}
-
-void Log::keep_only_newest(std::uint64_t bytes) {
-  keep_ = bytes;
-  tidy();
+void Log::warn_of_damage(const std::string& path) {
+  if (warned_of_damage_) return;
+  warned_of_damage_ = true;
+  log::warning("{} is damaged; the lines concerned are lost", path);
 }
 
 void Log::skip_to(LineNumber number) { end_ = std::max(end_, std::min(number, highest_line)); }
@@ -112,10 +78,10 @@ void Log::note(Source source, std::string_view text) {
 
 void Log::append(std::string_view records, std::uint64_t count) {
   if (count == 0) return;
-  for (Run rest{end_, end_ + count, records}; !rest.empty();) {
-    const Run run = rest.head(largest_block);
-    if (!had_memory_for([&] { add_to_memory(run); })) end_ = run.end;
-    rest = {run.end, rest.end, rest.records.substr(run.records.size())};
+  for (LineRange rest{end_, end_ + count, records}; !rest.empty();) {
+    const LineRange lines = rest.head(largest_block);
+    if (!had_memory_for([&] { add_to_memory(lines); })) end_ = lines.end;
+    rest = {lines.end, rest.end, rest.records.substr(lines.records.size())};
   }
   announce();
 }
@@ -126,130 +92,115 @@ void Log::lose(std::uint64_t count) {
 }
 
 void Log::announce() {
-  tidy();
+  free_released();
   store_.on_append(*this);
   changed.notify();
 }
 
-void Log::add_to_memory(const Run& run) {
-  const std::size_t size = run.records.size();
-  Block* open = !fresh_.empty() && fresh_.back().first >= sealed_ ? &fresh_.back() : nullptr;
-  if (open && open->end == run.first && open->bytes + size <= shared_block_size) {
-    *open->text += run.records;
-    open->end = run.end;
+void Log::add_to_memory(const LineRange& lines) {
+  const std::size_t size = lines.records.size();
+  Block* open = !unwritten_.empty() && unwritten_.back().first >= sealed_ ? &unwritten_.back() : nullptr;
+  if (open && open->end == lines.first && open->bytes + size <= shared_block_size) {
+    *open->text += lines.records;
+    open->end = lines.end;
     open->bytes += size;
   } else {
     if (open) open->text->shrink_to_fit();
-    fresh_.push_back(Block::copy_of(run, position_));
+    unwritten_.push_back(Block::copy_of(lines, position_));
   }
-  end_ = run.end;
+  end_ = lines.end;
   position_ += size;
-  fresh_bytes_ += size;
+  unwritten_bytes_ += size;
   store_.usage.memory += size;
   if (stuck_) store_.usage.stuck += size;
 }
 
-bool Log::is_released(const Extent& extent) const {
-  return !store_.policy().shipped || extent.end <= released_;
+LineNumber Log::released() const {
+  LineNumber lowest = state == State::opening ? 0 : end_;
+  for (const Cursor* cursor : cursors_) {
+    if (!cursor->is_viewer()) lowest = std::min(lowest, cursor->released());
+  }
+  return lowest;
 }
 
-void Log::tidy() {
-  while (const Extent* oldest = keep_ > 0 ? extent_from(released_) : nullptr) {
-    if (position_ - oldest->position - oldest->bytes < keep_) break;
-    released_ = oldest->end;
-  }
-  uncache(0, released_);
+void Log::free_released() {
+  for (Cursor* cursor : cursors_) cursor->apply_limit();
+  const LineNumber upto = released();
+  uncache(upto);
   if (store_.has_journal()) return;
   std::uint64_t tail = 0;
-  if (store_.policy().browsed) tail = followers_.use_count() > 1 ? followed_tail : browsed_tail;
-  while (!fresh_.empty() && is_released(fresh_.front()) && fresh_bytes_ - fresh_.front().bytes >= tail) {
+  if (store_.policy().browsed)
+    tail = std::ranges::any_of(cursors_, &Cursor::is_viewer) ? viewed_tail : browsed_tail;
+  while (!unwritten_.empty() && unwritten_.front().end <= upto && bytes_after(unwritten_.front()) >= tail) {
     drop_oldest(Tier::memory);
   }
 }
 
-std::optional<Log::Spare> Log::spare(Tier tier) const {
-  if (tier == Tier::memory ? fresh_.empty() : shelf_.segments().empty()) return std::nullopt;
-  const Extent& oldest = tier == Tier::memory ? fresh_.front() : shelf_.segments().front();
-  Spare spare{stuck_ && tier == Tier::memory, Spare::Need::owed,
-              tier == Tier::memory ? fresh_bytes_ : shelf_.size()};
-  if (is_released(oldest)) spare.need = Spare::Need::released;
-  if (orphaned_) spare.need = Spare::Need::orphaned;
-  return spare;
+std::optional<DropPriority> Log::drop_priority(Tier tier) const {
+  using Status = DropPriority::Status;
+  const bool in_memory = tier == Tier::memory;
+  if (in_memory ? unwritten_.empty() : index_.segments().empty()) return std::nullopt;
+  const Extent& oldest = in_memory ? unwritten_.front() : index_.segments().front();
+  DropPriority priority{stuck_ && in_memory, Status::owed, in_memory ? unwritten_bytes_ : index_.size()};
+  if (oldest.end <= released()) priority.status = Status::released;
+  if (state == State::orphaned) priority.status = Status::orphaned;
+  return priority;
 }
 
 void Log::drop_oldest(Tier tier) {
   if (tier == Tier::memory) {
-    fresh_bytes_ -= fresh_.front().bytes;
-    store_.usage.memory -= fresh_.front().bytes;
-    if (stuck_) store_.usage.stuck -= fresh_.front().bytes;
-    fresh_.pop_front();
+    unwritten_bytes_ -= unwritten_.front().bytes;
+    store_.usage.memory -= unwritten_.front().bytes;
+    if (stuck_) store_.usage.stuck -= unwritten_.front().bytes;
+    unwritten_.pop_front();
     return;
   }
-  uncache(0, shelf_.segments().front().end);
-  const std::uint64_t before = shelf_.size();
-  shelf_.drop_oldest();
-  store_.usage.disk -= before - shelf_.size();
+  uncache(index_.segments().front().end);
+  const std::uint64_t before = index_.size();
+  index_.drop_oldest();
+  store_.usage.disk -= before - index_.size();
 }
 
 void Log::make_way_on_disk() {
-  const std::uint64_t target = shelf_.size() - std::min(shelf_.size(), fresh_bytes_);
-  while (shelf_.size() > target && is_released(shelf_.segments().front())) drop_oldest(Tier::disk);
+  const std::uint64_t target = index_.size() - std::min(index_.size(), unwritten_bytes_);
+  while (index_.size() > target && index_.segments().front().end <= released()) drop_oldest(Tier::disk);
 }
 
 void Log::set_stuck(bool stuck) {
-  if (stuck_) store_.usage.stuck -= fresh_bytes_;
+  if (stuck_) store_.usage.stuck -= unwritten_bytes_;
   stuck_ = stuck;
-  if (stuck_) store_.usage.stuck += fresh_bytes_;
+  if (stuck_) store_.usage.stuck += unwritten_bytes_;
 }
 
-Errand Log::errand(std::uint64_t segment_size) {
+SegmentWrite Log::plan_write(std::uint64_t segment_size) {
   sealed_ = end_;
-  return shelf_.errand({fresh_.begin(), fresh_.end()}, end_, segment_size);
+  return index_.plan_write({unwritten_.begin(), unwritten_.end()}, end_, segment_size);
 }
 
-void Log::finish_errand(Errand::Outcome& outcome) {
-  store_.usage.disk -= shelf_.size();
-  shelf_.note(outcome);
-  store_.usage.disk += shelf_.size();
-  while (!outcome.written.empty() && !fresh_.empty() && fresh_.front().end <= outcome.written.back().end) {
-    const Block& block = fresh_.front();
-    if (!is_released(block) && store_.can_cache_written()) had_memory_for([&] { cache(block.first, block); });
+void Log::finish_write(SegmentWrite::Outcome& outcome) {
+  store_.usage.disk -= index_.size();
+  index_.note(outcome);
+  store_.usage.disk += index_.size();
+  while (!outcome.written.empty() && !unwritten_.empty() &&
+         unwritten_.front().end <= outcome.written.back().end) {
+    const Block& block = unwritten_.front();
+    const bool worth_caching = block.end > released() && store_.can_cache_written();
+    if (worth_caching && had_memory_for([&] { cached_.push_back(block); }))
+      store_.usage.cache += cached_size(block);
     drop_oldest(Tier::memory);
   }
 }
 
-std::optional<Load> Log::wanted_load(std::size_t max_bytes) const {
-  const Extent* segment = nearest(shelf_.segments(), wanted_, Direction::forward);
-  if (!segment) return std::nullopt;
-  Load request = shelf_.request(*segment, std::max(wanted_, segment->first), Direction::forward, max_bytes);
-  request.bookmark = in_file_;
-  return request;
+void Log::uncache(LineNumber upto) {
+  const auto kept = std::ranges::upper_bound(cached_, upto, {}, &Block::end);
+  for (auto block = cached_.begin(); block != kept; ++block) store_.usage.cache -= cached_size(*block);
+  cached_.erase(cached_.begin(), kept);
+  if (cached_.empty()) cached_.shrink_to_fit();
 }
 
-void Log::finish_load(const Load& request, Loaded loaded) {
-  if (request.segment.first < begin()) return;  // It was dropped meanwhile.
-  if (loaded.block.first > request.at && !std::exchange(damage_told_, true)) {
-    log::warning("{} is damaged; the lines concerned are lost", request.path);
-  }
-  in_file_ = loaded.next;
-  if (loaded.block.end > released_) cache(request.at, std::move(loaded.block));
+void Log::drop_cache() {
+  uncache(end_);
+  for (Cursor* cursor : cursors_) cursor->unload();
 }
-
-void Log::cache(LineNumber from, Block block) {
-  const LineNumber end = block.end;
-  uncache(from, end);
-  const std::uint64_t size = sizeof(Cached) + block.bytes;
-  cached_.emplace(end, Cached{from, std::move(block)});
-  store_.usage.cache += size;
-}
-
-void Log::uncache(LineNumber after, LineNumber upto) {
-  for (auto entry = cached_.upper_bound(after); entry != cached_.end() && entry->first <= upto;) {
-    store_.usage.cache -= sizeof(Cached) + entry->second.block.bytes;
-    entry = cached_.erase(entry);
-  }
-}
-
-void Log::drop_cache() { uncache(0, end_); }
 
 }  // namespace pillion::logs

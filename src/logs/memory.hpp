@@ -25,6 +25,12 @@ inline std::uint64_t scaled_to_limits(std::uint64_t bound) {
   return bound * room / ample;
 }
 
+/// How many bytes of lines each of this many cursors may load at a time.
+inline std::size_t load_share(std::size_t cursors) {
+  const std::size_t budget = scaled_to_limits(std::size_t{4} << 20U);
+  return std::clamp<std::size_t>(budget / (cursors + 1), 4096, budget / 4);
+}
+
 /// Runs the action, and says so and gives false if it ran out of memory. Call from the loop's thread.
 template <typename Action>
 bool had_memory_for(const Action& action) {

@@ -65,7 +65,9 @@ void Outlet::interject(int fd, std::string_view lines) {
 void Outlet::end_interjection() {
   patience_.cancel();
   if (interjection_.bytes.empty()) return;
-  if (std::exchange(author_, nullptr) != nullptr) enqueue(interjection_.fd, "\n");
+  const bool is_mid_line = author_ != nullptr;
+  author_ = nullptr;
+  if (is_mid_line) enqueue(interjection_.fd, "\n");
   enqueue(interjection_.fd, std::exchange(interjection_.bytes, {}));
 }
 
@@ -140,7 +142,8 @@ void Outlet::on_sent(const Result<>& outcome) {
     queue_.clear();
     broke.notify();
     gate.open();
-  } else if (!outcome && !std::exchange(lost_output_, true)) {
+  } else if (!outcome && !lost_output_) {
+    lost_output_ = true;
     // Such a failure, as of a full disk, may pass, so writing goes on.
     had_memory_for([&] { log::error("output was lost: {}", outcome.error().message); });
   }

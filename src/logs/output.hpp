@@ -5,9 +5,16 @@
 #include <string_view>
 
 #include "base/fd.hpp"
+#include "config/config.hpp"
 #include "logs/lines.hpp"
 
 namespace pillion::logs {
+
+/// Whether a process with this setting sends this stream to Core.
+inline bool is_captured(config::Capture capture, Source source) {
+  const auto alone = source == Source::out ? config::Capture::stdout_only : config::Capture::stderr_only;
+  return capture == config::Capture::both || capture == alone;
+}
 
 /// Reads one pipe or terminal of a child. Destroying it reads what the descriptor holds at that moment,
 /// without waiting for its writers, and ends an unfinished last line.

@@ -32,7 +32,7 @@ class ProcessOutput::Stream final : public Tap {
   Stream(ProcessOutput& output, Fd from, Source source, std::string_view label)
       : output_(output),
         context_(output.context_),
-        voice_{output.speaker_, source},
+        writer_{output.name_, source},
         label_(label_text(label)),
         splitter_(context_.store.masks),
         prompt_(context_.loop, [this] { show_unfinished(); }),
@@ -51,16 +51,16 @@ class ProcessOutput::Stream final : public Tap {
   ~Stream() override { pipe_.close(); }
 
  private:
-  Outlet& outlet() { return context_.console.outlet(voice_.source); }
+  Outlet& outlet() { return context_.console.outlet(writer_.source); }
 
   Batch& new_batch() {
-    context_.batch.begin(context_.loop.wall_time(), voice_.source, label_);
+    context_.batch.begin(context_.loop.wall_time(), writer_.source, label_);
     return context_.batch;
   }
 
   void on_bytes(std::string_view bytes) {
-    context_.console.show_bytes(voice_, bytes);
-    if (!context_.console.shows_lines() && !output_.stores(voice_.source)) return;
+    context_.console.show_bytes(writer_, bytes);
+    if (!context_.console.shows_lines() && !output_.stores(writer_.source)) return;
     if (!had_memory_for([&] { splitter_.feed(bytes, new_batch()); })) return lose(bytes);
     const std::uint64_t stored = stored_state_;
     if (context_.batch.count() > 0) forget_unfinished();
@@ -74,7 +74,7 @@ class ProcessOutput::Stream final : public Tap {
     std::destroy_at(&splitter_);
     std::construct_at(&splitter_, context_.store.masks);
     if (context_.console.shows_lines()) outlet().count_missed(bytes.size());
-    if (!output_.stores(voice_.source)) return;
+    if (!output_.stores(writer_.source)) return;
     output_.log_.lose(std::ranges::count(bytes, '\n'));
     context_.store.make_room();
   }
@@ -88,8 +88,8 @@ class ProcessOutput::Stream final : public Tap {
 
   void time_unfinished() {
     if (splitter_.is_redrawn() && !store_state_.pending()) store_state_.after(store_pause_);
-    if (!context_.console.shows_unfinished(voice_.source) || prompt_.pending()) return;
-    const bool takes_a_line = splitter_.is_redrawn() && !context_.console.is_terminal(voice_.source);
+    if (!context_.console.shows_unfinished(writer_.source) || prompt_.pending()) return;
+    const bool takes_a_line = splitter_.is_redrawn() && !context_.console.is_terminal(writer_.source);
     prompt_.after(takes_a_line ? state_delay : prompt_delay);
   }
 
@@ -97,17 +97,18 @@ class ProcessOutput::Stream final : public Tap {
     // The rest of the line may well be waiting in the pipe.
     if (pipe_.waiting() > 0 && !splitter_.is_redrawn()) return;
     const std::string text = splitter_.preview();
-    if (!text.empty()) context_.console.show_unfinished(voice_, context_.loop.wall_time(), label_ + text);
+    if (!text.empty()) context_.console.show_unfinished(writer_, context_.loop.wall_time(), label_ + text);
   }
 
   void store_state() {
     store_pause_ = std::min(2 * store_pause_, longest_store_pause);
     const std::string text = splitter_.preview();
     const std::uint64_t state = stable_hash(label_ + text);
-    if (trim(text).empty() || std::exchange(stored_state_, state) == state) return;
+    if (trim(text).empty() || state == stored_state_) return;
+    stored_state_ = state;
     Batch& batch = new_batch();
     add_text(text, context_.store.masks, batch);
-    if (!context_.console.shows_unfinished(voice_.source)) context_.console.show_lines(voice_, batch);
+    if (!context_.console.shows_unfinished(writer_.source)) context_.console.show_lines(writer_, batch);
     store(batch.records(), batch.count());
   }
 
@@ -121,7 +122,7 @@ class ProcessOutput::Stream final : public Tap {
 
   /// A bar that ends in the state that was `stored` last is not stored again.
   void deliver(const Batch& batch, std::uint64_t stored) {
-    if (!had_memory_for([&] { context_.console.show_lines(voice_, batch); }))
+    if (!had_memory_for([&] { context_.console.show_lines(writer_, batch); }))
       outlet().count_missed(batch.records().size());
     std::string_view rest = batch.records();
     if (stored != 0 && !rest.empty() && stable_hash(Record::take(rest).message) == stored)
@@ -130,14 +131,14 @@ class ProcessOutput::Stream final : public Tap {
   }
 
   void store(std::string_view records, std::size_t count) {
-    if (!output_.stores(voice_.source)) return;
+    if (!output_.stores(writer_.source)) return;
     output_.log_.append(records, count);
     context_.store.make_room();
   }
 
   ProcessOutput& output_;
   Context& context_;
-  Console::Voice voice_;
+  Console::Writer writer_;
   std::string label_;
   Splitter splitter_;
   Timer prompt_;
@@ -149,13 +150,11 @@ class ProcessOutput::Stream final : public Tap {
 };
 
 ProcessOutput::ProcessOutput(Context& context, const std::string& name)
-    : context_(context), log_(context.store.log(name)), speaker_(context.console.introduce(name)) {}
+    : context_(context), log_(context.store.log(name)), name_(context.console.add_name(name)) {}
 
 bool ProcessOutput::stores(Source source) const {
   const Store::Policy& policy = context_.store.policy();
-  const auto alone = source == Source::out ? config::Capture::stdout_only : config::Capture::stderr_only;
-  const bool captured = capture_ == config::Capture::both || capture_ == alone;
-  return policy.browsed || context_.store.has_journal() || (policy.shipped && captured);
+  return policy.browsed || context_.store.has_journal() || (policy.shipped && is_captured(capture_, source));
 }
 
 bool ProcessOutput::wants(Source source) const {
@@ -172,8 +171,8 @@ std::unique_ptr<Tap> ProcessOutput::tap(Fd from, Source source, std::string_view
 
 void ProcessOutput::note(Source source, std::string_view text) {
   const Batch batch = context_.store.make_note(source, text);
-  Console::Voice voice{speaker_, source};
-  context_.console.show_lines(voice, batch);
+  Console::Writer writer{name_, source};
+  context_.console.show_lines(writer, batch);
   log_.append(batch.records(), batch.count());
 }
 

@@ -34,7 +34,7 @@ class ProcessOutput final : public Output {
 
   Context& context_;
   Log& log_;
-  Console::Speaker speaker_;
+  Console::ProcessName name_;
   config::Capture capture_ = config::Capture::both;
 };
 

@@ -16,8 +16,10 @@ bool is_prefix(std::string_view prefix) {
   const auto fits = [](char byte, char model) {
     return model == '0' ? byte >= '0' && byte <= '9' : byte == model;
   };
+  // "P" marks a piece of a long line, which is read as a line of its own.
+  const std::string_view tag = prefix.substr(timestamp_size);
   return std::ranges::equal(prefix.substr(0, timestamp_size), shape, fits) &&
-         (prefix.ends_with(out_tag) || prefix.ends_with(err_tag));
+         (tag == out_tag || tag == err_tag || tag == " stdout P " || tag == " stderr P ");
 }
 
 std::size_t first_record_size(std::string_view records) {
@@ -47,7 +49,7 @@ std::size_t record_size(std::string_view bytes) {
   return Record::prefix_size + message.size + 1;
 }
 
-Run Run::parse(std::string_view bytes, LineNumber first, std::uint64_t most) {
+LineRange LineRange::parse(std::string_view bytes, LineNumber first, std::uint64_t most) {
   std::size_t size = 0;
   std::uint64_t count = 0;
   for (; count < most; ++count) {
@@ -58,23 +60,23 @@ Run Run::parse(std::string_view bytes, LineNumber first, std::uint64_t most) {
   return {first, first + count, bytes.substr(0, size)};
 }
 
-Run Run::from(LineNumber number) const {
-  Run rest = *this;
+LineRange LineRange::from(LineNumber number) const {
+  LineRange rest = *this;
   for (; rest.first < std::min(number, end); ++rest.first) {
     rest.records.remove_prefix(first_record_size(rest.records));
   }
   return rest;
 }
 
-Run Run::below(LineNumber number) const {
-  Run rest = *this;
+LineRange LineRange::below(LineNumber number) const {
+  LineRange rest = *this;
   for (; rest.end > std::max(number, first); --rest.end) {
     rest.records.remove_suffix(last_record_size(rest.records));
   }
   return rest;
 }
 
-Run Run::head(std::size_t max_bytes) const {
+LineRange LineRange::head(std::size_t max_bytes) const {
   if (records.size() <= max_bytes) return *this;
   std::size_t size = 0;
   for (LineNumber number = first;; ++number) {
@@ -84,11 +86,11 @@ Run Run::head(std::size_t max_bytes) const {
   }
 }
 
-Run Run::tail(std::size_t max_bytes) const {
+LineRange LineRange::tail(std::size_t max_bytes) const {
   if (records.size() <= max_bytes) return *this;
-  Run rest = below(end - 1);
+  LineRange rest = below(end - 1);
   while (!rest.empty()) {
-    const Run shorter = rest.below(rest.end - 1);
+    const LineRange shorter = rest.below(rest.end - 1);
     if (records.size() - shorter.records.size() > max_bytes) break;
     rest = shorter;
   }

@@ -36,24 +36,24 @@ class Batch {
 std::size_t record_size(std::string_view bytes);
 
 /// Well-formed records with consecutive numbers, in text that belongs to someone else.
-struct Run {
+struct LineRange {
   LineNumber first = 0;
   LineNumber end = 0;
   std::string_view records{};
 
   /// The well-formed records that `bytes` begins with, `most` of them at most.
-  static Run parse(std::string_view bytes, LineNumber first, std::uint64_t most = UINT64_MAX);
+  static LineRange parse(std::string_view bytes, LineNumber first, std::uint64_t most = UINT64_MAX);
 
   bool empty() const { return first == end; }
 
   /// Without the lines below `number`.
-  Run from(LineNumber number) const;
+  LineRange from(LineNumber number) const;
   /// Without the lines from `number` on.
-  Run below(LineNumber number) const;
+  LineRange below(LineNumber number) const;
 
   /// The first, or the last, lines that fit in `max_bytes`; at least one.
-  Run head(std::size_t max_bytes) const;
-  Run tail(std::size_t max_bytes) const;
+  LineRange head(std::size_t max_bytes) const;
+  LineRange tail(std::size_t max_bytes) const;
 };
 
 }  // namespace pillion::logs

@@ -1,6 +1,7 @@
 #include "logs/segment.hpp"
 
 #include <fcntl.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -26,7 +27,7 @@ constexpr std::size_t largest_record = smallest_record + message_limit;
 /// Well above any segment that Pillion writes. What a file holds beyond it counts as damage.
 constexpr std::uint64_t read_limit = std::uint64_t{8} << 20U;
 
-constexpr std::string_view spare_folder = ".unwritten";
+constexpr std::string_view fallback_folder = ".unwritten";
 
 /// An error that passes must not be taken for damage.
 constexpr int read_tries = 8;
@@ -67,26 +68,27 @@ std::vector<fs::directory_entry> entries_of(const std::string& directory, std::e
 }
 
 /// The marker may be missing or, after a power cut, older than the lines.
-Result<> check_last_segment(const std::string& directory, Survey& survey) {
-  Extent& last = survey.segments.back();
+Result<> check_last_segment(const std::string& directory, FolderScan& scan) {
+  Extent& last = scan.segments.back();
   const auto bytes = read_part(segment_path(directory, last.first), 0, last.bytes);
   if (!bytes) return std::unexpected(bytes.error());
-  const Run sound = Run::parse(*bytes, last.first);
+  const LineRange sound = LineRange::parse(*bytes, last.first);
   const std::uint64_t unsound = last.bytes - sound.records.size();
   if (last.end == last.first || last.end < sound.end) {
-    // One more than is possible, so that `numbered_runs` never counts back from this guess.
+    // One more than is possible, so that `numbered_ranges` never counts back from this guess.
     last.end = sound.end + (unsound == 0 ? 0 : most_lines_in(unsound) + 1);
   }
-  survey.damaged = unsound > 0 || sound.end < last.end;
-  survey.end = std::max(survey.end, last.end);
+  scan.damaged = unsound > 0 || sound.end < last.end;
+  scan.end = std::max(scan.end, last.end);
   return {};
 }
 
-Result<Survey> survey_process(const std::string& directory, std::string name) {
-  Survey survey{std::move(name)};
+Result<FolderScan> scan_folder(const std::string& directory, std::string name) {
+  FolderScan scan{std::move(name)};
   std::map<LineNumber, std::uint64_t> sizes;
   std::set<LineNumber> bounds;
   std::error_code error;
+  scan.changed_at = fs::last_write_time(directory, error);
   for (const auto& entry : entries_of(directory, error)) {
     const auto number = parse_integer<LineNumber>(entry.path().stem().native());
     std::error_code gone;
@@ -95,23 +97,23 @@ Result<Survey> survey_process(const std::string& directory, std::string name) {
     if (entry.path() == segment_path(directory, *number)) {
       sizes[*number] = size;
     } else if (entry.path() == marker_path(directory, *number)) {
-      survey.marker = std::max(survey.marker.value_or(0), *number);
+      scan.marker = std::max(scan.marker.value_or(0), *number);
     } else {
       continue;
     }
     bounds.insert(*number);
-    survey.end = std::max(survey.end, *number);
+    scan.end = std::max(scan.end, *number);
   }
   // Any other failure is this process's alone, and its first write will tell of it.
   if (is_shortage(error.value())) return fail_errno(directory, error.value());
   for (const auto& [first, size] : sizes) {
     const auto next = bounds.upper_bound(first);
-    survey.segments.push_back({first, next == bounds.end() ? first : *next, size});
+    scan.segments.push_back({first, next == bounds.end() ? first : *next, size});
   }
-  if (survey.segments.empty()) return survey;
-  if (const Result<> checked = check_last_segment(directory, survey); !checked)
+  if (scan.segments.empty()) return scan;
+  if (const Result<> checked = check_last_segment(directory, scan); !checked)
     return std::unexpected(checked.error());
-  return survey;
+  return scan;
 }
 
 /// The names of the processes that have a folder here.
@@ -128,25 +130,26 @@ std::set<std::string> processes_in(const std::string& directory, std::error_code
   return names;
 }
 
-/// Adds what the spare directory knows.
-Result<> add_spare_marker(const std::string& directory, Survey& survey) {
-  const auto spare = survey_process(spare_directory(directory), {});
-  if (!spare) return std::unexpected(spare.error());
-  if (!spare->marker) return {};
-  survey.spare_marker = marker_path(spare_directory(directory), *spare->marker);
-  survey.end = std::max(survey.end, spare->end);
+/// Adds what the fallback directory knows.
+Result<> add_fallback_marker(const std::string& directory, FolderScan& scan) {
+  const auto fallback = scan_folder(fallback_directory(directory), {});
+  if (!fallback) return std::unexpected(fallback.error());
+  if (!fallback->marker) return {};
+  scan.fallback_marker = marker_path(fallback_directory(directory), *fallback->marker);
+  scan.end = std::max(scan.end, fallback->end);
   return {};
 }
 
-Loaded loaded_from(const Run& run, const Load& request, std::string_view bytes, std::uint64_t offset) {
-  const auto after = static_cast<std::uint64_t>(run.records.end() - bytes.begin());
-  return {Block::copy_of(run), {request.segment.first, run.end, offset + after}};
+SegmentRead::Outcome loaded_from(const LineRange& range, const SegmentRead& request, std::string_view bytes,
+                                 std::uint64_t offset) {
+  const auto after = static_cast<std::uint64_t>(range.records.end() - bytes.begin());
+  return {Block::copy_of(range), {request.segment.first, range.end, offset + after}};
 }
 
-std::optional<std::uint64_t> known_offset(const Load& request) {
+std::optional<std::uint64_t> known_offset(const SegmentRead& request) {
   if (request.direction == Direction::backward) return std::nullopt;
   if (request.at <= request.segment.first) return 0;
-  if (request.bookmark.segment != request.segment.first || request.bookmark.line != request.at)
+  if (request.bookmark.extent != request.segment.first || request.bookmark.line != request.at)
     return std::nullopt;
   return request.bookmark.offset;
 }
@@ -165,8 +168,8 @@ std::string process_directory(const std::string& journal_dir, std::string_view n
   return format("{}/{}{}", journal_dir, unencoded_mark, name);
 }
 
-std::string spare_directory(const std::string& directory) {
-  return format("{}/{}/{}", parent_directory(directory), spare_folder, base_name(directory));
+std::string fallback_directory(const std::string& directory) {
+  return format("{}/{}/{}", parent_directory(directory), fallback_folder, base_name(directory));
 }
 
 std::string segment_path(const std::string& directory, LineNumber first) {
@@ -177,71 +180,83 @@ std::string marker_path(const std::string& directory, LineNumber end) {
   return format("{}/{:020}.end", directory, end);
 }
 
-std::vector<Run> numbered_runs(std::string_view bytes, LineNumber first, LineNumber end) {
-  std::vector<Run> runs{Run::parse(bytes, first, end - first)};
-  const Run front = runs.front();
+std::vector<LineRange> numbered_ranges(std::string_view bytes, LineNumber first, LineNumber end) {
+  std::vector<LineRange> ranges{LineRange::parse(bytes, first, end - first)};
+  const LineRange front = ranges.front();
   std::string_view rest = bytes.substr(front.records.size());
   LineNumber number = front.end;
   while (!rest.empty() && front.end < end) {
-    const Run run = Run::parse(rest, number);
-    if (!run.empty()) runs.push_back(run);
-    rest.remove_prefix(run.empty() ? std::min(rest.find('\n'), rest.size() - 1) + 1 : run.records.size());
-    number = run.empty() ? number + 1 : run.end;
+    const LineRange range = LineRange::parse(rest, number);
+    if (!range.empty()) ranges.push_back(range);
+    rest.remove_prefix(range.empty() ? std::min(rest.find('\n'), rest.size() - 1) + 1 : range.records.size());
+    number = range.empty() ? number + 1 : range.end;
   }
-  if (number != end && runs.size() > 1) {
+  if (number != end && ranges.size() > 1) {
     // The damage made or destroyed newlines. Only the lines after all of it can be counted, from the end.
-    const Run back = runs.back();
+    const LineRange back = ranges.back();
     const std::uint64_t count = back.end - back.first;
     const std::size_t between = back.records.begin() - front.records.end();
-    runs.resize(1);
+    ranges.resize(1);
     if (back.records.end() == bytes.end() && count <= end - front.end &&
         end - front.end - count <= most_lines_in(between)) {
-      runs.push_back({end - count, end, back.records});
+      ranges.push_back({end - count, end, back.records});
     }
   }
-  if (front.empty()) runs.erase(runs.begin());
-  return runs;
+  if (front.empty()) ranges.erase(ranges.begin());
+  return ranges;
 }
 
-Result<std::vector<Survey>> survey_journal(const std::string& journal_dir) {
-  std::vector<Survey> surveys;
+Result<std::vector<FolderScan>> scan_journal(const std::string& journal_dir) {
+  std::vector<FolderScan> scans;
   std::error_code error;
   std::set<std::string> names = processes_in(journal_dir, error);
   if (error) return fail_errno(journal_dir, error.value());
-  const std::set<std::string> with_spare = processes_in(format("{}/{}", journal_dir, spare_folder), error);
-  names.insert(with_spare.begin(), with_spare.end());
+  const std::set<std::string> with_fallback =
+      processes_in(format("{}/{}", journal_dir, fallback_folder), error);
+  names.insert(with_fallback.begin(), with_fallback.end());
   for (const std::string& name : names) {
     const std::string directory = process_directory(journal_dir, name);
-    auto survey = survey_process(directory, name);
-    if (!survey) return std::unexpected(survey.error());
-    const Result<> added = with_spare.contains(name) ? add_spare_marker(directory, *survey) : Result<>();
+    auto scan = scan_folder(directory, name);
+    if (!scan) return std::unexpected(scan.error());
+    const Result<> added = with_fallback.contains(name) ? add_fallback_marker(directory, *scan) : Result<>();
     if (!added) return std::unexpected(added.error());
-    surveys.push_back(std::move(*survey));
+    scans.push_back(std::move(*scan));
   }
-  return surveys;
+  return scans;
 }
 
-Result<Loaded> load(const Load& request) {
-  const Extent& segment = request.segment;
-  if (const auto offset = known_offset(request)) {
-    const std::uint64_t size = std::min<std::uint64_t>(request.max_bytes, segment.bytes) + largest_record;
-    const auto bytes = read_part(request.path, *offset, size);
-    if (!bytes) return std::unexpected(bytes.error());
-    const LineNumber first = std::max(request.at, segment.first);
-    const Run run = Run::parse(*bytes, first, segment.end - first).head(request.max_bytes);
-    if (!run.empty()) return loaded_from(run, request, *bytes, *offset);
+void remove_process_files(const std::string& directory) {
+  for (const std::string& folder : {directory, fallback_directory(directory)}) {
+    std::error_code ignored;
+    for (const auto& entry : entries_of(folder, ignored)) {
+      const LineNumber number = parse_integer<LineNumber>(entry.path().stem().native()).value_or(0);
+      if (entry.path() == segment_path(folder, number) || entry.path() == marker_path(folder, number))
+        ::unlink(entry.path().c_str());
+    }
+    ::rmdir(folder.c_str());
   }
-  const auto bytes = read_part(request.path, 0, segment.bytes);
+}
+
+Result<SegmentRead::Outcome> SegmentRead::perform() const {
+  if (const auto offset = known_offset(*this)) {
+    const std::uint64_t size = std::min<std::uint64_t>(max_bytes, segment.bytes) + largest_record;
+    const auto bytes = read_part(path, *offset, size);
+    if (!bytes) return std::unexpected(bytes.error());
+    const LineNumber first = std::max(at, segment.first);
+    const LineRange range = LineRange::parse(*bytes, first, segment.end - first).head(max_bytes);
+    if (!range.empty()) return loaded_from(range, *this, *bytes, *offset);
+  }
+  const auto bytes = read_part(path, 0, segment.bytes);
   if (!bytes) return std::unexpected(bytes.error());
-  std::vector<Run> runs = numbered_runs(*bytes, segment.first, segment.end);
-  const bool forward = request.direction == Direction::forward;
-  if (!forward) std::ranges::reverse(runs);
-  for (const Run& whole : runs) {
-    const Run run = slice(whole, request.at, request.direction, request.max_bytes);
-    if (!run.empty()) return loaded_from(run, request, *bytes, 0);
+  std::vector<LineRange> ranges = numbered_ranges(*bytes, segment.first, segment.end);
+  const bool forward = direction == Direction::forward;
+  if (!forward) std::ranges::reverse(ranges);
+  for (const LineRange& whole : ranges) {
+    const LineRange range = slice(whole, at, direction, max_bytes);
+    if (!range.empty()) return loaded_from(range, *this, *bytes, 0);
   }
   const LineNumber far_end = forward ? segment.end : segment.first;
-  return Loaded{Block::copy_of({far_end, far_end})};
+  return Outcome{Block::copy_of({far_end, far_end})};
 }
 
 }  // namespace pillion::logs

@@ -15,6 +15,9 @@ namespace {
 constexpr std::uint64_t written_cache_bound = std::uint64_t{2} << 20U;
 constexpr std::uint64_t cache_bound = std::uint64_t{6} << 20U;
 
+/// An orphan stays while a Browser has yet to show its last lines, unless this many are younger.
+constexpr std::size_t viewed_orphan_bound = 1000;
+
 /// The same records with secrets hidden. No line may be added, so one that grows too long is cut.
 std::string with_secrets_hidden(std::string_view records, Masks& masks) {
   std::string hidden;
@@ -41,25 +44,26 @@ Result<std::unique_ptr<Store>> Store::open(Scheduler& scheduler, Executor& disk,
   if (!made && is_out_of_room(made.error())) return store;
   if (!made) return std::unexpected(made.error());
 
-  const auto surveys = survey_journal(journal_dir);
-  if (!surveys) return std::unexpected(surveys.error());
-  for (const Survey& survey : *surveys) {
-    const std::string directory = process_directory(journal_dir, survey.name);
-    store->logs_.try_emplace(survey.name, *store, survey.name, Shelf(directory, survey, writing), survey.end,
-                             survey.damaged);
-    if (survey.damaged && writing) {
+  auto scans = scan_journal(journal_dir);
+  if (!scans) return std::unexpected(scans.error());
+  std::ranges::stable_sort(*scans, {}, &FolderScan::changed_at);
+  for (const FolderScan& scan : *scans) {
+    const std::string directory = process_directory(journal_dir, scan.name);
+    const auto made_log =
+        store->logs_.try_emplace(scan.name, *store, SegmentIndex(directory, scan, writing), scan);
+    store->orphans_.push_back(&made_log.first->second);
+    if (scan.damaged && writing) {
       log::warning("{} is damaged or was cut short; the lines concerned are lost",
-                   segment_path(directory, survey.segments.back().first));
+                   segment_path(directory, scan.segments.back().first));
     }
   }
   return store;
 }
 
 Store::Store(Scheduler& scheduler, Executor& disk, Policy policy)
-    : scheduler_(scheduler), policy_(std::move(policy)), chores_(scheduler, [this] {
-        make_room();
-        for (const auto& done : std::exchange(flushed_, {})) done();
-      }) {
+    : scheduler_(scheduler),
+      policy_(std::move(policy)),
+      clean_up_(scheduler, [this] { run_or_retry(clean_up_, [this] { clean_up(); }); }) {
   if (!policy_.journal_dir.empty()) journal_ = std::make_unique<Journal>(scheduler, disk, *this);
 }
 
@@ -68,20 +72,36 @@ Store::~Store() = default;
 Log& Store::log(const std::string& name) {
   auto found = logs_.find(name);
   if (found == logs_.end()) {
-    Shelf shelf(process_directory(policy_.journal_dir, name), Survey{name}, false);
-    found = logs_.try_emplace(name, *this, name, std::move(shelf), 0, false).first;
-    log_added.notify();
+    const FolderScan nothing{name};
+    SegmentIndex index(process_directory(policy_.journal_dir, name), nothing, false);
+    found = logs_.try_emplace(name, *this, std::move(index), nothing).first;
   }
-  found->second.adopt();
-  return found->second;
+  Log& log = found->second;
+  if (log.state != Log::State::orphaned) return log;
+  orphans_.remove(&log);
+  log.state = Log::State::opening;
+  knows_processes_ = true;
+  clean_up_soon();
+  process_added.notify();
+  return log;
+}
+
+void Store::forget(const std::string& name) {
+  const auto found = logs_.find(name);
+  if (found == logs_.end() || found->second.state == Log::State::orphaned) return;
+  Log& log = found->second;
+  orphans_.push_back(&log);
+  log.state = Log::State::orphaned;
+  clean_up_soon();
+  log.changed.notify();  // A follower then shows the last lines and lets go.
 }
 
 bool Store::import(const std::string& name, LineNumber first, std::string_view records) {
-  const Run run = Run::parse(records, first);
-  if (first > highest_line || run.records.size() != records.size()) return false;
+  const LineRange lines = LineRange::parse(records, first);
+  if (first > highest_line || lines.records.size() != records.size()) return false;
   Log& log = this->log(name);
   log.skip_to(first);
-  const Run unknown = run.from(log.end());
+  const LineRange unknown = lines.from(log.end());
   const bool has_secrets = masks.occur_in(unknown.records);
   const std::string hidden = has_secrets ? with_secrets_hidden(unknown.records, masks) : "";
   log.append(has_secrets ? hidden : unknown.records, unknown.end - unknown.first);
@@ -103,18 +123,18 @@ void Store::make_room() {
   const bool chose = usage.memory <= bound || had_memory_for([&] {
                        // Going a little below the bound spreads the cost of looking at every process over
                        // many reads.
-                       shed(Log::Tier::memory, bound - (bound / 32), Log::Spare::Need::owed);
+                       shed(Tier::memory, bound - (bound / 32), DropPriority::Status::owed);
                      });
   if (chose) return;
   for (auto& [name, log] : logs_) {
-    while (log.spare(Log::Tier::memory)) log.drop_oldest(Log::Tier::memory);
+    while (log.drop_priority(Tier::memory)) log.drop_oldest(Tier::memory);
   }
 }
 
 void Store::flush(std::function<void()> done) {
   if (journal_) return journal_->flush(std::move(done));
   flushed_.push_back(std::move(done));
-  chores_.soon();
+  clean_up_soon();
 }
 
 void Store::restore_markers() {
@@ -123,17 +143,19 @@ void Store::restore_markers() {
   }
 }
 
-void Store::shed(Log::Tier tier, std::uint64_t target, Log::Spare::Need least,
+void Store::shed(Tier tier, std::uint64_t target, DropPriority::Status least,
                  const std::function<void(Log&)>& before_loss) {
-  const std::uint64_t& used = tier == Log::Tier::memory ? usage.memory : usage.disk;
+  const std::uint64_t& used = tier == Tier::memory ? usage.memory : usage.disk;
   if (used <= target) return;
-  std::priority_queue<std::pair<Log::Spare, Log*>> candidates;
+  // The name decides a tie, so that a simulation repeats exactly.
+  std::priority_queue<std::tuple<DropPriority, std::string_view, Log*>> candidates;
   const auto consider = [&](Log& log) {
-    if (const auto spare = log.spare(tier); spare && spare->need >= least) candidates.emplace(*spare, &log);
+    const auto priority = log.drop_priority(tier);
+    if (priority && priority->status >= least) candidates.emplace(*priority, log.name(), &log);
   };
   for (auto& [name, log] : logs_) consider(log);
   while (used > target && !candidates.empty()) {
-    Log* loser = candidates.top().second;
+    Log* loser = std::get<Log*>(candidates.top());
     candidates.pop();
     if (before_loss) before_loss(*loser);
     loser->drop_oldest(tier);
@@ -142,11 +164,41 @@ void Store::shed(Log::Tier tier, std::uint64_t target, Log::Spare::Need least,
 }
 
 void Store::on_append(Log& log) {
-  if (usage.memory > memory_bound()) chores_.soon();
+  if (usage.memory > memory_bound()) clean_up_soon();
   if (journal_) journal_->want_write(log);
 }
 
-void Store::want_load(Log& log) { journal_->want_load(log); }
+void Store::want_load(std::weak_ptr<PendingLoad> load) { journal_->want_load(std::move(load)); }
+
+void Store::clean_up_soon() {
+  if (!clean_up_.pending()) clean_up_.soon();
+}
+
+void Store::clean_up() {
+  for (auto& [name, log] : logs_) {
+    if (log.state == Log::State::opening) log.state = Log::State::open;
+    log.free_released();
+  }
+  make_room();
+  if (knows_processes_) remove_old_orphans();
+  for (const auto& done : std::exchange(flushed_, {})) done();
+}
+
+void Store::remove_old_orphans() {
+  auto orphan = orphans_.begin();
+  for (std::size_t left = orphans_.size(); left > orphans_kept(); --left) {
+    Log& log = **orphan;
+    const bool is_viewed = log.has_cursors() && left <= viewed_orphan_bound;
+    if (is_viewed || (journal_ && journal_->is_writing(log))) {
+      ++orphan;
+      continue;
+    }
+    log.changed.notify();  // A Browser may be waiting for a load that will never finish.
+    if (journal_) journal_->remove(log);
+    orphan = orphans_.erase(orphan);
+    logs_.erase(logs_.find(log.name()));
+  }
+}
 
 bool Store::can_cache_written() const {
   return usage.cache < scaled_to_limits(written_cache_bound) && !memory_is_scarce();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <list>
 #include <map>
 #include <memory>
 #include <string>
@@ -20,11 +21,12 @@ class Store {
  public:
   struct Policy {
     std::string journal_dir{};
-    bool shipped = false;
-    bool browsed = false;
-    bool read_only = false;  ///< For looking at a journal: nothing is added, mended or warned of.
+    bool shipped = false;    ///< Captured streams are stored, even if nothing else would need them.
+    bool browsed = false;    ///< Without a journal, the newest lines stay for `pillion logs`.
+    bool read_only = false;  ///< For looking at a journal: nothing is added, repaired or warned of.
     std::uint64_t memory_bound = scaled_to_limits(std::uint64_t{16} << 20U);
     std::uint64_t disk_bound = std::uint64_t{256} << 20U;
+    std::size_t orphan_bound = 100;  ///< How many names that have no process keep their journals.
     WriteGuard guard{};
   };
 
@@ -38,18 +40,27 @@ class Store {
     std::uint64_t writable() const { return memory - stuck; }
   };
 
-  /// Blocks while it surveys the journal.
+  /// Blocks while it scans the journal.
   static Result<std::unique_ptr<Store>> open(Scheduler& scheduler, Executor& disk, Policy policy);
   Store(Scheduler& scheduler, Executor& disk, Policy policy);
   ~Store();
 
+  Scheduler& scheduler() const { return scheduler_; }
   const Policy& policy() const { return policy_; }
   bool has_journal() const { return journal_ != nullptr; }
   const std::map<std::string, Log>& logs() const { return logs_; }
   std::map<std::string, Log>& logs() { return logs_; }
 
-  /// The Log of a process that exists, made if need be. It lasts as long as the Store.
+  /// The Log of a process that exists, made if need be. It lasts until `forget`. Ask for all the first
+  /// processes on one turn of the loop: the journals of other names count as orphans from the next.
   Log& log(const std::string& name);
+
+  /// The process is gone for good, and has no Reader. Its Log is an orphan: it is still written and can be
+  /// browsed, until it is removed, with its files, for the `orphan_bound` or for want of a journal.
+  void forget(const std::string& name);
+
+  /// How many of the Logs are not orphans.
+  std::size_t process_count() const { return logs_.size() - orphans_.size(); }
 
   /// Stores records that another Pillion made, the first of them as line `first`. Those below the
   /// present end are known already and are passed over. False, and nothing stored, if one is malformed.
@@ -70,29 +81,37 @@ class Store {
   /// Makes each Log's highest marker again if it is gone, even with no new line to write.
   void restore_markers();
 
-  /// Drops lines that are needed no more than `least` says until the tier takes `target` bytes at most.
+  /// Drops lines whose status is `least` or above until the tier takes `target` bytes at most.
   /// `before_loss` is told of each Log that is about to lose some.
-  void shed(Log::Tier tier, std::uint64_t target, Log::Spare::Need least,
+  void shed(Tier tier, std::uint64_t target, DropPriority::Status least,
             const std::function<void(Log&)>& before_loss = {});
 
   // For the Logs and the Journal.
   void on_append(Log& log);
-  void want_load(Log& log);
+  void want_load(std::weak_ptr<PendingLoad> load);
+  void clean_up_soon();
+  bool has_too_many_orphans() const { return orphans_.size() > orphans_kept(); }
   bool can_cache_written() const;
   void make_room_in_cache();
 
   Masks masks;
   Gate gate;  ///< Closed while a healthy disk catches up.
-  Observers log_added;
+  Observers process_added;
   Usage usage;
 
  private:
+  std::size_t orphans_kept() const { return journal_ ? policy_.orphan_bound : 0; }
+  void clean_up();
+  void remove_old_orphans();
+
   Scheduler& scheduler_;
   Policy policy_;
   std::map<std::string, Log> logs_;
+  std::list<Log*> orphans_;       // The oldest first.
+  bool knows_processes_ = false;  // Until then every Log only seems an orphan.
   std::unique_ptr<Journal> journal_;
   std::vector<std::function<void()>> flushed_;
-  Timer chores_;
+  Timer clean_up_;
 };
 
 }  // namespace pillion::logs

@@ -12,7 +12,7 @@ const WriteFailures::Failure* WriteFailures::of(const Log& log) const {
   return failure ? &*failure : nullptr;
 }
 
-void WriteFailures::note(const Log& log, const Errand::Outcome& outcome, Instant now) {
+void WriteFailures::note(const Log& log, const SegmentWrite::Outcome& outcome, Instant now) {
   if (!outcome.error && of(log) == nullptr) return;
   History& history = histories_[&log];
   const bool progressed = !outcome.error || !outcome.written.empty();
@@ -33,7 +33,7 @@ void WriteFailures::note(const Log& log, const Errand::Outcome& outcome, Instant
   // A folder that has only just recovered does not get to hold up the children again.
   const bool relapsed = history.last_lasting && now - *history.last_lasting < 1min;
   // Nor does one that takes a little now and then.
-  const bool is_given_up = failure.is_hopeless() || failure.waited >= 1s;
+  const bool is_given_up = failure.has_used_quick_tries() || failure.waited >= 1s;
   failure.lasting = failure.lasting || is_given_up || failure.disk_full || relapsed;
   if (is_given_up) history.last_lasting = now;
   if (failure.disk_full) {

@@ -3,7 +3,7 @@
 #include <map>
 
 #include "base/complaint.hpp"
-#include "logs/shelf.hpp"
+#include "logs/segment_index.hpp"
 
 namespace pillion::logs {
 
@@ -21,14 +21,15 @@ class WriteFailures {
     bool disk_full = false;
     bool lasting = false;  ///< No child waits for this Log any more.
 
-    /// The quick tries are used up.
-    bool is_hopeless() const { return tries >= 6; }
+    bool has_used_quick_tries() const { return tries >= 6; }
   };
 
   const Failure* of(const Log& log) const;
 
   /// Takes the outcome of each write.
-  void note(const Log& log, const Errand::Outcome& outcome, Instant now);
+  void note(const Log& log, const SegmentWrite::Outcome& outcome, Instant now);
+
+  void forget(const Log& log) { histories_.erase(&log); }
 
  private:
   struct History {

@@ -8,9 +8,9 @@ namespace {
 
 using namespace pillion::logs;
 
-bool is_consistent(const Run& run) {
-  const Run again = Run::parse(run.records, run.first);
-  return again.end == run.end && again.records == run.records;
+bool is_consistent(const LineRange& range) {
+  const LineRange again = LineRange::parse(range.records, range.first);
+  return again.end == range.end && again.records == range.records;
 }
 
 }  // namespace
@@ -20,12 +20,12 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   const std::string_view bytes(reinterpret_cast<const char*>(data + 1), size - 1);
   LineNumber next = 100;
   const LineNumber end = next + (data[0] % 16U);
-  for (const Run& run : numbered_runs(bytes, next, end)) {
-    if (run.first < next || run.empty() || run.end > end || !is_consistent(run)) std::abort();
+  for (const LineRange& range : numbered_ranges(bytes, next, end)) {
+    if (range.first < next || range.empty() || range.end > end || !is_consistent(range)) std::abort();
     for (const auto direction : {Direction::forward, Direction::backward}) {
-      if (!is_consistent(slice(run, run.first + 1, direction, data[0]))) std::abort();
+      if (!is_consistent(slice(range, range.first + 1, direction, data[0]))) std::abort();
     }
-    next = run.end;
+    next = range.end;
   }
   return 0;
 }

@@ -19,10 +19,10 @@ std::string records_of(std::string_view bytes, std::size_t step) {
   for (std::size_t at = 0; at < bytes.size(); at += step) splitter.feed(bytes.substr(at, step), batch);
   if (splitter.preview().contains(secret)) std::abort();
   splitter.finish(batch);
-  const Run run = Run::parse(batch.records(), 0);
-  if (run.end != batch.count() || run.records != batch.records() || run.records.contains(secret))
+  const LineRange range = LineRange::parse(batch.records(), 0);
+  if (range.end != batch.count() || range.records != batch.records() || range.records.contains(secret))
     std::abort();
-  return std::string(run.records);
+  return std::string(range.records);
 }
 
 }  // namespace

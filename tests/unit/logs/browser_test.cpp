@@ -1,5 +1,5 @@
+#include "logs/browser.hpp"
 #include "base/text.hpp"
-#include "logs/merger.hpp"
 #include "unit/logs/rig.hpp"
 
 namespace pillion::logs {
@@ -24,7 +24,7 @@ struct BrowserRig : StoreRig {
   }
 
   std::unique_ptr<Browser> browse(Query query) {
-    return std::move(Merger::open(loop, disk, *store, std::move(query), [this] { more = true; }).value());
+    return std::move(Browser::open(*store, std::move(query), [this] { more = true; }).value());
   }
 
   /// Pulls to the end, or until there is this much.
@@ -59,7 +59,7 @@ TEST_CASE_FIXTURE(BrowserRig, "the last lines are merged by time, from the disk 
   }
   CHECK(pull(*browse({})) == last_shown(606));
   CHECK(pull(*browse({.names = {"web"}, .last = 1})) == shown.back());
-  CHECK(!Merger::open(loop, disk, *store, {.names = {"wbe"}}, {}));
+  CHECK(!Browser::open(*store, {.names = {"wbe"}}, {}));
 }
 
 TEST_CASE_FIXTURE(BrowserRig, "a follower gets new lines, a burst, and new processes") {
@@ -102,6 +102,18 @@ TEST_CASE_FIXTURE(BrowserRig, "each loss is shown in its place, with its count")
   CHECK(pull(*browse({})) == loss("3 lines") + line(message_for(3)) + loss("1 line") + end);
   CHECK(pull(*browse({.last = 1})) == end);
   CHECK(said.lines().empty());
+}
+
+TEST_CASE_FIXTURE(BrowserRig, "damage between segments is passed in both directions") {
+  open_journal();
+  for (int round = 0; round < 3; ++round) write("web", 50);
+  std::filesystem::resize_file(segment_path(dir / "web", 0), 4950);
+  std::filesystem::resize_file(segment_path(dir / "web", 50), 0);
+  open_journal();
+  const std::string text = pull(*browse({.last = 51}));
+  CHECK(std::ranges::count(text, '\n') == 52);
+  CHECK(text.contains(message_for(48)));
+  CHECK(text.contains("dropped 51 lines"));
 }
 
 TEST_CASE_FIXTURE(BrowserRig, "a journal is printed with no Pillion running, and is left as it is") {

@@ -65,6 +65,7 @@ struct HubRig {
 
 TEST_CASE_FIXTURE(HubRig, "the raw console is byte-exact while the stored lines are clean") {
   open({.shipped = true});
+  const auto reader = hub->output("web", Capture::both).lines().open_reader();
   hub->hide("hunter22");
   say("web", Source::out, "\x1b[1mhunter22\xff\r\nPassword: ");
   say("web", Source::err, "oops\n");
@@ -148,6 +149,14 @@ TEST_CASE_FIXTURE(HubRig, "a diagnostic waits for the end of a child's line, but
   hub->diagnose(log::Level::info, "two\n");
   await("err", "two\n");
   CHECK(text("err") == "half and half\none\nprompt\ntwo\n");
+}
+
+TEST_CASE_FIXTURE(HubRig, "a forgotten process leaves nothing in a hub without a journal") {
+  open({.browsed = true});
+  say("web", Source::out, "last\n");
+  hub->forget("web");
+  REQUIRE(test::run_until(loop, [&] { return hub->store().logs().empty(); }));
+  CHECK(hub->output("web", Capture::both).lines().end() == 0);
 }
 
 TEST_CASE_FIXTURE(HubRig, "imported records keep their numbers, once, and must be well-formed") {

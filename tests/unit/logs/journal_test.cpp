@@ -44,7 +44,6 @@ TEST_CASE_FIXTURE(JournalRig, "lines and their numbers outlast a restart, in pri
   write("web", 10);
   open_journal();
   CHECK(lines("web") == numbered(0, 120));
-  CHECK(store->log("web").bytes_from(60) == 6000);
   CHECK(fs::file_size(segment(100)) == 2000);
   CHECK(fs::status(segment(0)).permissions() == static_cast<fs::perms>(0600));
   CHECK(fs::status(dir / "web").permissions() == static_cast<fs::perms>(0700));
@@ -73,7 +72,7 @@ TEST_CASE_FIXTURE(JournalRig, "a bad folder's lines give way to a neighbour's, a
   }
   CHECK(store->gate.is_open());
   add_lines(store->log("web"), 2000);
-  store->log("web").release(2000);
+  reader("web").release(2000);
   store->make_room();
   flush();
   CHECK(said.count("cannot write the journal") == 4);
@@ -104,7 +103,7 @@ TEST_CASE_FIXTURE(JournalRig, "a want of descriptors delays a write or a load, a
   ::getrlimit(RLIMIT_NOFILE, &usual);
   const rlimit none{0, usual.rlim_max};
   ::setrlimit(RLIMIT_NOFILE, &none);
-  const bool was_at_hand = !store->log("web").read(0, 1).records.empty();
+  const bool was_at_hand = !reader("web").read(0, 1).records.empty();
   write("web", 10);
   ::setrlimit(RLIMIT_NOFILE, &usual);
   CHECK(!was_at_hand);
@@ -133,7 +132,7 @@ TEST_CASE_FIXTURE(JournalRig, "writes that fail or find no memory at random stor
 TEST_CASE_FIXTURE(JournalRig, "no child waits long for a folder that takes a little now and then") {
   const Log& log = store->log("web");
   WriteFailures failures;
-  Errand::Outcome outcome{.error = Error{"the disk", EIO}};
+  SegmentWrite::Outcome outcome{.error = Error{"the disk", EIO}};
   Instant now;
   for (unsigned tries = 0; now < Instant() + 1s; ++tries) {
     outcome.written.resize(tries % 4 == 0 ? 1 : 0);
@@ -208,7 +207,7 @@ TEST_CASE_FIXTURE(JournalRig, "an empty last segment after skipped numbers is pa
   open_journal();
   store->log("web").skip_to(30);
   write("web", 10);
-  CHECK(store->log("web").read(10, 1).first == 30);
+  CHECK(reader("web").read(10, 1).first == 30);
   CHECK(lines("web") == numbered(0, 10) + numbered(30, 40));
 }
 
@@ -219,7 +218,9 @@ TEST_CASE_FIXTURE(JournalRig, "a thousand backlogs are read back with no descrip
   for (int index = 0; index < 1000; ++index) add_lines(store->log(std::to_string(index)), 20);
   flush();
   open_journal(256U << 20U);
-  const auto is_at_hand = [](auto& entry) { return entry.second.read(0, 1U << 20U).records.size() == 2000; };
+  const auto is_at_hand = [this](auto& entry) {
+    return reader(entry.first).read(0, 1U << 20U).records.size() == 2000;
+  };
   CHECK(test::run_until(loop, [&] { return std::ranges::count_if(store->logs(), is_at_hand) == 1000; }));
   CHECK(descriptors() == before);
 }
@@ -235,9 +236,10 @@ TEST_CASE_FIXTURE(JournalRig, "files removed under a running journal are made ag
 TEST_CASE_FIXTURE(JournalRig, "past the bound go old processes, released lines, then the noisiest's oldest") {
   write("old", 1000);
   open_journal();
+  for (const char* name : {"quiet", "sent", "web"}) reader(name);
   write("quiet", 1000);
   write("sent", 1000);
-  store->log("sent").release(1000);
+  reader("sent").release(1000);
   for (int round = 0; round < 16; ++round) write("web", 500);
   CHECK(store->logs().at("old").begin() == 1000);
   CHECK(store->log("sent").begin() == 0);
@@ -317,7 +319,7 @@ TEST_CASE_FIXTURE(JournalRig,
     write("web", 1 + (random() % 30));
     written = log.end();
     if (random() % 4 != 0) continue;
-    const std::string last = segment(survey_journal(dir.path())->front().segments.back().first);
+    const std::string last = segment(scan_journal(dir.path())->front().segments.back().first);
     if (random() % 2 == 0) fs::resize_file(last, fs::file_size(last) - (random() % 100));
     add_lines(log, 3);
     open_journal();
@@ -325,6 +327,16 @@ TEST_CASE_FIXTURE(JournalRig,
   const Numbered found = lines("web");
   CHECK(found.size() > 2000);
   CHECK(std::ranges::all_of(found, [](const auto& line) { return line.second == message_for(line.first); }));
+}
+
+TEST_CASE_FIXTURE(StoreRig, "a record that is tagged as partial is read as an ordinary line") {
+  fs::create_directory(dir / "web");
+  const std::string time = "2027-01-02T09:10:55.123456Z";
+  dir.write("web/00000000000000000000.log", format("{0} stdout P a\n{0} stderr P b\n{0} stdout F c\n", time));
+  open_journal();
+  CHECK(lines("web") == Numbered{{0, "a"}, {1, "b"}, {2, "c"}});
+  CHECK(said.lines().empty());
+  CHECK(record_size(time + " stdout X a\n") == 0);
 }
 
 TEST_CASE_FIXTURE(StoreRig, "a journal of format version 1 opens whole") {

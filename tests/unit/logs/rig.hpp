@@ -74,6 +74,7 @@ struct TestPipe {
 /// A Store on the real loop, which can be opened again as after a restart.
 struct StoreRig {
   void open(Store::Policy policy) {
+    readers.clear();
     store.reset();
     auto opened = Store::open(loop, disk, std::move(policy));
     REQUIRE(opened);
@@ -96,6 +97,13 @@ struct StoreRig {
     flush();
   }
 
+  /// A Reader that stays open, as Core's does.
+  Reader& reader(const std::string& name) {
+    auto& held = readers[name];
+    if (!held) held = store->log(name).open_reader();
+    return *held;
+  }
+
   Numbered lines(const std::string& name) { return read_all(loop, store->log(name)); }
 
   /// Holds up the disk's thread for as long as the result is kept.
@@ -110,6 +118,7 @@ struct StoreRig {
   os::Loop loop;
   os::Worker disk{loop};
   std::unique_ptr<Store> store;
+  std::map<std::string, std::unique_ptr<Reader>> readers;
 };
 
 }  // namespace pillion::logs

@@ -24,7 +24,7 @@ Texts messages_of(const Texts& chunks, const Texts& secrets = {}) {
   batch.begin({}, Source::out);
   for (const std::string& chunk : chunks) splitter.feed(chunk, batch);
   splitter.finish(batch);
-  REQUIRE(Run::parse(batch.records(), 0).end == batch.count());
+  REQUIRE(LineRange::parse(batch.records(), 0).end == batch.count());
   Texts messages;
   for (auto records = batch.records(); !records.empty();)
     messages.emplace_back(Record::take(records).message);

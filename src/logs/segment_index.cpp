@@ -1,4 +1,4 @@
-#include "logs/shelf.hpp"
+#include "logs/segment_index.hpp"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -76,68 +76,69 @@ Result<> write_blocks(const Fd& file, const std::string& path, std::span<const B
 }
 
 /// Writes as many of the blocks as belong in one segment, and takes them off.
-Result<> write_segment(const Errand& errand, std::span<const Block>& blocks, Errand::Outcome& outcome) {
+Result<> write_segment(const SegmentWrite& write, std::span<const Block>& blocks,
+                       SegmentWrite::Outcome& outcome) {
   const bool is_first = outcome.written.empty();
-  Extent segment = errand.open.value_or(Extent{});
+  Extent segment = write.open.value_or(Extent{});
   Fd file;
-  if (is_first && errand.open && fitting(blocks, segment, errand.segment_size) > 0) {
-    file = reopen(errand.directory, segment);
+  if (is_first && write.open && fitting(blocks, segment, write.segment_size) > 0) {
+    file = reopen(write.directory, segment);
   }
   if (!file) segment = {blocks.front().first, blocks.front().first, 0, blocks.front().position};
-  const std::string path = segment_path(errand.directory, segment.first);
-  const auto batch = blocks.first(fitting(blocks, segment, errand.segment_size));
+  const std::string path = segment_path(write.directory, segment.first);
+  const auto batch = blocks.first(fitting(blocks, segment, write.segment_size));
   blocks = blocks.subspan(batch.size());
 
   // The marker moves first: after a crash the numbers are then known to be used, and none is given out again.
-  const bool leave_marker = (errand.marker_in_use || !is_first) && outcome.marker != segment.end;
+  const bool leave_marker = (write.marker_in_use || !is_first) && outcome.marker != segment.end;
   Result<> result =
-      put_marker(errand.directory, leave_marker ? std::nullopt : outcome.marker, batch.back().end);
+      put_marker(write.directory, leave_marker ? std::nullopt : outcome.marker, batch.back().end);
   if (!result) return result;
   outcome.marker = batch.back().end;
 
   if (!file) file = open_to_append(path, O_CREAT | O_TRUNC);
   Extent& grown = outcome.written.emplace_back(segment);
   result = file ? write_blocks(file, path, batch, grown) : fail_errno(path);
-  if (!result && put_marker(errand.directory, outcome.marker, grown.end)) outcome.marker = grown.end;
+  if (!result && put_marker(write.directory, outcome.marker, grown.end)) outcome.marker = grown.end;
   if (grown.bytes == 0) ::unlink(path.c_str());
   return result;
 }
 
-/// Puts the further marker at the errand's end: in the process's directory, or else in the spare one.
-Result<> put_end_marker(const Errand& errand, Errand::Outcome& outcome) {
-  const std::string old = outcome.end_marker.value_or(errand.end_marker);
-  for (const std::string& directory : {errand.directory, spare_directory(errand.directory)}) {
-    std::string path = marker_path(directory, errand.end);
+/// Puts the extra marker at the write's end: in the process's directory, or else in the fallback one.
+Result<> put_extra_marker(const SegmentWrite& write, SegmentWrite::Outcome& outcome) {
+  const std::string old = outcome.extra_marker.value_or(write.extra_marker);
+  for (const std::string& directory : {write.directory, fallback_directory(write.directory)}) {
+    std::string path = marker_path(directory, write.end);
     if (::rename(old.c_str(), path.c_str()) != 0 && !make_empty_file(path)) continue;
     if (old != path) ::unlink(old.c_str());
-    outcome.end_marker = std::move(path);
+    outcome.extra_marker = std::move(path);
     return {};
   }
   const int cause = errno;
-  return fail_errno(errand.directory, cause);
+  return fail_errno(write.directory, cause);
 }
 
-Result<> write_errand(const Errand& errand, Errand::Outcome& outcome) {
-  for (const std::string& path : errand.removals) ::unlink(path.c_str());
+Result<> change_files(const SegmentWrite& write, SegmentWrite::Outcome& outcome) {
+  for (const std::string& path : write.removals) ::unlink(path.c_str());
   // Left among the lines that are about to be written, it would cut their segment short.
-  const bool has_end_marker = !errand.end_marker.empty();
-  if (has_end_marker && !put_end_marker(errand, outcome)) ::unlink(errand.end_marker.c_str());
+  const bool has_extra_marker = !write.extra_marker.empty();
+  if (has_extra_marker && !put_extra_marker(write, outcome)) ::unlink(write.extra_marker.c_str());
 
-  if (errand.blocks.empty() && errand.marker && !file_exists(marker_path(errand.directory, *errand.marker)))
+  if (write.blocks.empty() && write.marker && !file_exists(marker_path(write.directory, *write.marker)))
     outcome.marker.reset();
 
   Result<> result;
-  for (std::span<const Block> rest = errand.blocks; !rest.empty() && result;)
-    result = write_segment(errand, rest, outcome);
+  for (std::span<const Block> rest = write.blocks; !rest.empty() && result;)
+    result = write_segment(write, rest, outcome);
 
-  if (outcome.marker.value_or(0) < errand.end) {
-    const Result<> marked = put_end_marker(errand, outcome);
+  if (outcome.marker.value_or(0) < write.end) {
+    const Result<> marked = put_extra_marker(write, outcome);
     return result ? marked : result;
   }
-  if (has_end_marker) {
-    if (outcome.end_marker && outcome.end_marker != marker_path(errand.directory, errand.end))
-      ::unlink(outcome.end_marker->c_str());
-    outcome.end_marker = "";
+  if (has_extra_marker) {
+    if (outcome.extra_marker && outcome.extra_marker != marker_path(write.directory, write.end))
+      ::unlink(outcome.extra_marker->c_str());
+    outcome.extra_marker = "";
   }
   return result;
 }
@@ -152,11 +153,11 @@ bool is_full(const std::string& journal_dir) {
 
 }  // namespace
 
-Errand::Outcome Errand::carry_out(const WriteGuard& guard) const {
+SegmentWrite::Outcome SegmentWrite::perform(const WriteGuard& guard) const {
   Outcome outcome{.marker = marker};
   try {
     Result<> result = guard ? guard() : Result<>();
-    if (result) result = write_errand(*this, outcome);
+    if (result) result = change_files(*this, outcome);
     if (!result) outcome.error = std::move(result.error());
     outcome.disk_full =
         outcome.error && is_out_of_room(*outcome.error) && is_full(parent_directory(directory));
@@ -169,28 +170,24 @@ Errand::Outcome Errand::carry_out(const WriteGuard& guard) const {
   return outcome;
 }
 
-Shelf::Shelf(std::string directory, const Survey& survey, bool mend)
+SegmentIndex::SegmentIndex(std::string directory, const FolderScan& scan, bool repair)
     : directory_(std::move(directory)),
-      segments_(survey.segments),
-      marker_(survey.marker),
-      end_marker_(survey.spare_marker),
-      appendable_(!survey.damaged) {
+      segments_(scan.segments),
+      marker_(scan.marker),
+      extra_marker_(scan.fallback_marker),
+      appendable_(!scan.damaged) {
   std::uint64_t position = 0;
   for (Extent& segment : segments_) {
     segment.position = std::exchange(position, position + segment.bytes);
     size_ += room_for(segment);
   }
-  if (!mend || survey.end == marker_.value_or(0)) return;
+  if (!repair || scan.end == marker_.value_or(0)) return;
   // A marker inside the last segment would cut it short once another segment follows.
   const bool stale = !segments_.empty() && marker_ > segments_.back().first && marker_ < segments_.back().end;
-  if (put_marker(directory_, stale ? marker_ : std::nullopt, survey.end)) marker_ = survey.end;
+  if (put_marker(directory_, stale ? marker_ : std::nullopt, scan.end)) marker_ = scan.end;
 }
 
-Load Shelf::request(const Extent& segment, LineNumber at, Direction direction, std::size_t max_bytes) const {
-  return {segment_path(directory_, segment.first), segment, at, direction, max_bytes};
-}
-
-void Shelf::drop_oldest() {
+void SegmentIndex::drop_oldest() {
   const Extent oldest = segments_.front();
   std::string segment = segment_path(directory_, oldest.first);
   std::string marker = marker_path(directory_, oldest.end);
@@ -201,19 +198,19 @@ void Shelf::drop_oldest() {
   if (marker_ != oldest.end) removals_.push_back(std::move(marker));
 }
 
-Errand Shelf::errand(std::vector<Block> blocks, LineNumber end, std::uint64_t segment_size) {
+SegmentWrite SegmentIndex::plan_write(std::vector<Block> blocks, LineNumber end, std::uint64_t segment_size) {
   segments_.reserve(segments_.size() + blocks.size());
-  Errand errand{directory_, removals_, std::move(blocks), segment_size};
-  errand.end = end;
-  errand.end_marker = end_marker_;
-  errand.marker = marker_;
-  if (segments_.empty()) return errand;
-  errand.marker_in_use = marker_ == segments_.back().end;
-  if (appendable_) errand.open = segments_.back();
-  return errand;
+  SegmentWrite write{directory_, removals_, std::move(blocks), segment_size};
+  write.end = end;
+  write.extra_marker = extra_marker_;
+  write.marker = marker_;
+  if (segments_.empty()) return write;
+  write.marker_in_use = marker_ == segments_.back().end;
+  if (appendable_) write.open = segments_.back();
+  return write;
 }
 
-void Shelf::note(Errand::Outcome& outcome) {
+void SegmentIndex::note(SegmentWrite::Outcome& outcome) {
   for (const Extent& segment : outcome.written) {
     if (!segments_.empty() && segments_.back().first == segment.first) {
       size_ -= room_for(segments_.back());
@@ -224,7 +221,7 @@ void Shelf::note(Errand::Outcome& outcome) {
     appendable_ = true;
   }
   marker_ = outcome.marker;
-  if (outcome.end_marker) end_marker_.swap(*outcome.end_marker);
+  if (outcome.extra_marker) extra_marker_.swap(*outcome.extra_marker);
   removals_.clear();
 }
 
