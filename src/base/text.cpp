@@ -84,18 +84,23 @@ std::string percent_encode(std::string_view text) {
   return encoded;
 }
 
+bool append_percent_decoded(std::string& to, std::string_view text) {
+  bool well_formed = true;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const bool escape = text[at] == '%';
+    const auto byte = escape && at + 2 < text.size()
+                          ? parse_integer<unsigned char>(text.substr(at + 1, 2), 16)
+                          : std::nullopt;
+    to += byte ? static_cast<char>(*byte) : text[at];
+    if (byte) at += 2;
+    if (escape && !byte) well_formed = false;
+  }
+  return well_formed;
+}
+
 std::optional<std::string> percent_decode(std::string_view text) {
   std::string decoded;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    if (text[at] != '%') {
-      decoded += text[at];
-      continue;
-    }
-    const auto byte = parse_integer<unsigned char>(text.substr(at + 1, 2), 16);
-    if (!byte || at + 2 >= text.size()) return std::nullopt;
-    decoded += static_cast<char>(*byte);
-    at += 2;
-  }
+  if (!append_percent_decoded(decoded, text)) return std::nullopt;
   return decoded;
 }
 

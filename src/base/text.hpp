@@ -33,6 +33,9 @@ std::string excerpt(std::string_view text, std::size_t limit = 200);
 /// Every byte but letters, digits and "-._~" as %XX: safe as a URL segment.
 std::string percent_encode(std::string_view text);
 
+/// Appends the text with each %XX undone. A malformed escape is copied as it is, and makes the result false.
+bool append_percent_decoded(std::string& to, std::string_view text);
+
 /// Undoes %XX. Nothing if an escape is malformed.
 std::optional<std::string> percent_decode(std::string_view text);
 

@@ -7,21 +7,6 @@
 namespace pillion::pinboard {
 namespace {
 
-/// False if an escape is malformed, which is then copied as it is.
-bool append_decoded(std::string& to, std::string_view text) {
-  bool well_formed = true;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    const bool escape = text[at] == '%';
-    const auto byte = escape && at + 2 < text.size()
-                          ? parse_integer<unsigned char>(text.substr(at + 1, 2), 16)
-                          : std::nullopt;
-    to += byte ? static_cast<char>(*byte) : text[at];
-    if (byte) at += 2;
-    well_formed = well_formed && (byte || !escape);
-  }
-  return well_formed;
-}
-
 /// Some servers take "\" for "/", and some drop what follows ";" in a segment.
 bool climbs(std::string_view path) {
   for (std::size_t at = path.find(".."); at != std::string_view::npos; at = path.find("..", at + 1)) {
@@ -71,12 +56,12 @@ void ForwardedPath::read(std::string_view target) {
   prefix_size_ = std::min(path.find('/', space_end + 1), path.size());
 
   id_.clear();
-  append_decoded(id_, path.substr(0, space_end));
+  append_percent_decoded(id_, path.substr(0, space_end));
   space_size_ = id_.size();
-  safe_ = append_decoded(id_, path.substr(space_end, prefix_size_ - space_end));
+  safe_ = append_percent_decoded(id_, path.substr(space_end, prefix_size_ - space_end));
 
   rest_.clear();
-  append_decoded(rest_, path.substr(space_end));
+  append_percent_decoded(rest_, path.substr(space_end));
   safe_ = safe_ && !climbs(rest_);
 }
 

@@ -1,18 +1,21 @@
 #include "pinboard/registrar.hpp"
 
 #include "base/log.hpp"
+#include "logs/masks.hpp"
 #include "pinboard/assumed.hpp"
 
 namespace pillion::pinboard {
 namespace {
 
 /// A server's error may quote the request.
-void blank_out(std::string& text, const std::string& secret) {
-  constexpr std::string_view blank = "***";
-  if (secret.size() < 8) return;  // So short a text would match ordinary words.
-  for (auto at = text.find(secret); at != std::string::npos; at = text.find(secret, at + blank.size())) {
-    text.replace(at, secret.size(), blank);
+std::string with_secrets_hidden(std::string_view text, std::initializer_list<std::string_view> secrets) {
+  logs::Masks masks;
+  for (const std::string_view secret : secrets) {
+    if (secret.size() >= 8) masks.add(secret);  // A shorter one would match ordinary words.
   }
+  std::string hidden;
+  masks.hide(text, text.size(), 0, hidden);
+  return hidden;
 }
 
 }  // namespace
@@ -94,9 +97,7 @@ void Registrar::refuse(const Refusal& refusal) {
   lease_.refused(refusal, scheduler_.now(), scheduler_.chance());
   ++health_.failed_calls;
 
-  std::string message = refusal.message;
-  blank_out(message, token_.current());
-  blank_out(message, credentials_.key());
+  std::string message = with_secrets_hidden(refusal.message, {token_.current(), credentials_.key()});
   if (refusal.kind == Refusal::Kind::probe_failed) message += "; " + advice_on_probe();
   if (refusal.kind == Refusal::Kind::superseded) return complain(message);
   if (lease_.by_registering() != fell_back) {
