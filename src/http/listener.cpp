@@ -26,12 +26,9 @@ int descriptor_limit() {
 /// A stream has no idle limit, so only the kernel can find that its client's host is gone.
 /// Accepted sockets inherit these.
 void detect_dead_peers(int listener) {
-  const auto set = [&](int level, int option, int value) {
-    ::setsockopt(listener, level, option, &value, sizeof(value));
-  };
-  set(SOL_SOCKET, SO_KEEPALIVE, 1);
-  set(IPPROTO_TCP, TCP_KEEPIDLE, 60);
-  set(IPPROTO_TCP, TCP_KEEPINTVL, 10);
+  os::set_option(listener, SOL_SOCKET, SO_KEEPALIVE, 1);
+  os::set_option(listener, IPPROTO_TCP, TCP_KEEPIDLE, 60);
+  os::set_option(listener, IPPROTO_TCP, TCP_KEEPINTVL, 10);
 }
 
 }  // namespace

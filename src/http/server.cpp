@@ -105,11 +105,7 @@ bool may_be_served(const Fd& socket) {
   int domain = AF_UNIX;
   socklen_t size = sizeof(domain);
   ::getsockopt(socket.get(), SOL_SOCKET, SO_DOMAIN, &domain, &size);
-  if (domain != AF_UNIX) return true;
-  ucred peer{};
-  size = sizeof(peer);
-  return ::getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
-         (peer.uid == 0 || peer.uid == ::geteuid());
+  return domain != AF_UNIX || os::peer_is_same_user_or_root(socket.get());
 }
 
 class LoopServer final : public Server {

@@ -39,10 +39,7 @@ Result<Fd> lock_path(std::string_view path) {
   if (lock || lock.error().code != EWOULDBLOCK) return lock;
 
   const auto holder = connect_unix(lock_address(name));
-  ucred peer{};
-  socklen_t size = sizeof(peer);
-  const bool is_known = holder && ::getsockopt(holder->get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0;
-  if (!is_known || (peer.uid != 0 && peer.uid != ::geteuid())) lock.error().code = EADDRINUSE;
+  if (!holder || !peer_is_same_user_or_root(holder->get())) lock.error().code = EADDRINUSE;
   return lock;
 }
 

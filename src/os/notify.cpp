@@ -50,8 +50,7 @@ Result<std::unique_ptr<NotifyListener>> NotifyListener::open(Loop& loop, uid_t c
   std::string address = "@pillion-notify-" + random_hex(8);
   auto socket = bind_unix(address, SOCK_DGRAM, 0);
   if (!socket) return std::unexpected(socket.error());
-  const int on = 1;
-  ::setsockopt(socket->get(), SOL_SOCKET, SO_PASSCRED, &on, sizeof(on));
+  set_option(socket->get(), SOL_SOCKET, SO_PASSCRED, 1);
   return std::make_unique<NotifyListener>(loop, std::move(*socket), std::move(address), child_uid,
                                           std::move(receiver));
 }

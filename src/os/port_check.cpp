@@ -57,15 +57,15 @@ Result<std::vector<Listener>> ask_kernel(const Address& address, std::uint16_t f
 /// if it is `known`.
 Result<std::vector<ino_t>> sockets_at(const HostPort& where, ino_t known) {
   for (Address address : known_addresses(where)) {
-    const std::string host = address.numeric().host;
-    if (!host.starts_with("127.") && host != "::1" && host != "0.0.0.0") continue;
+    address = address.unmapped();  // The kernel finds an IPv4 listener only when asked in IPv4.
+    if (!address.is_loopback() && address.numeric().host != "0.0.0.0") continue;
     const auto reached = ask_kernel(address, NLM_F_REQUEST);
     if (!reached) return std::unexpected(reached.error());
     if (reached->empty()) continue;
     const Listener& one = reached->front();
     if (one.idiag_inode == known) return std::vector{known};
 
-    if (one.idiag_family != address.family()) address = known_addresses({"::1", where.port}).front();
+    if (one.idiag_family != address.family()) address = address_from("::1", where.port);
     const auto all = ask_kernel(address, NLM_F_REQUEST | NLM_F_DUMP);
     if (!all) return std::unexpected(all.error());
     std::vector<ino_t> sockets;

@@ -26,16 +26,12 @@ Result<Fd> open_socket(int family, int type) {
   return socket;
 }
 
-void set_option(const Fd& socket, int level, int option, int value) {
-  ::setsockopt(socket.get(), level, option, &value, sizeof(value));
-}
-
 Result<Fd> listen_at(const Address& address) {
   auto socket = open_socket(address.storage.ss_family, SOCK_STREAM);
   if (!socket) return socket;
-  set_option(*socket, SOL_SOCKET, SO_REUSEADDR, 1);
-  set_option(*socket, IPPROTO_TCP, TCP_NODELAY, 1);  // Accepted sockets inherit it.
-  if (address.storage.ss_family == AF_INET6) set_option(*socket, IPPROTO_IPV6, IPV6_V6ONLY, 0);
+  set_option(socket->get(), SOL_SOCKET, SO_REUSEADDR, 1);
+  set_option(socket->get(), IPPROTO_TCP, TCP_NODELAY, 1);  // Accepted sockets inherit it.
+  if (address.storage.ss_family == AF_INET6) set_option(socket->get(), IPPROTO_IPV6, IPV6_V6ONLY, 0);
   if (::bind(socket->get(), address.get(), address.size) != 0 || ::listen(socket->get(), SOMAXCONN) != 0) {
     const int cause = errno;
     return fail_errno("cannot listen on " + address.numeric().text(), cause);
@@ -65,25 +61,6 @@ Result<Fd> attach_unix(const std::string& path, int type, decltype(::connect) at
   return socket;
 }
 
-/// `text` is a valid address.
-Address address_from(const std::string& text, std::uint16_t port) {
-  Address address;
-  const auto store = [&](const auto& parsed) {
-    address.size = sizeof(parsed);
-    std::memcpy(&address.storage, &parsed, sizeof(parsed));
-  };
-  if (sockaddr_in four{}; ::inet_pton(AF_INET, text.c_str(), &four.sin_addr) == 1) {
-    four.sin_family = AF_INET;
-    four.sin_port = htons(port);
-    store(four);
-  } else if (sockaddr_in6 six{}; ::inet_pton(AF_INET6, text.c_str(), &six.sin6_addr) == 1) {
-    six.sin6_family = AF_INET6;
-    six.sin6_port = htons(port);
-    store(six);
-  }
-  return address;
-}
-
 /// Without a descriptor for /etc/hosts, libc may say that the name does not exist; errno tells the truth.
 /// EAGAIN does not count, since a silent nameserver leaves that too.
 std::unexpected<Error> resolver_error(const std::string& host, int error) {
@@ -97,12 +74,41 @@ std::unexpected<Error> resolver_error(const std::string& host, int error) {
 
 }  // namespace
 
+Address address_from(const char* host, std::uint16_t port) {
+  Address address;
+  const auto store = [&](const auto& parsed) {
+    address.size = sizeof(parsed);
+    std::memcpy(&address.storage, &parsed, sizeof(parsed));
+  };
+  if (sockaddr_in four{}; ::inet_pton(AF_INET, host, &four.sin_addr) == 1) {
+    four.sin_family = AF_INET;
+    four.sin_port = htons(port);
+    store(four);
+  } else if (sockaddr_in6 six{}; ::inet_pton(AF_INET6, host, &six.sin6_addr) == 1) {
+    six.sin6_family = AF_INET6;
+    six.sin6_port = htons(port);
+    store(six);
+  }
+  return address;
+}
+
 HostPort Address::numeric() const {
   std::array<char, NI_MAXHOST> host{};
   std::array<char, NI_MAXSERV> port{};
   ::getnameinfo(get(), size, host.data(), host.size(), port.data(), port.size(),
                 NI_NUMERICHOST | NI_NUMERICSERV);
   return {host.data(), parse_integer<std::uint16_t>(port.data()).value_or(0)};
+}
+
+Address Address::unmapped() const {
+  constexpr std::string_view prefix = "::ffff:";
+  const auto [host, port] = numeric();
+  return host.starts_with(prefix) && host.contains('.') ? address_from(&host[prefix.size()], port) : *this;
+}
+
+bool Address::is_loopback() const {
+  const std::string host = unmapped().numeric().host;
+  return host == "::1" || host.starts_with("127.");
 }
 
 bool Address::operator==(const Address& other) const {
@@ -133,7 +139,7 @@ std::vector<Address> known_addresses(const HostPort& where) {
   if (is_in_domain(where.host, "localhost")) {
     return {address_from("127.0.0.1", where.port), address_from("::1", where.port)};
   }
-  if (is_ip_address(where.host)) return {address_from(where.host, where.port)};
+  if (is_ip_address(where.host)) return {address_from(where.host.c_str(), where.port)};
   return {};
 }
 
@@ -152,7 +158,7 @@ Result<Fd> listen_tcp(const HostPort& where) {
 Result<Fd> connect_tcp(const Address& address) {
   auto socket = open_socket(address.storage.ss_family, SOCK_STREAM);
   if (!socket) return socket;
-  set_option(*socket, IPPROTO_TCP, TCP_NODELAY, 1);
+  set_option(socket->get(), IPPROTO_TCP, TCP_NODELAY, 1);
   if (::connect(socket->get(), address.get(), address.size) != 0 && errno != EINPROGRESS) {
     return fail_errno("cannot connect");
   }
@@ -175,9 +181,18 @@ Result<Address> local_address(int socket) {
 
 bool leads_to_loopback(int socket) {
   Address peer;
-  if (::getpeername(socket, peer.get(), &peer.size) != 0) return false;
-  const std::string host = peer.numeric().host;
-  return host == "::1" || host.starts_with("127.") || host.starts_with("::ffff:127.");
+  return ::getpeername(socket, peer.get(), &peer.size) == 0 && peer.is_loopback();
+}
+
+bool peer_is_same_user_or_root(int socket) {
+  ucred peer{};
+  socklen_t size = sizeof(peer);
+  return ::getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
+         (peer.uid == 0 || peer.uid == ::geteuid());
+}
+
+void set_option(int socket, int level, int option, int value) {
+  ::setsockopt(socket, level, option, &value, sizeof(value));
 }
 
 Result<Address> address_towards(const Address& peer) {

@@ -23,8 +23,14 @@ struct Address {
   sockaddr* get() { return reinterpret_cast<sockaddr*>(&storage); }
   int family() const { return storage.ss_family; }
   HostPort numeric() const;
+  /// 127.0.0.1 for ::ffff:127.0.0.1, and so for any IPv4 address that is written as IPv6.
+  Address unmapped() const;
+  bool is_loopback() const;
   bool operator==(const Address& other) const;
 };
+
+/// `host` must be an IP address.
+Address address_from(const char* host, std::uint16_t port);
 
 /// The code of `resolve`'s error when DNS says that the name does not exist, rather than failing to say.
 inline constexpr int no_such_name = ENXIO;
@@ -46,6 +52,12 @@ Result<> connect_result(int socket);
 Result<Address> local_address(int socket);
 
 bool leads_to_loopback(int socket);
+
+/// Whether the other end of a Unix socket belongs to this process's user or to root.
+bool peer_is_same_user_or_root(int socket);
+
+/// A failure is ignored.
+void set_option(int socket, int level, int option, int value);
 
 /// The local address from which packets to `peer` would leave. Sends nothing.
 Result<Address> address_towards(const Address& peer);

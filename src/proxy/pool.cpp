@@ -1,31 +1,13 @@
 #include "proxy/pool.hpp"
 
 #include <linux/sockios.h>
-#include <netinet/in.h>
 #include <sys/ioctl.h>
 
 #include <algorithm>
-#include <cstring>
 
 #include "os/socket.hpp"
 
 namespace pillion::proxy {
-namespace {
-
-os::Address loopback_address(Loopback which, std::uint16_t port) {
-  os::Address address;
-  const auto store = [&](const auto& concrete) {
-    address.size = sizeof(concrete);
-    std::memcpy(&address.storage, &concrete, sizeof(concrete));
-  };
-  switch (which) {
-    case Loopback::ipv4: store(sockaddr_in{AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}, {}}); break;
-    case Loopback::ipv6: store(sockaddr_in6{AF_INET6, htons(port), 0, in6addr_loopback, 0}); break;
-  }
-  return address;
-}
-
-}  // namespace
 
 Link::Link(Pool& pool, Fd socket, std::uint16_t port, std::uint64_t child, http::Channel::Owner& user)
     : pool_(pool), channel_(pool.loop_, std::move(socket), user), child_(child), port_(port) {}
@@ -67,7 +49,7 @@ Result<std::unique_ptr<Link>> Pool::connect(std::uint16_t port, Loopback address
                                             http::Channel::Owner& user) {
   Child& child = child_at(port);
   child.address = address;
-  auto socket = os::connect_tcp(loopback_address(address, port));
+  auto socket = os::connect_tcp(os::address_from(address == Loopback::ipv4 ? "127.0.0.1" : "::1", port));
   if (!socket) return std::unexpected(socket.error());
   return std::make_unique<Link>(*this, std::move(*socket), port, child.number, user);
 }

@@ -1,2 +1,2 @@
-sources = files('watch_test.cpp')
+sources = files('port_check_test.cpp', 'watch_test.cpp')
 deps = [os_dep]
