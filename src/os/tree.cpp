@@ -92,9 +92,7 @@ Tree::~Tree() {
 }
 
 std::vector<Pid> Tree::members() {
-  reaper_.orphans_.reset();
-  std::vector<Pid> roots = owned_orphans();
-  reaper_.orphans_.reset();
+  std::vector<Pid> roots = owned_orphans_now();
   if (leader_lives_) roots.insert(roots.begin(), leader_);
   return with_descendants(std::move(roots));
 }
@@ -116,10 +114,7 @@ void Tree::terminate(int number, Leader leader) {
   asked_.insert(leader_);
   if (!stopping_our_shell_ && seen_.size() > 1) leave_to_trap();
   ask_to_end(leader_);
-  if (!daemon_) return;
-  reaper_.orphans_.reset();
-  ask_orphans_to_end(owned_orphans());
-  reaper_.orphans_.reset();
+  if (daemon_) ask_orphans_to_end(owned_orphans_now());
 }
 
 void Tree::kill() {
@@ -151,9 +146,7 @@ void Tree::leader_exited(ExitStatus exit) {
 void Tree::settle_exit() {
   const bool detached = daemon_ && unsettled_exit_->code == 0 && ending_signal_ == 0;
   const bool shell_died = stopping_our_shell_ && unsettled_exit_->signal != 0 && ending_signal_ != SIGKILL;
-  reaper_.orphans_.reset();
-  const std::vector<Pid> orphans = detached || shell_died ? owned_orphans() : std::vector<Pid>();
-  reaper_.orphans_.reset();
+  const std::vector<Pid> orphans = detached || shell_died ? owned_orphans_now() : std::vector<Pid>();
   if (detached && reaper_.is_blind()) return;
   stopping_our_shell_ = false;
   const ExitStatus exit = *unsettled_exit_;
@@ -203,6 +196,14 @@ std::vector<Pid> Tree::owned_orphans() {
     const Reaper::Marks& marks = reaper_.marks_of(pid);
     return marks.tag != marks_.tag && marks.variable != marks_.variable;
   });
+  return owned;
+}
+
+/// For use outside a sweep: it neither trusts the Reaper's cached list of orphans nor leaves one behind.
+std::vector<Pid> Tree::owned_orphans_now() {
+  reaper_.orphans_.reset();
+  std::vector<Pid> owned = owned_orphans();
+  reaper_.orphans_.reset();
   return owned;
 }
 

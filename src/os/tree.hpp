@@ -79,6 +79,7 @@ class Tree {
   void replace_leader(const std::vector<Pid>& orphans);
   void sweep();
   std::vector<Pid> owned_orphans();
+  std::vector<Pid> owned_orphans_now();
   std::vector<Pid> survey(std::vector<Pid> roots);
   bool has_group() const;
   bool in_group(Pid pid) const;
