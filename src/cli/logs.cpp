@@ -1,6 +1,6 @@
 #include "app/state_dir.hpp"
 #include "base/exit_code.hpp"
-#include "cli/locate.hpp"
+#include "cli/control_client.hpp"
 #include "cli/output.hpp"
 #include "logs/browser.hpp"
 
@@ -17,7 +17,7 @@ int print_from_journal(const std::string& state_dir, const logs::Query& query) {
   return 0;
 }
 
-int print_from(const control::Remote& pillion, const logs::Query& query) {
+int print_from(const ControlClient& pillion, const logs::Query& query) {
   const std::string target = format("/logs?name={}&lines={}&follow={}", percent_encode(join(query.names, "")),
                                     query.last ? std::to_string(*query.last) : "", query.follow);
   int status = 0;
@@ -42,7 +42,7 @@ int logs_command(const Arguments& arguments) {
 
   const auto location = locate(arguments);
   if (!location) return complain(location.error());
-  const auto pillion = control::Remote::find(*location);
+  const auto pillion = ControlClient::find(*location);
   if (pillion) return print_from(*pillion, query);
   if (pillion.error().code != ENOENT || ::access(location->state_dir.c_str(), F_OK) != 0)
     return complain(pillion.error());

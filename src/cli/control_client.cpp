@@ -1,4 +1,4 @@
-#include "control/remote.hpp"
+#include "cli/control_client.hpp"
 
 #include <filesystem>
 
@@ -7,7 +7,7 @@
 #include "os/lock.hpp"
 #include "os/socket.hpp"
 
-namespace pillion::control {
+namespace pillion::cli {
 namespace {
 
 /// The running Pillion bounds each command; a followed log has no end.
@@ -21,7 +21,16 @@ bool in_one_folder(const std::string& file, const std::string& other) {
 
 }  // namespace
 
-Result<Remote> Remote::find(const config::Location& location) {
+Result<config::Location> locate(const Arguments& arguments) {
+  return config::locate(arguments.flags, config::current_environment(), arguments.value("file"));
+}
+
+Result<ControlClient> ControlClient::find(const Arguments& arguments) {
+  const auto location = locate(arguments);
+  return location ? find(*location) : std::unexpected(location.error());
+}
+
+Result<ControlClient> ControlClient::find(const config::Location& location) {
   std::string stranger;
   for (const std::string& path : location.sockets) {
     const auto connection = os::connect_unix(path);
@@ -30,12 +39,12 @@ Result<Remote> Remote::find(const config::Location& location) {
                   connection.error().message);
     }
     if (!connection) continue;
-    Remote remote(path);
-    if (location.file.empty()) return remote;
+    ControlClient client(path);
+    if (location.file.empty()) return client;
     // Two projects' folders may have one name, and a system service answers where no other does.
-    const auto file = remote.get("/file");
+    const auto file = client.get("/file");
     if (!file) return std::unexpected(file.error());
-    if (file->empty() || in_one_folder(*file, location.file)) return remote;
+    if (file->empty() || in_one_folder(*file, location.file)) return client;
     stranger = format("no Pillion is running {}; the one at {} runs {}", location.file, path, *file);
   }
   os::knock(location.state_dir);  // One may be running that has not noticed the loss of its socket.
@@ -47,16 +56,17 @@ Result<Remote> Remote::find(const config::Location& location) {
             ENOENT});
 }
 
-Result<std::string> Remote::get(const std::string& target, const http::Connection::Receiver& receiver) const {
+Result<std::string> ControlClient::get(const std::string& target,
+                                       const http::Connection::Receiver& receiver) const {
   return exchange({.target = target, .timeout = receiver ? unbounded : Duration(10s)}, receiver);
 }
 
-Result<std::string> Remote::post(const std::string& target) const {
+Result<std::string> ControlClient::post(const std::string& target) const {
   return exchange({.method = "POST", .target = target, .timeout = unbounded}, {});
 }
 
-Result<std::string> Remote::exchange(const http::Request& request,
-                                     const http::Connection::Receiver& receiver) const {
+Result<std::string> ControlClient::exchange(const http::Request& request,
+                                            const http::Connection::Receiver& receiver) const {
   auto socket = os::connect_unix(path_);
   if (!socket && is_shortage(socket.error().code)) return std::unexpected(socket.error());
   http::Outcome outcome = http::failure_at(http::Failure::Stage::connect, {});
@@ -70,4 +80,4 @@ Result<std::string> Remote::exchange(const http::Request& request,
   return std::move(outcome->body);
 }
 
-}  // namespace pillion::control
+}  // namespace pillion::cli
