@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include <array>
+#include <climits>
 #include <cstdio>
 
 #include "base/fd.hpp"
@@ -70,6 +71,12 @@ Result<> make_private_directories(const std::string& path) {
 std::string file_identity(const std::string& path) {
   struct stat status{};
   return ::stat(path.c_str(), &status) == 0 ? format("{}:{}", status.st_dev, status.st_ino) : "";
+}
+
+std::string link_target(const std::string& path) {
+  std::array<char, PATH_MAX> target;
+  const ssize_t size = ::readlink(path.c_str(), target.data(), target.size());
+  return size < 0 ? "" : std::string(target.data(), size);
 }
 
 std::string parent_directory(std::string_view path) {

@@ -33,6 +33,9 @@ std::string file_identity(const std::string& path);
 
 inline bool file_exists(const std::string& path) { return !file_identity(path).empty(); }
 
+/// What a symbolic link holds. Empty if the path is no link.
+std::string link_target(const std::string& path);
+
 /// "/a/b" for "/a/b/c"; "." for a bare name.
 std::string parent_directory(std::string_view path);
 

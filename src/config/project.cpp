@@ -19,11 +19,6 @@ std::string without_links(const std::string& folder) {
   return fs::weakly_canonical(folder, ignored);
 }
 
-std::string folder_entered_as(const std::string& entry) {
-  std::error_code ignored;
-  return fs::read_symlink(entry, ignored);
-}
-
 std::string name_for(const std::string& folder, std::string_view suffix = {}) {
   const std::string name = printable(base_name(folder));
   return format("{}{}@{}", name.empty() ? "pillion" : name, suffix, host_name());
@@ -39,7 +34,7 @@ std::string registered_name(const ProjectQuery& query) {
        entry.increment(error)) {
     std::string name = percent_decode(base_name(entry->path().native())).value_or("");
     if (!name.ends_with(this_host)) continue;
-    const std::string folder = folder_entered_as(entry->path());
+    const std::string folder = link_target(entry->path());
     if (folder == query.folder) return name;
     if (!identity.empty() && file_identity(folder) == identity) by_another_path = std::move(name);
   }
@@ -52,7 +47,7 @@ std::string project_name(const ProjectQuery& query) {
   if (std::string name = registered_name(query); !name.empty()) return name;
   const auto is_free = [&](const std::string& name) {
     return query.register_dir.empty() ||
-           folder_entered_as(format("{}/{}", query.register_dir, path_segment(name))).empty();
+           link_target(format("{}/{}", query.register_dir, path_segment(name))).empty();
   };
   // State from before the register is under the name of the folder that the links lead to.
   std::string plain = name_for(query.folder);
@@ -63,13 +58,12 @@ std::string project_name(const ProjectQuery& query) {
   return name_for(query.folder, format("-{:06x}", stable_hash(query.folder) % 0x1000000));
 }
 
-Registered register_project(const Config& config) {
-  const std::string& entry = config.register_entry;
-  const std::string folder = parent_directory(config.file);
+Registered register_project(const std::string& file, const std::string& entry) {
+  const std::string folder = parent_directory(file);
   if (entry.empty() || !make_private_directories(parent_directory(entry))) return Registered::unchanged;
   if (::symlink(folder.c_str(), entry.c_str()) == 0) return Registered::now;
   if (errno != EEXIST) return Registered::unchanged;
-  const std::string entered = folder_entered_as(entry);
+  const std::string entered = link_target(entry);
   if (file_identity(entered) != file_identity(folder)) return Registered::by_another;
   // Of two paths to one folder, the one through a link goes on to the next release.
   if (entered != folder && folder != without_links(folder) && ::unlink(entry.c_str()) == 0)

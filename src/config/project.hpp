@@ -3,8 +3,6 @@
 #include <functional>
 #include <string>
 
-#include "config/config.hpp"
-
 /// A project is the path by which the user named its folder, links included. Its name is the folder's, and
 /// a register of the names in use, one symbolic link each, keeps two projects from sharing one.
 namespace pillion::config {
@@ -23,10 +21,10 @@ std::string project_name(const ProjectQuery& query);
 enum class Registered {
   now,
   unchanged,   ///< It was there already, or there is no register.
-  by_another,  ///< Another project has taken the name since `config` was read.
+  by_another,  ///< Another project has taken the name since the configuration was read.
 };
 
-/// Enters the project under its name.
-Registered register_project(const Config& config);
+/// Makes `entry`, which is a Config's `register_entry`, a link to the folder of `file`.
+Registered register_project(const std::string& file, const std::string& entry);
 
 }  // namespace pillion::config
