@@ -2,23 +2,12 @@
 
 #include <fcntl.h>
 
-#include <filesystem>
-
 #include "base/file.hpp"
 #include "config/project.hpp"
 #include "os/path_watch.hpp"
 #include "os/socket.hpp"
 
 namespace pillion::app {
-namespace {
-
-/// Empty if it is no link.
-std::string link_target(const std::string& path) {
-  std::error_code ignored;
-  return std::filesystem::read_symlink(path, ignored);
-}
-
-}  // namespace
 
 Result<Fd> open_control_socket(const std::string& path) {
   std::ignore = make_private_directories(parent_directory(path));
@@ -103,10 +92,7 @@ Result<> Places::mend_signpost() {
 
 Result<> Places::mend_register() {
   if (register_entry_.empty() || !link_target(register_entry_).empty()) return {};
-  config::Config project;
-  project.file = file_;
-  project.register_entry = register_entry_;
-  config::register_project(project);
+  config::register_project(file_, register_entry_);
   if (link_target(register_entry_).empty()) return fail("{} cannot be made", register_entry_);
   remade(register_entry_);
   return {};

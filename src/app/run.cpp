@@ -24,10 +24,10 @@ bool may_use_tls(const config::Config& config) {
 void run(config::Config config, Reload reload) {
   // A project with a folder of the same name, starting at the same moment, was first. This gives a new name.
   using config::Registered;
-  Registered registered = config::register_project(config);
+  Registered registered = config::register_project(config.file, config.register_entry);
   if (registered == Registered::by_another) {
     config = reload().value_or(config);
-    registered = config::register_project(config);
+    registered = config::register_project(config.file, config.register_entry);
   }
   const std::string new_entry = registered == Registered::now ? config.register_entry : "";
   // Pillion's descriptors close on exec, but OpenSSL's do not. Looking is dear beside a short command's life.
