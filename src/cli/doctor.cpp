@@ -167,8 +167,8 @@ class Doctor {
     if (!listener) return fault(address_subject, listener.error().message);
 
     const std::string nonce = os::random_hex(16);
-    const auto server = http::serve(loop_, std::move(*listener),
-                                    [&](const auto& call) { call->respond(200, "text/plain", nonce); });
+    const http::Server server(loop_, std::move(*listener),
+                              [&](const auto& request) { request->respond(200, "text/plain", nonce); });
     const auto answer = get(*http::make_client(loop_, {.url = *url, .ca_file = config_.ca_file}),
                             url->target_with("/_pinned/challenge"));
     if (answer && answer->body == nonce)

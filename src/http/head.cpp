@@ -1,7 +1,9 @@
 #include "http/head.hpp"
 
+#include <array>
 #include <boost/beast/http/basic_parser.hpp>
 #include <boost/beast/http/status.hpp>
+#include <charconv>
 
 #include "base/text.hpp"
 
@@ -128,6 +130,11 @@ Parsed parse_trailers(std::string_view bytes, std::size_t seen, Head& head) {
 
 std::string_view reason_phrase(int status) {
   return beast::http::obsolete_reason(beast::http::int_to_status(status));
+}
+
+void append_chunk_size(std::string& out, std::size_t size) {
+  std::array<char, 16> digits{};
+  out.append(digits.data(), std::to_chars(digits.begin(), digits.end(), size, 16).ptr).append("\r\n");
 }
 
 }  // namespace pillion::http

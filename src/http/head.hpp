@@ -55,6 +55,9 @@ Parsed parse_response(std::string_view bytes, std::size_t seen, Head& head);
 /// The fields after the last chunk, and their blank line.
 Parsed parse_trailers(std::string_view bytes, std::size_t seen, Head& head);
 
+/// Adds the line that begins a chunk.
+void append_chunk_size(std::string& out, std::size_t size);
+
 /// Such as "Not Found".
 std::string_view reason_phrase(int status);
 

@@ -33,16 +33,16 @@ void detect_dead_peers(int listener) {
 
 }  // namespace
 
-Listener::Listener(os::Loop& loop, Fd socket, Patience patience, Factory factory)
+Listener::Listener(os::Loop& loop, Fd socket, ClientTimeouts timeouts, Factory factory)
     : loop_(loop),
       factory_(std::move(factory)),
       scarce_from_(descriptor_limit() / 4 * 3),
       reserved_from_(descriptor_limit() - std::clamp(descriptor_limit() / 8, 32, 4096)),
       woken_(loop, Duration::zero()),
-      silent_(loop, patience.head),
-      unfinished_(loop, patience.head),
-      idle_(loop, patience.idle),
-      closing_(loop, patience.closing),
+      silent_(loop, timeouts.head),
+      unfinished_(loop, timeouts.head),
+      idle_(loop, timeouts.idle),
+      closing_(loop, timeouts.closing),
       acceptor_(
           loop, std::move(socket), [this](Fd client) { admit(std::move(client)); },
           [this] { return shed(); }) {
@@ -65,11 +65,17 @@ void Listener::admit(Fd socket) {
   if (socket.get() >= scarce_from_ && shed_beyond(newest_spared)) shed_beyond(newest_spared);
   auto made = factory_(*this, std::move(socket));
   if (!made) return;
-  ++counts_.accepted;
+  ++counters_.connections_accepted;
   Peer& peer = *made;
   peers_.emplace(&peer, std::move(made));
+  counters_.connections_open = peers_.size();
   // A request that is here already must not be shed with the silent ones behind it.
   peer.on_readable();
+}
+
+void Listener::remove(Peer& peer) {
+  peers_.erase(&peer);
+  counters_.connections_open = peers_.size();
 }
 
 void Listener::enlist(Peer& peer, Waitlist& list) {

@@ -5,11 +5,24 @@
 #include <memory>
 #include <unordered_map>
 
-#include "http/patience.hpp"
 #include "http/peer.hpp"
 #include "os/socket.hpp"
 
 namespace pillion::http {
+
+/// How long a client may keep a connection on which no request is being served.
+struct ClientTimeouts {
+  Duration head = 5s;      ///< For its first byte, and from the first byte of a head to the last.
+  Duration idle = 75s;     ///< Between requests. Longer than a client's own limit, so that the client closes.
+  Duration closing = 30s;  ///< To take its last response.
+};
+
+struct Counters {
+  std::uint64_t connections_open = 0;
+  std::uint64_t connections_accepted = 0;
+  std::uint64_t requests = 0;
+  std::uint64_t refused = 0;  ///< Malformed, oversized or silent.
+};
 
 /// Accepts and owns the connections of one port, and keeps those that do nothing from using up
 /// descriptors or memory. Everything here happens on the loop's thread.
@@ -18,20 +31,13 @@ class Listener {
   /// May return nothing, to turn the client away.
   using Factory = std::function<std::unique_ptr<Peer>(Listener&, Fd)>;
 
-  struct Counts {
-    std::uint64_t accepted = 0;
-    std::uint64_t requests = 0;
-    std::uint64_t refused = 0;
-  };
-
-  Listener(os::Loop& loop, Fd socket, Patience patience, Factory factory);
+  Listener(os::Loop& loop, Fd socket, ClientTimeouts timeouts, Factory factory);
 
   os::Loop& loop() const { return loop_; }
-  const Counts& counts() const { return counts_; }
-  std::size_t open() const { return peers_.size(); }
+  const Counters& counters() const { return counters_; }
 
   // Shared by all connections, so nothing in them lasts beyond one event.
-  Bytes buffer() { return *buffer_; }
+  os::Bytes buffer() { return *buffer_; }
   Head& head() { return head_; }
 
   /// Closes the connection that is least likely to be missed. False if all are being served.
@@ -46,11 +52,11 @@ class Listener {
   using Buffer = std::array<char, std::size_t{128} << 10U>;
 
   /// Small, since what follows a head may have to be kept.
-  Bytes head_buffer() { return buffer().first(std::size_t{16} << 10U); }
+  os::Bytes head_buffer() { return buffer().first(std::size_t{16} << 10U); }
 
   void admit(Fd socket);
   void enlist(Peer& peer, Waitlist& list);
-  void remove(Peer& peer) { peers_.erase(&peer); }
+  void remove(Peer& peer);
   bool shed_beyond(std::size_t spared);
   void shed_oldest(Waitlist& list);
 
@@ -58,7 +64,7 @@ class Listener {
   Factory factory_;
   int scarce_from_;    ///< A descriptor with this number shows that few are left.
   int reserved_from_;  ///< With this many open, the rest are not for the load.
-  Counts counts_;
+  Counters counters_;
   std::unique_ptr<Buffer> buffer_ = std::make_unique_for_overwrite<Buffer>();
   Head head_;
   Waitlist woken_;

@@ -3,7 +3,6 @@ http_head = static_library('http-head', 'head.cpp', dependencies: [base_dep, boo
 
 http_server = static_library(
   'http-server',
-  'channel.cpp',
   'listener.cpp',
   'peer.cpp',
   'server.cpp',

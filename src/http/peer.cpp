@@ -11,7 +11,7 @@ std::string_view Asked::connection_field(bool keep) const {
 }
 
 Peer::Peer(Listener& listener, Fd socket)
-    : listener_(listener), channel_(listener.loop(), std::move(socket), *this) {}
+    : listener_(listener), socket_(listener.loop(), std::move(socket), *this) {}
 
 void Peer::finish(Then then) {
   switch (then) {
@@ -19,7 +19,7 @@ void Peer::finish(Then then) {
     case Then::close: state_ = State::closing; break;
     case Then::linger: state_ = State::lingering; break;
     case Then::abort:
-      channel_.abort();
+      socket_.abort();
       state_ = State::closed;
       break;
   }
@@ -28,30 +28,30 @@ void Peer::finish(Then then) {
   listener_.woken_.add(*this);
 }
 
-void Peer::answer(const Answer& answer, bool request_read) {
+void Peer::answer(const LocalReply& answer, bool request_read) {
   const bool keep = request_read && asked_.keep_alive;
   const std::string head =
       format("HTTP/1.1 {} {}\r\nContent-Type: {}\r\nContent-Length: {}\r\n{}{}\r\n", answer.status,
              reason_phrase(answer.status), answer.content_type, answer.body.size(),
              answer.retry_later ? "Retry-After: 1\r\n" : "", asked_.connection_field(keep));
-  channel_.send(head, asked_.head_only ? std::string_view() : answer.body);
+  socket_.send(head, asked_.head_only ? std::string_view() : answer.body);
   finish(keep ? Then::next_request : Then::linger);
 }
 
 void Peer::refuse(int status, std::string_view why) {
-  ++listener_.counts_.refused;
+  ++listener_.counters_.refused;
   answer({.status = status, .body = why, .retry_later = status == 503}, false);
 }
 
 bool Peer::read_ahead() {
-  if (!channel_.kept().empty()) {
-    channel_.watch().want_only(os::Watch::Ending::hang_up);
-    return !channel_.hung_up();
+  if (!socket_.kept().empty()) {
+    socket_.watch().want_only(os::Watch::Ending::hang_up);
+    return !socket_.hung_up();
   }
-  Bytes bytes;
-  const auto input = channel_.receive(listener_.head_buffer(), bytes);
-  channel_.keep(bytes);
-  return input == Channel::Input::some || input == Channel::Input::none_yet;
+  os::Bytes bytes;
+  const auto input = socket_.receive(listener_.head_buffer(), bytes);
+  socket_.keep(bytes);
+  return input == os::BufferedSocket::Input::some || input == os::BufferedSocket::Input::none_yet;
 }
 
 void Peer::on_readable() {
@@ -74,38 +74,38 @@ void Peer::on_expired() {
     return;
   }
   // It may be Pillion that was slow.
-  const auto requests = listener_.counts_.requests;
+  const auto requests = listener_.counters_.requests;
   read();
   const bool still_waits = state_ == State::fresh || state_ == State::between;
-  if (still_waits && requests == listener_.counts_.requests) refuse(408, "no request came in time\n");
+  if (still_waits && requests == listener_.counters_.requests) refuse(408, "no request came in time\n");
 }
 
 void Peer::read() {
   const bool discard = state_ == State::lingering;
-  Bytes bytes;
-  switch (channel_.receive(discard ? listener_.buffer() : listener_.head_buffer(), bytes)) {
-    case Channel::Input::some:
+  os::Bytes bytes;
+  switch (socket_.receive(discard ? listener_.buffer() : listener_.head_buffer(), bytes)) {
+    case os::BufferedSocket::Input::some:
       if (!discard) take_request(bytes);
       break;
-    case Channel::Input::none_yet: break;
-    case Channel::Input::ended:
-      channel_.keep({});
+    case os::BufferedSocket::Input::none_yet: break;
+    case os::BufferedSocket::Input::ended:
+      socket_.keep({});
       state_ = State::closing;
       break;
-    case Channel::Input::failed: state_ = State::closed; break;
+    case os::BufferedSocket::Input::failed: state_ = State::closed; break;
   }
 }
 
-void Peer::take_request(Bytes bytes) {
+void Peer::take_request(os::Bytes bytes) {
   // Some clients send a blank line after a body.
-  for (; as_text(bytes).starts_with("\r\n"); head_seen_ = 0) bytes = bytes.subspan(2);
+  for (; os::as_text(bytes).starts_with("\r\n"); head_seen_ = 0) bytes = bytes.subspan(2);
   Head& head = listener_.head();
   const Parsed parsed =
-      as_text(bytes) == "\r" ? Parsed::incomplete : parse_request(as_text(bytes), head_seen_, head);
+      os::as_text(bytes) == "\r" ? Parsed::incomplete : parse_request(os::as_text(bytes), head_seen_, head);
   head_seen_ = 0;
   asked_ = {};
   switch (parsed) {
-    case Parsed::incomplete: head_seen_ = bytes.size(); return channel_.keep(bytes);
+    case Parsed::incomplete: head_seen_ = bytes.size(); return socket_.keep(bytes);
     case Parsed::too_large: return refuse(431, "the request's head is too large\n");
     case Parsed::malformed: return refuse(400, "the request is malformed or its length is ambiguous\n");
     case Parsed::complete: break;
@@ -114,34 +114,34 @@ void Peer::take_request(Bytes bytes) {
     return refuse(400, "the request must be for a path\n");
   }
   leave();
-  ++listener_.counts_.requests;
+  ++listener_.counters_.requests;
   state_ = State::serving;
   asked_ = {.http11 = head.http11, .keep_alive = head.keep_alive, .head_only = head.method == "HEAD"};
-  channel_.watch().want_read(true);
-  channel_.keep(on_request(head, bytes.subspan(head.size)));
+  socket_.watch().want_read(true);
+  socket_.keep(on_request(head, bytes.subspan(head.size)));
 }
 
 void Peer::settle() {
   if (std::exchange(woken_, false)) leave();
-  while (state_ == State::between && !channel_.congested() && channel_.error() == 0 &&
-         channel_.kept().size() > head_seen_) {
-    take_request(channel_.kept());
+  while (state_ == State::between && !socket_.congested() && socket_.error() == 0 &&
+         socket_.kept().size() > head_seen_) {
+    take_request(socket_.kept());
   }
   in_turn_ = false;
   if (state_ == State::serving) return;
-  if (state_ == State::closing && !channel_.kept().empty()) state_ = State::lingering;
-  const bool all_done = state_ == State::closing && !channel_.congested();
-  if (state_ == State::closed || all_done || channel_.error() != 0) return listener_.remove(*this);
+  if (state_ == State::closing && !socket_.kept().empty()) state_ = State::lingering;
+  const bool all_done = state_ == State::closing && !socket_.congested();
+  if (state_ == State::closed || all_done || socket_.error() != 0) return listener_.remove(*this);
   await_client();
 }
 
 void Peer::await_client() {
   if (state_ == State::lingering) {
-    channel_.keep({});
-    channel_.end_output();
+    socket_.keep({});
+    socket_.end_output();
   }
   // A client that does not take its responses gets no more of them.
-  channel_.watch().want_read(state_ == State::lingering || !channel_.congested());
+  socket_.watch().want_read(state_ == State::lingering || !socket_.congested());
   if (state_ == State::lingering || state_ == State::closing)
     return listener_.enlist(*this, listener_.closing_);
   if (head_begun()) return listener_.enlist(*this, listener_.unfinished_);

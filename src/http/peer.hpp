@@ -2,20 +2,20 @@
 
 #include <string_view>
 
-#include "http/channel.hpp"
 #include "http/head.hpp"
 #include "http/waitlist.hpp"
+#include "os/buffered_socket.hpp"
 
 namespace pillion::http {
 
 class Listener;
 
-/// A whole response of Pillion's own.
-struct Answer {
+/// A whole response that Pillion makes itself, and does not relay from a child.
+struct LocalReply {
   int status = 0;
   std::string_view body{};
   std::string_view content_type = "text/plain; charset=utf-8";
-  bool retry_later = false;
+  bool retry_later = false;  ///< Adds Retry-After.
 };
 
 /// What a request says about the form of its response.
@@ -31,7 +31,7 @@ struct Asked {
 /// A client's connection between requests: it reads heads, refuses bad ones, and closes so that the last
 /// response arrives. A subclass serves each request, from `on_request` until it calls `finish`.
 /// It is destroyed by its Listener, and never inside a call to `finish` or `answer`.
-class Peer : public Waitlist::Member, private Channel::Owner {
+class Peer : public Waitlist::Member, private os::BufferedSocket::Owner {
  public:
   enum class Then {
     next_request,
@@ -42,13 +42,13 @@ class Peer : public Waitlist::Member, private Channel::Owner {
 
   Peer(Listener& listener, Fd socket);
 
-  Channel& channel() { return channel_; }
+  os::BufferedSocket& socket() { return socket_; }
   const Asked& asked() const { return asked_; }
 
   /// Ends the request being served.
   void finish(Then then);
   /// Sends a response and finishes.
-  void answer(const Answer& answer, bool request_read);
+  void answer(const LocalReply& answer, bool request_read);
   /// Answers a request that could not be understood, and finishes.
   void refuse(int status, std::string_view why);
 
@@ -58,7 +58,7 @@ class Peer : public Waitlist::Member, private Channel::Owner {
 
  protected:
   /// `rest` came after the head. Returns the tail of it that belongs to a later request.
-  virtual Bytes on_request(const Head& head, Bytes rest) = 0;
+  virtual os::Bytes on_request(const Head& head, os::Bytes rest) = 0;
 
   // While a request is served.
   virtual void on_client_readable() = 0;
@@ -75,14 +75,14 @@ class Peer : public Waitlist::Member, private Channel::Owner {
   void on_expired() override;
 
   void read();
-  void take_request(Bytes bytes);
+  void take_request(os::Bytes bytes);
   void settle();
   void await_client();
   /// One byte may be half of a blank line, which must not earn more time.
   bool head_begun() const { return head_seen_ > 1; }
 
   Listener& listener_;
-  Channel channel_;
+  os::BufferedSocket socket_;
   std::size_t head_seen_ = 0;  ///< How many of the kept bytes are known to be no whole head.
   State state_ = State::fresh;
   Asked asked_;

@@ -6,46 +6,64 @@
 #include <string>
 #include <string_view>
 
-#include "base/fd.hpp"
-#include "os/loop.hpp"
+#include "http/listener.hpp"
 
 namespace pillion::http {
 
 /// One request to a Server, to be answered now or later. It may outlive its client and its Server;
 /// answers then go nowhere.
-class Call {
+class ServerRequest {
  public:
   /// The next piece of a body: empty when there is none yet, nothing when the body is complete.
   using Source = std::function<std::optional<std::string>()>;
 
-  virtual ~Call() = default;
+  ServerRequest(Peer& peer, const Head& head)
+      : peer_(&peer), method_(head.method), target_(head.target), request_read_(!head.announces_body()) {}
 
-  virtual const std::string& method() const = 0;
-  virtual const std::string& target() const = 0;
+  const std::string& method() const { return method_; }
+  const std::string& target() const { return target_; }
 
-  virtual void respond(int status, std::string_view content_type, std::string body) = 0;
+  void respond(int status, std::string_view content_type, std::string_view body);
 
   /// Answers 200 with a chunked body, pulled as fast as the client takes it. The source is destroyed when
   /// the body is complete or the client leaves.
-  virtual void stream(std::string_view content_type, Source source) = 0;
+  void stream(std::string_view content_type, Source source);
 
   /// The source has more.
-  virtual void resume() = 0;
+  void resume();
 
   /// False once the client has left.
-  virtual bool connected() const = 0;
+  bool connected() const { return peer_ != nullptr; }
+
+ private:
+  friend class ServerPeer;
+
+  void pull();
+  void disconnect();
+  bool chunked() const { return peer_->asked().http11; }
+  /// What the source owns may call back as it is destroyed.
+  void drop_source() { std::exchange(source_, nullptr); }
+
+  Peer* peer_;
+  std::string method_;
+  std::string target_;
+  Source source_;
+  bool request_read_;
+  bool answered_ = false;
 };
 
 /// A small server on the loop, for requests without a body: the control socket, health and metrics.
 /// Silent clients cost a descriptor each, for a bounded time, and delay nobody.
 class Server {
  public:
-  using Handler = std::function<void(const std::shared_ptr<Call>&)>;
+  using Handler = std::function<void(const std::shared_ptr<ServerRequest>&)>;
 
-  virtual ~Server() = default;
+  /// On a Unix socket, only a peer with Pillion's own uid or root's is served.
+  Server(os::Loop& loop, Fd socket, Handler handler);
+
+ private:
+  Handler handler_;
+  Listener listener_;
 };
-
-/// On a Unix socket, only a peer with Pillion's own uid or root's is served.
-std::unique_ptr<Server> serve(os::Loop& loop, Fd listener, Server::Handler handler);
 
 }  // namespace pillion::http

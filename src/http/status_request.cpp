@@ -19,11 +19,12 @@ constexpr std::size_t most_unwanted = std::size_t{4} << 20U;
 
 StatusRequest::StatusRequest(os::Loop& loop, Fd socket, Options options)
     : loop_(loop), options_(std::move(options)) {
-  Channel& channel = channel_.emplace(loop, std::move(socket), static_cast<Channel::Owner&>(*this));
-  channel.watch().want_read(true);
+  os::BufferedSocket& server =
+      socket_.emplace(loop, std::move(socket), static_cast<os::BufferedSocket::Owner&>(*this));
+  server.watch().want_read(true);
   or_fail([&] {
     if (!options_.url.tls) return send_request();
-    channel.send(tls_.emplace(options_.url.server.host).take_output());
+    server.send(tls_.emplace(options_.url.server.host).take_output());
     options_.on_send();
   });
 }
@@ -38,7 +39,7 @@ void StatusRequest::or_fail(const std::function<void()>& step) {
 }
 
 void StatusRequest::send_request() {
-  if (!channel_) return;
+  if (!socket_) return;
   const Url& url = options_.url;
   std::string request = format(
       "{} {} HTTP/1.1\r\nHost: {}\r\nUser-Agent: pillion/{}\r\nAccept: */*\r\nConnection: close\r\n{}\r\n",
@@ -48,9 +49,9 @@ void StatusRequest::send_request() {
     tls_->write(request);
     request = tls_->take_output();
   }
-  const std::uint64_t before = channel_->bytes_sent();
-  channel_->send(request);
-  sent_ = channel_->error() == 0 || channel_->bytes_sent() > before;
+  const std::uint64_t before = socket_->bytes_sent();
+  socket_->send(request);
+  sent_ = socket_->error() == 0 || socket_->bytes_sent() > before;
   if (!sent_) return on_end(false);
   options_.on_send();
 }
@@ -70,20 +71,20 @@ void StatusRequest::on_readable() {
 }
 
 bool StatusRequest::receive() {
-  if (!channel_) return false;
+  if (!socket_) return false;
   std::array<char, std::size_t{16} << 10U> buffer;
-  Bytes bytes;
-  const Channel::Input input = channel_->receive(buffer, bytes);
-  if (input != Channel::Input::some) {
-    if (input != Channel::Input::none_yet) on_end(input == Channel::Input::ended);
+  os::Bytes bytes;
+  const os::BufferedSocket::Input input = socket_->receive(buffer, bytes);
+  if (input != os::BufferedSocket::Input::some) {
+    if (input != os::BufferedSocket::Input::none_yet) on_end(input == os::BufferedSocket::Input::ended);
     return false;
   }
   if (!tls_) {
-    read_reply(as_text(bytes));
+    read_reply(os::as_text(bytes));
     return true;
   }
   std::string plain;
-  if (const auto read = decrypt(as_text(bytes), plain); !read) {
+  if (const auto read = decrypt(os::as_text(bytes), plain); !read) {
     tell(std::unexpected(read.error()));
     close();
     return false;
@@ -94,14 +95,14 @@ bool StatusRequest::receive() {
 }
 
 Result<> StatusRequest::decrypt(std::string_view bytes, std::string& plain) {
-  if (!tls_ || !channel_) return {};
+  if (!tls_ || !socket_) return {};
   if (auto read = tls_->read(bytes, plain); !read) return read;
   if (const std::string output = tls_->take_output(); !output.empty()) {
-    channel_->send(output);
+    socket_->send(output);
     if (!sent_) options_.on_send();
   }
   if (sent_ || verification_ || !tls_->established()) return {};
-  if (os::leads_to_loopback(channel_->fd())) {
+  if (os::leads_to_loopback(socket_->fd())) {
     send_request();
   } else {
     verify(tls_->chain());
@@ -135,18 +136,18 @@ void StatusRequest::read_reply(std::string_view bytes) {
   body_->feed(bytes);
   if (!body_->complete()) return;
   tell(head_.status());
-  if (!tls_ || !channel_) return close();
+  if (!tls_ || !socket_) return close();
   // The server's own farewell is still to come, and to close before it would be a reset.
   tls_->close();
-  channel_->send(tls_->take_output());
+  socket_->send(tls_->take_output());
 }
 
 void StatusRequest::on_end(bool orderly) {
-  if (!channel_) return;
+  if (!socket_) return;
   if (orderly && head_.status() != 0 && (!body_ || body_->ends_by_close())) {
     tell(head_.status());
   } else if (!orderly) {
-    tell(fail_errno("the connection broke", channel_->error()));
+    tell(fail_errno("the connection broke", socket_->error()));
   } else {
     tell(fail("{}", tls_ && !tls_->established() ? handshake_failed : ended_early));
   }
@@ -158,14 +159,14 @@ void StatusRequest::tell(Result<int> outcome) {
 }
 
 void StatusRequest::close() {
-  channel_.reset();
+  socket_.reset();
   if (last_moment_) last_moment_->soon();
 }
 
 void StatusRequest::dismiss(std::unique_ptr<StatusRequest> request, Duration limit) {
   // Never destroyed, since it would outlive the loop.
   static auto& dismissed = *new std::map<StatusRequest*, std::unique_ptr<StatusRequest>>;
-  if (!request || !request->channel_ || request->options_.done || dismissed.size() >= most_dismissed) return;
+  if (!request || !request->socket_ || request->options_.done || dismissed.size() >= most_dismissed) return;
   StatusRequest* key = request.get();
   request->options_.on_send = [] {};
   request->last_moment_.emplace(request->loop_, [key] { dismissed.erase(key); }).after(limit);

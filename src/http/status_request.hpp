@@ -6,16 +6,16 @@
 #include <string>
 
 #include "base/url.hpp"
-#include "http/channel.hpp"
 #include "http/reply_reader.hpp"
 #include "http/shared_job.hpp"
 #include "http/tls.hpp"
+#include "os/buffered_socket.hpp"
 
 namespace pillion::http {
 
 /// One request without a body, on the loop, of whose reply only the status counts.
 /// A server on loopback is not asked to prove its name; any other is, which takes a `SharedJob`.
-class StatusRequest final : private Channel::Owner {
+class StatusRequest final : private os::BufferedSocket::Owner {
  public:
   struct Options {
     std::string method;
@@ -58,7 +58,7 @@ class StatusRequest final : private Channel::Owner {
 
   os::Loop& loop_;
   Options options_;
-  std::optional<Channel> channel_;  ///< Until it is closed.
+  std::optional<os::BufferedSocket> socket_;  ///< Until it is closed.
   std::optional<TlsSession> tls_;
   std::optional<SharedJob> verification_;
   bool sent_ = false;

@@ -1,7 +1,5 @@
 #include "link/frames.hpp"
 
-#include <sys/socket.h>
-
 #include <array>
 
 #include "base/result.hpp"
@@ -12,8 +10,6 @@ namespace {
 constexpr std::size_t length_size = 4;
 constexpr std::size_t header_size = 1 + length_size;
 constexpr std::size_t line_number_size = 8;
-/// A buffer that grew past this is given back once it is empty.
-constexpr std::size_t resting_capacity = std::size_t{512} << 10U;
 
 std::string little_endian(std::uint64_t number, std::size_t size) {
   std::string bytes;
@@ -28,23 +24,13 @@ std::uint64_t from_little_endian(std::string_view bytes) {
   return number;
 }
 
-void drop_front(std::string& buffer, std::size_t size) {
-  buffer.erase(0, size);
-  if (buffer.empty() && buffer.capacity() > resting_capacity) buffer.shrink_to_fit();
-}
-
 }  // namespace
 
 FrameStream::FrameStream(os::Loop& loop, Fd socket, Events events)
     : events_(std::move(events)),
-      watch_(
-          loop, std::move(socket), [this] { read_some(); },
-          [this] {
-            write_some();
-            if (backlog() == 0 && events_.drained) events_.drained();
-          }),
+      socket_(loop, std::move(socket), *this, os::BufferedSocket::WhenScarce::queue),
       closing_(loop, [this] { std::function{events_.closed}(std::string(*close_reason_)); }) {
-  watch_.want_read(true);
+  socket_.watch().want_read(true);
 }
 
 void FrameStream::send(FrameKind kind, std::string_view payload) { queue(kind, payload, {}); }
@@ -63,35 +49,31 @@ bool FrameStream::read_lines(std::string_view& payload, std::uint64_t& first) {
 void FrameStream::close(std::string reason) {
   if (close_reason_) return;
   close_reason_ = std::move(reason);
-  watch_.want_read(false);
-  watch_.want_write(false);
+  socket_.watch().want_read(false);
+  socket_.watch().want_write(false);
   closing_.soon();
 }
 
 void FrameStream::queue(FrameKind kind, std::string_view head, std::string_view rest) {
   if (close_reason_) return;
   if (backlog() > longest_backlog) return close("the other end is not reading");
-  const bool was_idle = backlog() == 0;
-  outgoing_ += static_cast<char>(kind);
-  outgoing_.append(little_endian(head.size() + rest.size(), length_size)).append(head).append(rest);
-  if (was_idle) write_some();
+  // After a failed write the bytes go nowhere, and the peer's last frames are still read before the close.
+  socket_.send(static_cast<char>(kind) + little_endian(head.size() + rest.size(), length_size), head, rest);
 }
 
-void FrameStream::write_some() {
-  const ssize_t count = ::send(watch_.fd(), &outgoing_[written_], backlog(), MSG_NOSIGNAL);
-  // After an error the rest is dropped, and the reading side takes the peer's last frames before it closes.
-  if (count >= 0 || errno != EAGAIN) written_ += count >= 0 ? static_cast<std::size_t>(count) : backlog();
-  if (written_ >= backlog()) drop_front(outgoing_, std::exchange(written_, 0));
-  watch_.want_write(backlog() > 0);
+void FrameStream::on_drained() {
+  if (events_.drained) events_.drained();
 }
 
-void FrameStream::read_some() {
-  std::array<char, std::size_t{128} << 10U> chunk;
-  const ssize_t count = ::recv(watch_.fd(), chunk.data(), chunk.size(), 0);
-  if (count < 0 && errno == EAGAIN) return;
-  if (count <= 0) return close("the connection ended");
-  incoming_.append(chunk.data(), static_cast<std::size_t>(count));
-  drop_front(incoming_, deliver(incoming_));
+void FrameStream::on_readable() {
+  std::array<char, std::size_t{128} << 10U> buffer;
+  os::Bytes bytes;
+  const auto input = socket_.receive(buffer, bytes);
+  if (input == os::BufferedSocket::Input::none_yet) return;
+  if (input != os::BufferedSocket::Input::some) return close("the connection ended");
+  socket_.keep(bytes);  // First, so that no frame is lost if a handler runs out of memory.
+  bytes = socket_.kept();
+  socket_.keep(bytes.subspan(deliver(os::as_text(bytes))));
 }
 
 std::size_t FrameStream::deliver(std::string_view bytes) {

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "os/loop.hpp"
+#include "os/buffered_socket.hpp"
 
 namespace pillion::link {
 
@@ -20,7 +20,7 @@ enum class FrameKind : char {
 
 /// Frames over a stream socket: a kind byte, a 4-byte length and the payload, numbers little-endian.
 /// Call from the loop's thread.
-class FrameStream {
+class FrameStream final : private os::BufferedSocket::Owner {
  public:
   struct Events {
     /// False for a frame that makes no sense, which closes the stream.
@@ -39,7 +39,7 @@ class FrameStream {
 
   void send(FrameKind kind, std::string_view payload);
   void send_lines(std::uint64_t first, std::string_view records);
-  std::size_t backlog() const { return outgoing_.size() - written_; }
+  std::size_t backlog() const { return socket_.backlog(); }
   void close(std::string reason);
 
   /// Splits a `lines` payload. False if it is too short.
@@ -47,16 +47,13 @@ class FrameStream {
 
  private:
   void queue(FrameKind kind, std::string_view head, std::string_view rest);
-  void write_some();
-  void read_some();
+  void on_readable() override;
+  void on_drained() override;
   std::size_t deliver(std::string_view bytes);
 
   Events events_;
-  std::string incoming_;
-  std::string outgoing_;
-  std::size_t written_ = 0;
   std::optional<std::string> close_reason_;
-  os::Watch watch_;
+  os::BufferedSocket socket_;
   Timer closing_;
 };
 

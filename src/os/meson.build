@@ -1,5 +1,5 @@
 # Apart from the rest, which is built for size.
-os_loop = static_library('os-loop', 'loop.cpp', dependencies: base_dep)
+os_loop = static_library('os-loop', 'buffered_socket.cpp', 'loop.cpp', dependencies: base_dep)
 
 # Code that runs in a new process which shares Pillion's memory: it must call no sanitizer, nor any inline
 # function whose one copy may be another file's.

@@ -4,12 +4,9 @@
 #include <memory>
 #include <string>
 
-#include "base/result.hpp"
-#include "config/config.hpp"
-#include "instances/host.hpp"
-#include "os/loop.hpp"
-#include "pinboard/health.hpp"
-#include "supervise/process.hpp"
+#include "os/worker.hpp"
+#include "pinboard/agent.hpp"
+#include "proxy/front_door.hpp"
 
 namespace pillion::pinboard {
 
@@ -28,24 +25,42 @@ class Client {
 
   /// Fails if the port cannot be listened on, never because Pinboard is out of reach.
   static Result<std::unique_ptr<Client>> open(os::Loop& loop, Options options);
-  virtual ~Client() = default;
 
   /// Serves this process's namespaces, in place of any other's. Both must last until `detach`, the next
   /// `attach` or the Client's end. Ids that the Host holds already are reclaimed.
-  virtual void attach(supervise::Process& process, instances::Host& host) = 0;
+  void attach(supervise::Process& process, instances::Host& host) { agent_.attach(process, host); }
 
   /// Cuts every request and goes silent. The Host's own fence sees to the ids that it still holds.
-  virtual void detach() = 0;
+  void detach() { agent_.detach(); }
 
   /// Has Pinboard place no new id here, and goes on serving those it has. `done` is called once, later and
   /// within the drain timeout, when Pinboard has been told and the requests then under way have ended.
   /// WebSockets and event streams are not waited for. The drain lasts until `resume` or the next run.
-  virtual void drain(std::function<void()> done) = 0;
+  void drain(std::function<void()> done) { agent_.drain(std::move(done)); }
 
   /// Undoes `drain`: for `pillion start NAME` and `pillion restart NAME`.
-  virtual void resume() = 0;
+  void resume() { agent_.resume(); }
 
-  virtual Health health() const = 0;
+  Health health() const;
+
+ private:
+  Client(os::Loop& loop, Options options);
+
+  Result<> begin();
+  Result<> listen(const HostPort& address);
+  void find_address();
+  void find_url();
+  void advertise(const Result<std::string>& url);
+
+  os::Loop& loop_;
+  config::Pinboard settings_;
+  std::unique_ptr<http::Transport> transport_;
+  Agent agent_;
+  HostPort bound_;
+  std::optional<proxy::FrontDoor> door_;
+  os::Worker resolver_;
+  Timer retry_;
+  unsigned failures_ = 0;
 };
 
 }  // namespace pillion::pinboard

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "base/time.hpp"
-#include "proxy/front_door.hpp"
+#include "http/listener.hpp"
 
 namespace pillion::pinboard {
 
@@ -36,7 +36,7 @@ struct Health {
   std::uint64_t evictions = 0;
   std::uint64_t registrations = 0;
   std::uint64_t failed_calls = 0;
-  proxy::Counters proxy{};
+  http::Counters proxy{};
 };
 
 }  // namespace pillion::pinboard

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/time.hpp"
-#include "proxy/front_door.hpp"
+#include "proxy/exchange.hpp"
 
 namespace pillion::pinboard {
 

@@ -7,16 +7,14 @@
 namespace pillion::pinboard {
 namespace {
 
-proxy::Reply plain_reply(int status, std::string_view why) {
-  return {.status = status, .body = format("pillion: {}\n", why), .retry_later = status == 503};
-}
-
-void answer(Request& request, proxy::Reply reply) {
+void answer(Request& request, const http::LocalReply& reply) {
   request.stage = Request::Stage::answered;
-  request.exchange->reply(std::move(reply));
+  request.exchange->reply(reply);
 }
 
-void try_later(Request& request, std::string_view why) { answer(request, plain_reply(503, why)); }
+void refuse(Request& request, int status, std::string_view why) {
+  answer(request, {.status = status, .body = format("pillion: {}\n", why), .retry_later = status == 503});
+}
 
 }  // namespace
 
@@ -53,38 +51,34 @@ void Router::reconsider() {
 void Router::route(Request& request) {
   const proxy::Exchange& exchange = *request.exchange;
   const auto session = credentials_.recognise(exchange.secret());
-  if (!session && require_secret_) return answer(request, plain_reply(403, "only Pinboard may call here"));
+  if (!session && require_secret_) return refuse(request, 403, "only Pinboard may call here");
 
   path_.read(exchange.target());
-  if (path_.space() == "/_pinned") return answer(request, answer_callback(exchange));
-  if (auto refusal = refuse_path()) return answer(request, std::move(*refusal));
-  if (const auto why = why_unavailable(request); !why.empty()) return try_later(request, why);
+  if (path_.space() == "/_pinned") return answer_callback(request);
+  const bool foreign =
+      process_ != nullptr && std::ranges::count(process_->spec().namespaces, path_.space()) == 0;
+  if (!path_.has_id() || foreign) {
+    return refuse(request, 404, "expected /{namespace}/{id}, with a namespace that this worker serves");
+  }
+  if (!path_.safe()) return refuse(request, 400, R"(the path has a ".." segment or a broken escape)");
+  if (const auto why = why_unavailable(request); !why.empty()) return refuse(request, 503, why);
   route_to_id(request, session.value_or(credentials_.session()));
 }
 
-proxy::Reply Router::answer_callback(const proxy::Exchange& exchange) {
+void Router::answer_callback(Request& request) {
+  const proxy::Exchange& exchange = *request.exchange;
   constexpr std::string_view parameter = "challenge=";
   if (exchange.method() == "GET" && exchange.target().substr(path_.prefix_size()).starts_with('?') &&
       path_.id() == "/_pinned/challenge") {
     for (const std::string_view pair : split(exchange.target().substr(path_.prefix_size() + 1), '&')) {
       if (!pair.starts_with(parameter) || !credentials_.accept_probe(pair.substr(parameter.size()))) continue;
-      return {.status = 200,
-              .body = format(R"({{"value":"{}"}})", credentials_.challenge_value()),
-              .content_type = "application/json"};
+      return answer(request, {.status = 200,
+                              .body = format(R"({{"value":"{}"}})", credentials_.challenge_value()),
+                              .content_type = "application/json"});
     }
   }
   // Any 2xx could acknowledge something that Pillion has not done.
-  return plain_reply(404, "no such callback or challenge");
-}
-
-std::optional<proxy::Reply> Router::refuse_path() const {
-  const bool foreign =
-      process_ != nullptr && std::ranges::count(process_->spec().namespaces, path_.space()) == 0;
-  if (!path_.has_id() || foreign) {
-    return plain_reply(404, "expected /{namespace}/{id}, with a namespace that this worker serves");
-  }
-  if (!path_.safe()) return plain_reply(400, R"(the path has a ".." segment or a broken escape)");
-  return std::nullopt;
+  refuse(request, 404, "no such callback or challenge");
 }
 
 std::string_view Router::why_unavailable(const Request& request) const {
@@ -103,21 +97,20 @@ void Router::route_to_id(Request& request, Attempt session) {
   const bool too_new = registering && session > credentials_.session();
   const auto deadlines = lease_.deadlines();
   if (!deadlines || scheduler_.now() >= deadlines->close_at) {
-    return too_new ? wait(request) : try_later(request, "this worker holds no lease");
+    return too_new ? wait(request) : refuse(request, 503, "this worker holds no lease");
   }
 
   auto stay = ids_->find(path_.id());
   if (!stay) {
     const auto id = instances::Id::parse(path_.id());
-    if (!id)
-      return answer(request, plain_reply(400, "an id is one segment of UTF-8 text, 1024 bytes at most"));
+    if (!id) return refuse(request, 400, "an id is one segment of UTF-8 text, 1024 bytes at most");
     // A new id must belong to the session that is kept alive, or Pinboard will soon place it elsewhere too.
     const bool any_session = ids_->stateless() || lease_.by_registering();
     if (too_new || (registering && !any_session)) return wait(request);
     if (session != credentials_.session() && !any_session) {
-      return try_later(request, "the id is placed on a session that is running out");
+      return refuse(request, 503, "the id is placed on a session that is running out");
     }
-    if (ids_->full()) return try_later(request, "this worker is at its capacity");
+    if (ids_->full()) return refuse(request, 503, "this worker is at its capacity");
     stay = ids_->open(*id);
   }
   if (stay->force_at) return wait(request);

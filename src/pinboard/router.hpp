@@ -41,8 +41,7 @@ class Router final : public proxy::Router {
 
   void route(Request& request);
   void route_to_id(Request& request, Attempt session);
-  proxy::Reply answer_callback(const proxy::Exchange& exchange);
-  std::optional<proxy::Reply> refuse_path() const;
+  void answer_callback(Request& request);
   std::string_view why_unavailable(const Request& request) const;
   void wait(Request& request);
 

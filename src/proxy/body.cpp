@@ -25,7 +25,7 @@ Body Body::of_length(std::uint64_t length) {
   return body;
 }
 
-std::optional<Body::Piece> Body::convert(http::Bytes& input, std::string& before) {
+std::optional<Body::Piece> Body::convert(os::Bytes& input, std::string& before) {
   if (done()) return Piece{};
   const bool plain_input = step_ == Step::counted || step_ == Step::until_close;
   const std::string_view data = plain_input ? take_data(input) : take_chunks(input);
@@ -41,18 +41,18 @@ std::optional<std::string_view> Body::close() {
   return output_ == Output::chunked ? last_chunk : "";
 }
 
-std::string_view Body::take_data(http::Bytes& input) {
+std::string_view Body::take_data(os::Bytes& input) {
   std::size_t count = input.size();
   if (step_ != Step::until_close) {
     count = std::min<std::uint64_t>(count, left_);
     left_ -= count;
     if (left_ == 0) step_ = step_ == Step::counted ? Step::done : Step::data_cr;
   }
-  return http::as_text(std::exchange(input, input.subspan(count)).first(count));
+  return os::as_text(std::exchange(input, input.subspan(count)).first(count));
 }
 
 /// Closes up the gaps between chunks, so that all their data leaves in one piece.
-std::string_view Body::take_chunks(http::Bytes& input) {
+std::string_view Body::take_chunks(os::Bytes& input) {
   char* begin = nullptr;
   std::size_t size = 0;
   while (!input.empty() && step_ != Step::done && step_ != Step::broken) {
@@ -94,14 +94,14 @@ Body::Step Body::after_size(char byte) {
   return byte == '\r' ? Step::size_lf : Step::broken;
 }
 
-void Body::take_trailers(http::Bytes& input) {
-  if (trailers_.empty() && http::as_text(input).starts_with("\r\n")) {
+void Body::take_trailers(os::Bytes& input) {
+  if (trailers_.empty() && os::as_text(input).starts_with("\r\n")) {
     input = input.subspan(2);
     step_ = Step::done;
     return;
   }
   const std::size_t seen = trailers_.size();
-  trailers_ += http::as_text(input);
+  trailers_ += os::as_text(input);
   http::Head head;
   switch (http::parse_trailers(trailers_, seen, head)) {
     case http::Parsed::incomplete: input = input.last(0); return;

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "http/channel.hpp"
+#include "os/buffered_socket.hpp"
 
 namespace pillion::proxy {
 
@@ -28,7 +28,7 @@ class Body {
 
   /// Takes this body's bytes off the front of `input`, which it may overwrite, and appends to `before`
   /// what must precede them. Nothing if the framing is broken.
-  std::optional<Piece> convert(http::Bytes& input, std::string& before);
+  std::optional<Piece> convert(os::Bytes& input, std::string& before);
 
   /// The sender has closed. The last bytes to send, or nothing if that leaves the body short.
   std::optional<std::string_view> close();
@@ -54,11 +54,11 @@ class Body {
 
   Body(Step step, Output output) : step_(step), output_(output) {}
 
-  std::string_view take_data(http::Bytes& input);
-  std::string_view take_chunks(http::Bytes& input);
+  std::string_view take_data(os::Bytes& input);
+  std::string_view take_chunks(os::Bytes& input);
   Step after_framing(char byte);
   Step after_size(char byte);
-  void take_trailers(http::Bytes& input);
+  void take_trailers(os::Bytes& input);
   std::string_view chunk_ending(bool after_data);
 
   std::uint64_t left_ = 0;

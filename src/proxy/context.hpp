@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "http/listener.hpp"
-#include "proxy/front_door.hpp"
+#include "proxy/exchange.hpp"
 #include "proxy/pool.hpp"
 #include "proxy/queues.hpp"
 
@@ -34,6 +34,14 @@ class Spares {
   static constexpr std::size_t count_limit = 128;
 
   std::vector<std::string> spares_;
+};
+
+struct Timeouts {
+  http::ClientTimeouts client{};
+  Duration connect = 30s;  ///< For room in a child's listen backlog.
+  /// For an idle connection to a child. Shorter than any common server's own limit, so that the two
+  /// seldom race, and because a child that serves one connection at a time waits this long for the next.
+  Duration pooled = 900ms;
 };
 
 /// What the exchanges of one front door share.

@@ -9,15 +9,15 @@
 
 namespace pillion::proxy {
 
-Link::Link(Pool& pool, Fd socket, std::uint16_t port, std::uint64_t child, http::Channel::Owner& user)
-    : pool_(pool), channel_(pool.loop_, std::move(socket), user), child_(child), port_(port) {}
+Link::Link(Pool& pool, Fd socket, std::uint16_t port, std::uint64_t child, os::BufferedSocket::Owner& user)
+    : pool_(pool), socket_(pool.loop_, std::move(socket), user), child_(child), port_(port) {}
 
 bool Link::closed_before_request() const {
   if (bytes_sent() == 0) return true;
   // A FIN acknowledges all that came before it. A reset acknowledges nothing, so it proves nothing.
-  if (channel_.error() != 0 && channel_.error() != EPIPE) return false;
+  if (socket_.error() != 0 && socket_.error() != EPIPE) return false;
   int unacknowledged = 0;
-  return ::ioctl(channel_.fd(), SIOCOUTQ, &unacknowledged) == 0 &&
+  return ::ioctl(socket_.fd(), SIOCOUTQ, &unacknowledged) == 0 &&
          std::cmp_greater_equal(unacknowledged, bytes_sent());
 }
 
@@ -25,28 +25,28 @@ void Link::on_readable() { pool_.drop(*this); }
 
 void Link::on_expired() { pool_.drop(*this); }
 
-std::unique_ptr<Link> Pool::take(std::uint16_t port, http::Channel::Owner& user) {
+std::unique_ptr<Link> Pool::take(std::uint16_t port, os::BufferedSocket::Owner& user) {
   auto& idle = child_at(port).idle;
   if (idle.empty()) return nullptr;
   auto link = std::move(idle.back());
   idle.pop_back();
   link->leave();
-  link->channel_.hand_to(user);
+  link->socket_.hand_to(user);
   return link;
 }
 
 void Pool::put_back(std::unique_ptr<Link> link) {
   const auto child = children_.find(link->port_);
   if (child == children_.end() || child->second.number != link->child_) return;
-  link->sent_before_ = link->channel_.bytes_sent();
-  link->channel_.hand_to(*link);
-  link->channel_.watch().want_read(true);
+  link->sent_before_ = link->socket_.bytes_sent();
+  link->socket_.hand_to(*link);
+  link->socket_.watch().want_read(true);
   expiry_.add(*link);
   child->second.idle.push_back(std::move(link));
 }
 
 Result<std::unique_ptr<Link>> Pool::connect(std::uint16_t port, Loopback address,
-                                            http::Channel::Owner& user) {
+                                            os::BufferedSocket::Owner& user) {
   Child& child = child_at(port);
   child.address = address;
   auto socket = os::connect_tcp(os::address_from(address == Loopback::ipv4 ? "127.0.0.1" : "::1", port));

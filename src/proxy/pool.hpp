@@ -6,23 +6,23 @@
 #include <vector>
 
 #include "base/result.hpp"
-#include "http/channel.hpp"
 #include "http/waitlist.hpp"
+#include "os/buffered_socket.hpp"
 
 namespace pillion::proxy {
 
 class Pool;
 
 /// A connection to a child. While it lies in the Pool, anything that the child does to it closes it.
-class Link final : public http::Waitlist::Member, private http::Channel::Owner {
+class Link final : public http::Waitlist::Member, private os::BufferedSocket::Owner {
  public:
-  Link(Pool& pool, Fd socket, std::uint16_t port, std::uint64_t child, http::Channel::Owner& user);
+  Link(Pool& pool, Fd socket, std::uint16_t port, std::uint64_t child, os::BufferedSocket::Owner& user);
 
-  http::Channel& channel() { return channel_; }
+  os::BufferedSocket& socket() { return socket_; }
   bool reused() const { return sent_before_ > 0; }
 
   /// Of the present request.
-  std::uint64_t bytes_sent() const { return channel_.bytes_sent() - sent_before_; }
+  std::uint64_t bytes_sent() const { return socket_.bytes_sent() - sent_before_; }
 
   /// After the child has closed: true if it had done so before any of the present request arrived.
   bool closed_before_request() const;
@@ -35,7 +35,7 @@ class Link final : public http::Waitlist::Member, private http::Channel::Owner {
   void on_expired() override;
 
   Pool& pool_;
-  http::Channel channel_;
+  os::BufferedSocket socket_;
   std::uint64_t child_;
   std::uint64_t sent_before_ = 0;
   std::uint16_t port_;
@@ -49,11 +49,12 @@ class Pool {
   Pool(os::Loop& loop, Duration keep_for) : loop_(loop), expiry_(loop, keep_for) {}
 
   /// The one used last, if any.
-  std::unique_ptr<Link> take(std::uint16_t port, http::Channel::Owner& user);
+  std::unique_ptr<Link> take(std::uint16_t port, os::BufferedSocket::Owner& user);
   void put_back(std::unique_ptr<Link> link);
 
   /// Begins to connect: the first `send` has the outcome, now or later.
-  Result<std::unique_ptr<Link>> connect(std::uint16_t port, Loopback address, http::Channel::Owner& user);
+  Result<std::unique_ptr<Link>> connect(std::uint16_t port, Loopback address,
+                                        os::BufferedSocket::Owner& user);
   Loopback last_tried(std::uint16_t port) { return child_at(port).address; }
 
   /// Closes the idle connections, and those in use when they come back.

@@ -21,10 +21,10 @@ Relay::Relay(Context& context, http::Peer& client)
       secret_(context.spares.take()) {}
 
 Relay::~Relay() {
-  if (stage_ == Stage::responding && ends_by_close_) client_.channel().abort();
+  if (stage_ == Stage::responding && ends_by_close_) client_.socket().abort();
 }
 
-http::Bytes Relay::on_request(const http::Head& head, http::Bytes rest) {
+os::Bytes Relay::on_request(const http::Head& head, os::Bytes rest) {
   method_size_ = head.method.size();
   target_size_ = head.target.size();
   secret_ = find_secret(head);
@@ -61,8 +61,8 @@ std::string_view Relay::target() const {
   return request.substr(std::min(request.size(), method_size_ + 1), target_size_);
 }
 
-void Relay::reply(Reply reply) {
-  if (stage_ == Stage::routing) fail({reply.status, reply.body, reply.content_type, reply.retry_later});
+void Relay::reply(const http::LocalReply& reply) {
+  if (stage_ == Stage::routing) fail(reply);
 }
 
 void Relay::forward(std::uint16_t port, std::size_t strip) {
@@ -79,7 +79,7 @@ void Relay::forward(std::uint16_t port, std::size_t strip) {
 
 void Relay::cut() {
   if (stage_ == Stage::over) return;
-  if (upstream_.channel()) upstream_.channel()->abort();
+  if (upstream_.socket()) upstream_.socket()->abort();
   if (response_begun()) return finish(Then::abort);
   fail(unavailable);
 }
@@ -99,31 +99,31 @@ void Relay::on_client_readable() {
 void Relay::on_client_hung_up() {
   if (response_begun() && !download_.done()) return finish(Then::abort);
   client_hung_up_ = true;
-  if (!response_begun()) client_.channel().send_ahead('H');
+  if (!response_begun()) client_.socket().send_ahead('H');
 }
 
 bool Relay::takes_upload() const {
-  return !upload_.done() && upstream_.connected() && !upstream_.channel()->congested();
+  return !upload_.done() && upstream_.connected() && !upstream_.socket()->congested();
 }
 
 void Relay::read_upload() {
-  http::Bytes bytes;
-  switch (client_.channel().receive(context_.listener.buffer(), bytes)) {
+  os::Bytes bytes;
+  switch (client_.socket().receive(context_.listener.buffer(), bytes)) {
     case Input::some: return pass_up(bytes);
     case Input::none_yet: return;
     case Input::ended:
-      if (upload_.close()) return upstream_.channel()->end_output();
+      if (upload_.close()) return upstream_.socket()->end_output();
       // A client that is refused early may stop sending, and still wants the response.
       return finish(response_begun() && download_.done() ? Then::close : Then::abort);
     case Input::failed: return finish(Then::abort);
   }
 }
 
-void Relay::pass_up(http::Bytes bytes) {
+void Relay::pass_up(os::Bytes bytes) {
   context_.output.clear();
   if (const auto piece = upload_.convert(bytes, context_.output)) {
     upstream_.send(context_.output, piece->data, piece->after);
-    return client_.channel().keep(bytes);
+    return client_.socket().keep(bytes);
   }
   if (response_begun()) return finish(Then::abort);
   client_.refuse(400, bad_chunks);
@@ -131,26 +131,26 @@ void Relay::pass_up(http::Bytes bytes) {
 }
 
 void Relay::advance() {
-  if (stage_ != Stage::over && client_.channel().error() != 0) finish(Then::abort);
+  if (stage_ != Stage::over && client_.socket().error() != 0) finish(Then::abort);
   if (response_begun() && download_.done()) finish_if_complete();
   if (stage_ != Stage::over) choose_events();
 }
 
 void Relay::finish_if_complete() {
   // A child may answer first and read afterwards.
-  http::Channel* child = upstream_.channel();
+  os::BufferedSocket* child = upstream_.socket();
   const bool child_listens = child != nullptr && child->error() == 0 && !upload_refused_;
   if (child_listens && (!upload_.done() || child->congested())) return;
   upstream_.close(keep_child_ && upload_.done());
   if (!upload_.done()) return finish(Then::linger);
-  if (client_.channel().congested()) return;
+  if (client_.socket().congested()) return;
   if (keep_client_) return finish(Then::next_request);
   finish(client_.asked().keep_alive && stage_ != Stage::tunnel ? Then::linger : Then::close);
 }
 
 void Relay::choose_events() {
   using Ending = os::Watch::Ending;
-  http::Channel& client = client_.channel();
+  os::BufferedSocket& client = client_.socket();
   const bool tunnel = stage_ == Stage::tunnel;
   const bool may_be_half_closed = tunnel || client_hung_up_;
   if (takes_upload() || (!may_be_half_closed && upload_.done() && client.kept().empty())) {
@@ -160,13 +160,13 @@ void Relay::choose_events() {
   } else {
     client.watch().want_only(may_be_half_closed ? Ending::failure : Ending::hang_up);
   }
-  if (http::Channel* child = upstream_.channel()) {
+  if (os::BufferedSocket* child = upstream_.socket()) {
     child->watch().want_read(!client.congested() && !(tunnel && download_.done()));
   }
 }
 
 /// With `answer`, unless it is too late for one.
-void Relay::fail(const http::Answer& answer) {
+void Relay::fail(const http::LocalReply& answer) {
   if (response_begun()) return finish(ends_by_close_ ? Then::abort : Then::linger);
   client_.answer(answer, upload_.done());
   end();

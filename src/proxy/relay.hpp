@@ -9,7 +9,7 @@ namespace pillion::proxy {
 
 /// One exchange: the request's body goes up while the response comes down, each side read only as fast as
 /// the other takes it. A tunnel is two bodies that end when their senders close.
-class Relay final : public Exchange, private http::Channel::Owner {
+class Relay final : public Exchange, private os::BufferedSocket::Owner {
  public:
   Relay(Context& context, http::Peer& client);
   Relay(const Relay&) = delete;
@@ -17,14 +17,14 @@ class Relay final : public Exchange, private http::Channel::Owner {
   ~Relay() override;
 
   // As for http::Peer.
-  http::Bytes on_request(const http::Head& head, http::Bytes rest);
+  os::Bytes on_request(const http::Head& head, os::Bytes rest);
   void on_client_readable();
   void on_client_drained() { advance(); }
 
   std::string_view method() const override;
   std::string_view target() const override;
   std::string_view secret() const override { return secret_; }
-  void reply(Reply reply) override;
+  void reply(const http::LocalReply& reply) override;
   void forward(std::uint16_t port, std::size_t strip) override;
   void cut() override;
   bool endless() const override { return stage_ == Stage::tunnel || event_stream_; }
@@ -32,11 +32,12 @@ class Relay final : public Exchange, private http::Channel::Owner {
  private:
   enum class Stage : std::uint8_t { routing, awaiting_response, responding, tunnel, over };
   using Then = http::Peer::Then;
-  using Input = http::Channel::Input;
+  using Input = os::BufferedSocket::Input;
 
-  static constexpr http::Answer unavailable{
+  static constexpr http::LocalReply unavailable{
       .status = 503, .body = "the service is not available\n", .retry_later = true};
-  static constexpr http::Answer bad_gateway{.status = 502, .body = "the service gave no valid response\n"};
+  static constexpr http::LocalReply bad_gateway{.status = 502,
+                                                .body = "the service gave no valid response\n"};
 
   // The child's side.
   void on_readable() override;
@@ -44,15 +45,15 @@ class Relay final : public Exchange, private http::Channel::Owner {
   void on_overdue();
   void on_child_closed(bool cleanly);
   void check(Upstream::Outcome outcome);
-  void take_heads(http::Bytes bytes);
-  void begin_response(const http::Head& head, http::Bytes rest);
-  void begin_tunnel(const http::Head& head, http::Bytes rest);
-  void pass_down(http::Bytes bytes);
+  void take_heads(os::Bytes bytes);
+  void begin_response(const http::Head& head, os::Bytes rest);
+  void begin_tunnel(const http::Head& head, os::Bytes rest);
+  void pass_down(os::Bytes bytes);
 
   // The client's side.
   void on_client_hung_up();
   void read_upload();
-  void pass_up(http::Bytes bytes);
+  void pass_up(os::Bytes bytes);
   bool takes_upload() const;
 
   /// Ends every event: finishes if all has passed, and else says what to wait for.
@@ -61,7 +62,7 @@ class Relay final : public Exchange, private http::Channel::Owner {
   void choose_events();
 
   bool response_begun() const { return stage_ == Stage::responding || stage_ == Stage::tunnel; }
-  void fail(const http::Answer& answer);
+  void fail(const http::LocalReply& answer);
   void finish(Then then);
   void end();
 

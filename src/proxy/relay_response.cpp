@@ -7,8 +7,8 @@ namespace pillion::proxy {
 
 void Relay::on_readable() {
   const http::Turn turn(client_);
-  http::Bytes bytes;
-  const Input input = upstream_.channel()->receive(context_.listener.buffer(), bytes);
+  os::Bytes bytes;
+  const Input input = upstream_.socket()->receive(context_.listener.buffer(), bytes);
   context_.output.clear();
   if (input == Input::ended || input == Input::failed) on_child_closed(input == Input::ended);
   if (input == Input::some) response_begun() ? pass_down(bytes) : take_heads(bytes);
@@ -40,17 +40,16 @@ void Relay::on_child_closed(bool cleanly) {
   if (!download_.done()) {
     const auto last = cleanly ? download_.close() : std::nullopt;
     if (!last) return fail(bad_gateway);
-    client_.channel().send(*last);
+    client_.socket().send(*last);
   }
-  if (stage_ == Stage::tunnel) return client_.channel().end_output();
+  if (stage_ == Stage::tunnel) return client_.socket().end_output();
   upstream_.close(false);
 }
 
-void Relay::take_heads(http::Bytes bytes) {
+void Relay::take_heads(os::Bytes bytes) {
   http::Head& head = context_.listener.head();
   for (;;) {
-    const http::Parsed parsed =
-        http::parse_response(http::as_text(bytes), std::exchange(head_seen_, 0), head);
+    const http::Parsed parsed = http::parse_response(os::as_text(bytes), std::exchange(head_seen_, 0), head);
     // Some servers say this as they close an idle connection.
     if (parsed == http::Parsed::complete && head.status == 408 && upstream_.may_repeat()) {
       return check(upstream_.recover());
@@ -64,11 +63,11 @@ void Relay::take_heads(http::Bytes bytes) {
     if (client_.asked().http11) append_response_head(context_.output, head, false, {});
   }
   head_seen_ = bytes.size();
-  upstream_.channel()->keep(bytes);
-  client_.channel().send(context_.output);
+  upstream_.socket()->keep(bytes);
+  client_.socket().send(context_.output);
 }
 
-void Relay::begin_response(const http::Head& head, http::Bytes rest) {
+void Relay::begin_response(const http::Head& head, os::Bytes rest) {
   const http::Asked& asked = client_.asked();
   const bool bodiless = asked.head_only || head.status == 204 || head.status == 304;
   const bool unmeasured = !bodiless && !head.content_length;
@@ -90,21 +89,21 @@ void Relay::begin_response(const http::Head& head, http::Bytes rest) {
   pass_down(rest);
 }
 
-void Relay::begin_tunnel(const http::Head& head, http::Bytes rest) {
+void Relay::begin_tunnel(const http::Head& head, os::Bytes rest) {
   stage_ = Stage::tunnel;
   upload_ = download_ = Body::until_close(Body::Output::plain);
   append_response_head(context_.output, head, false, {});
   pass_down(rest);
-  pass_up(client_.channel().kept());
+  pass_up(client_.socket().kept());
 }
 
-void Relay::pass_down(http::Bytes bytes) {
+void Relay::pass_down(os::Bytes bytes) {
   const auto piece = download_.convert(bytes, context_.output);
   if (!piece) return fail(bad_gateway);
   if (!response_begun()) stage_ = Stage::responding;
-  client_.channel().send(context_.output, piece->data, piece->after);
+  client_.socket().send(context_.output, piece->data, piece->after);
   if (!bytes.empty()) keep_child_ = false;
-  upstream_.channel()->keep({});
+  upstream_.socket()->keep({});
 }
 
 }  // namespace pillion::proxy

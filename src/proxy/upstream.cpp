@@ -12,7 +12,7 @@ constexpr std::size_t repeat_limit = std::size_t{256} << 10U;
 
 }  // namespace
 
-Upstream::Upstream(Context& context, http::Channel::Owner& user, std::function<void()> on_overdue)
+Upstream::Upstream(Context& context, os::BufferedSocket::Owner& user, std::function<void()> on_overdue)
     : context_(context),
       user_(user),
       request_(context.spares.take()),
@@ -43,8 +43,8 @@ Upstream::Outcome Upstream::connect() {
 }
 
 Upstream::Outcome Upstream::send_request() {
-  link_->channel().send(request_);
-  return link_->channel().congested() && !connected() ? wait_for_room() : on_drained();
+  link_->socket().send(request_);
+  return link_->socket().congested() && !connected() ? wait_for_room() : on_drained();
 }
 
 Upstream::Outcome Upstream::on_drained() {
@@ -99,7 +99,7 @@ Upstream::Outcome Upstream::recover() {
 void Upstream::send(std::string_view before, std::string_view data, std::string_view after) {
   if (!link_->reused() || request_.size() > repeat_limit) commit();
   if (!request_.empty()) request_.append(before).append(data).append(after);
-  link_->channel().send(before, data, after);
+  link_->socket().send(before, data, after);
 }
 
 void Upstream::commit() {
@@ -109,7 +109,7 @@ void Upstream::commit() {
 
 void Upstream::close(bool reusable) {
   commit();
-  if (reusable && link_ && !link_->channel().congested() && link_->channel().error() == 0) {
+  if (reusable && link_ && !link_->socket().congested() && link_->socket().error() == 0) {
     context_.pool.put_back(std::move(link_));
     context_.queues.call_first(port_);
   }

@@ -13,7 +13,7 @@ namespace pillion::proxy {
 class Upstream {
  public:
   /// `on_overdue` must call `keep_trying`.
-  Upstream(Context& context, http::Channel::Owner& user, std::function<void()> on_overdue);
+  Upstream(Context& context, os::BufferedSocket::Owner& user, std::function<void()> on_overdue);
 
   /// What is known of the request before `open`.
   std::string& request() { return request_; }
@@ -38,7 +38,7 @@ class Upstream {
   bool may_repeat() const;
 
   /// Null unless a request is under way.
-  http::Channel* channel() const { return link_ ? &link_->channel() : nullptr; }
+  os::BufferedSocket* socket() const { return link_ ? &link_->socket() : nullptr; }
   bool connected() const { return link_ && link_->bytes_sent() > 0; }
 
   void close(bool reusable);
@@ -52,7 +52,7 @@ class Upstream {
   void stop_waiting();
 
   Context& context_;
-  http::Channel::Owner& user_;
+  os::BufferedSocket::Owner& user_;
   std::unique_ptr<Link> link_;
   std::string request_;  ///< All that was sent, for as long as it may have to be sent again.
   Timer overdue_;

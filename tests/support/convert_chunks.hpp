@@ -20,11 +20,11 @@ inline std::optional<Converted> convert_chunks(std::string input, proxy::Body::O
   proxy::Body body = proxy::Body::in_chunks(output);
   Converted result;
   for (std::size_t at = 0; at < input.size(); at += step) {
-    http::Bytes bytes = http::Bytes(input).subspan(at, std::min(step, input.size() - at));
+    os::Bytes bytes = os::Bytes(input).subspan(at, std::min(step, input.size() - at));
     const auto piece = body.convert(bytes, result.output);
     if (!piece) return std::nullopt;
     result.output.append(piece->data).append(piece->after);
-    result.rest += http::as_text(bytes);
+    result.rest += os::as_text(bytes);
   }
   result.done = body.done();
   return result;

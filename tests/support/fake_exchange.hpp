@@ -4,7 +4,7 @@
 #include <string>
 #include <utility>
 
-#include "proxy/front_door.hpp"
+#include "proxy/exchange.hpp"
 
 namespace pillion::test {
 
@@ -30,8 +30,8 @@ class FakeExchange final : public proxy::Exchange {
   std::string_view secret() const override { return secret_; }
   bool endless() const override { return is_stream && port != 0; }
 
-  void reply(proxy::Reply reply) override {
-    answer = std::move(reply);
+  void reply(const http::LocalReply& reply) override {
+    answer = {reply.status, std::string(reply.body), reply.retry_later};
     finish();
   }
   void forward(std::uint16_t to, std::size_t strip) override {
@@ -47,7 +47,11 @@ class FakeExchange final : public proxy::Exchange {
   bool is_stream = false;
   std::function<void()> on_forward;
 
-  proxy::Reply answer;  ///< Its status is 0 unless Pillion itself answered.
+  struct {
+    int status = 0;  ///< 0 unless Pillion itself answered.
+    std::string body;
+    bool retry_later = false;
+  } answer;
   std::uint16_t port = 0;
   std::size_t stripped = 0;
   bool was_cut = false;

@@ -18,10 +18,11 @@ struct ServerRig {
   explicit ServerRig(Fd listener) : port(test::port_of(listener)) { start(std::move(listener)); }
 
   void start(Fd listener) {
-    server = serve(loop, std::move(listener), [this](const std::shared_ptr<Call>& call) {
-      if (call->target() == "/later") return calls.push_back(call);
-      call->respond(200, "text/plain", call->method() + ' ' + call->target());
-    });
+    server = std::make_unique<Server>(
+        loop, std::move(listener), [this](const std::shared_ptr<ServerRequest>& call) {
+          if (call->target() == "/later") return calls.push_back(call);
+          call->respond(200, "text/plain", call->method() + ' ' + call->target());
+        });
   }
 
   /// A client whose call is `calls.back()`.
@@ -35,7 +36,7 @@ struct ServerRig {
 
   os::Loop loop;
   std::uint16_t port;
-  std::vector<std::shared_ptr<Call>> calls;
+  std::vector<std::shared_ptr<ServerRequest>> calls;
   std::unique_ptr<Server> server;
 };
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <random>
 
+#include "http/head.hpp"
 #include "support/convert_chunks.hpp"
 
 namespace pillion::proxy {

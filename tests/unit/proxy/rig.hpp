@@ -28,7 +28,7 @@ struct Rig : Router {
   void open(const Timeouts& timeouts) {
     Fd listener = os::listen_tcp({"127.0.0.1", 0}).value();
     port = test::port_of(listener);
-    door = open_front_door(loop, std::move(listener), *this, timeouts);
+    door = std::make_unique<FrontDoor>(loop, std::move(listener), *this, timeouts);
   }
 
   void begin(Exchange& exchange) override {
