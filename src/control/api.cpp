@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::string_view plain_text = "text/plain; charset=utf-8";
 
-void respond_with(http::Call& call, const Result<std::string>& result) {
+void respond_with(http::ServerRequest& call, const Result<std::string>& result) {
   call.respond(result ? 200 : 409, plain_text, (result ? *result : result.error().message) + '\n');
 }
 
@@ -46,13 +46,13 @@ Api::Api(os::Loop& loop, Supervisor& supervisor, Observers& changed)
 
 void Api::serve_control(Fd listener) {
   if (control_.size() == 4) control_.erase(control_.begin());
-  control_.push_back(
-      http::serve(loop_, std::move(listener), [this](const Call& call) { answer_control(call); }));
+  control_.push_back(std::make_unique<http::Server>(loop_, std::move(listener),
+                                                    [this](const Call& call) { answer_control(call); }));
 }
 
 void Api::serve_admin(Fd listener) {
-  admin_ = http::serve(loop_, std::move(listener),
-                       [this](const Call& call) { answer_monitor(call, Target(call->target())); });
+  admin_ = std::make_unique<http::Server>(
+      loop_, std::move(listener), [this](const Call& call) { answer_monitor(call, Target(call->target())); });
 }
 
 void Api::answer_monitor(const Call& call, const Target& target) const {

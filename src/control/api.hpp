@@ -27,7 +27,7 @@ class Api {
   void serve_admin(Fd listener);
 
  private:
-  using Call = std::shared_ptr<http::Call>;
+  using Call = std::shared_ptr<http::ServerRequest>;
   class Target;
 
   void answer_monitor(const Call& call, const Target& target) const;
