@@ -196,12 +196,13 @@ class FakeWorker {
     return exchange;
   }
 
-  /// The truth, whatever Pillion believes: whether a living child has this id of /threads in memory.
-  bool has_alive(const std::string& id) const {
-    return std::ranges::any_of(launcher.children, [&](const auto& child) {
+  /// The truth, whatever Pillion believes: how many living children have this id of /threads in memory.
+  std::ptrdiff_t children_with(const std::string& id) const {
+    return std::ranges::count_if(launcher.children, [&](const auto& child) {
       return child->alive && (memory_.contains({child->instance.port, id}) || id_of(child->instance) == id);
     });
   }
+  bool has_alive(const std::string& id) const { return children_with(id) > 0; }
 
   static std::string id_of(const supervise::Instance& instance) {
     const auto variable = instance.env.find("PILLION_INSTANCE_ID");

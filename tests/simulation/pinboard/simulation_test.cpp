@@ -14,9 +14,9 @@ std::optional<std::uint64_t> number_from(const char* variable) {
   return text ? parse_integer<std::uint64_t>(text) : std::nullopt;
 }
 
-bool is_caught(PlantedBug bug) {
+bool is_caught(PlantedBug bug, std::string_view violation = "is alive on") {
   for (std::uint64_t seed = 1; seed <= 2000; ++seed) {
-    if (run_story(seed, bug).violation.contains("is alive on")) return true;
+    if (run_story(seed, bug).violation.contains(violation)) return true;
   }
   return false;
 }
@@ -49,6 +49,7 @@ TEST_CASE("planted bugs are caught") {
   CHECK(is_caught(PlantedBug::ignores_drain_deadlines));
   CHECK(is_caught(PlantedBug::takes_ids_for_any_session));
   CHECK(is_caught(PlantedBug::hook_lies));
+  CHECK(is_caught(PlantedBug::spawns_twice, "is alive in two children"));
 }
 
 }  // namespace

@@ -129,7 +129,20 @@ class Story {
       case PlantedBug::hook_lies:
         worker.launcher.on_call = [](const auto&, const auto&) { return FakeLauncher::Answer{}; };
         return;
+      case PlantedBug::spawns_twice: return spawn_twice(worker);
     }
+  }
+
+  /// Each child gets a twin, which is gone before its id could move. So no two workers ever share an id.
+  static void spawn_twice(FakeWorker& worker) {
+    FakeLauncher& launcher = worker.launcher;
+    launcher.on_launch = [&launcher, usual = launcher.on_launch, is_twin = false](FakeChild& child) mutable {
+      usual(child);
+      if (is_twin) return;
+      is_twin = true;
+      std::ignore = launcher.launch(child.spec, child.instance, *child.output, {});
+      is_twin = false;
+    };
   }
 
   /// An id only comes alive by a request or a launch, so checking at those moments misses no overlap.
@@ -137,6 +150,7 @@ class Story {
     const FakeWorker* before = std::exchange(last_home_[id], &worker);
     if (before != &worker) tell("{} comes alive on {}", id, worker.name);
     if (before && before != &worker) ++outcome_.moves;
+    if (worker.children_with(id) > 1) violate(format("{} is alive in two children of {}", id, worker.name));
     for (const Node& other : nodes_) {
       // Renewal by registering again is a stated exception.
       excused_ = excused_ || (other.worker.agent && other.worker.agent->health().renews_by_registering);

@@ -13,6 +13,7 @@ enum class PlantedBug {
   ignores_drain_deadlines,
   takes_ids_for_any_session,
   hook_lies,
+  spawns_twice,
 };
 
 struct Outcome {
@@ -22,7 +23,8 @@ struct Outcome {
 };
 
 /// Runs a few workers through two minutes of faults, and then lets them recover. The seed decides all.
-/// The rules: no id is alive on two workers at once, and in the end every id is served.
+/// The rules: no id is alive on two workers at once, nor in two children of one worker, and in the end every
+/// id is served.
 Outcome run_story(std::uint64_t seed, PlantedBug bug = PlantedBug::none, bool narrate = false);
 
 }  // namespace pillion::test
