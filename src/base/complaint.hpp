@@ -7,11 +7,11 @@
 
 namespace pillion {
 
-/// Decides when the failure of one thing is worth saying: at first, for another cause, and again after a
-/// recovery. One that comes and goes is said three times, and from then on once a minute at most.
+/// Keeps a recurring failure from flooding the log. It is logged the first time, when its cause changes, and
+/// when it returns after a recovery. After three such messages, there is one a minute at most.
 class Complaint {
  public:
-  /// Call at each failure, with its errno. True if the caller is to say it now.
+  /// Call at each failure, with its errno. True if the caller should log it now.
   bool is_news(int cause, Instant now) {
     if (said_ == cause || (times_said_ >= 3 && now - last_said_ < 1min)) return false;
     said_ = cause;
@@ -20,7 +20,7 @@ class Complaint {
     return true;
   }
 
-  /// True if the failure that is over was said.
+  /// Call at each success. True if that ends a failure that was logged.
   bool recovered() { return std::exchange(said_, std::nullopt).has_value(); }
 
  private:

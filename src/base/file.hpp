@@ -22,7 +22,7 @@ Result<> write_all(int fd, std::string_view bytes);
 /// Puts `bytes` at `path` through a rename, and syncs: a crash leaves the old file or the new one.
 Result<> replace_file(const std::string& path, std::string_view bytes, mode_t mode = 0600);
 
-/// Asked by the writing thread before files are changed. While it fails, they are left alone.
+/// A check that a writing thread makes before it changes files. If it fails, the files are left alone.
 using WriteGuard = std::function<Result<>()>;
 
 /// Creates the directory and its missing parents, private to the owner.

@@ -6,16 +6,16 @@
 #include "base/result.hpp"
 
 /// What happens when the system has no thread, descriptor or memory to give: only the work that needed it
-/// fails, that is said once, it is tried again, and no child is blamed.
+/// fails, one warning is logged, the work is tried again, and no child is blamed.
 namespace pillion {
 
-/// The code for a nameserver that does not answer, which is a want like the others.
+/// The code for a nameserver that does not answer, which counts as a shortage too.
 inline constexpr int silent_dns = ENODATA;
 
-/// Whether an errno means such a want, and so says nothing about the child or server concerned.
+/// Whether an errno means such a shortage, and so says nothing about the child or server concerned.
 bool is_shortage(int code);
 
-/// Warns, unless the same want was met less than a minute ago. Call from the loop's thread.
+/// Warns, unless the same shortage was met less than a minute ago. Call from the loop's thread.
 void say_shortage(const Error& error, std::string_view consequence = "Pillion will try again");
 
 /// Runs the action, and turns an exception into a warning. Call from the loop's thread.

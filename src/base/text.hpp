@@ -15,7 +15,7 @@ std::string_view trim(std::string_view text);
 /// The non-empty pieces between separators.
 std::vector<std::string_view> split(std::string_view text, char separator);
 
-/// Whether `word` is one of `words`, which have a space between each two.
+/// Whether `word` is one of `words`, which are separated by spaces.
 bool is_listed(std::string_view word, std::string_view words);
 
 std::string join(const std::vector<std::string>& parts, std::string_view separator);

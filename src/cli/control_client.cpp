@@ -47,7 +47,8 @@ Result<ControlClient> ControlClient::find(const config::Location& location) {
     if (file->empty() || in_one_folder(*file, location.file)) return client;
     stranger = format("no Pillion is running {}; the one at {} runs {}", location.file, path, *file);
   }
-  os::knock(location.state_dir);  // One may be running that has not noticed the loss of its socket.
+  os::wake_lock_holder(
+      location.state_dir);  // One may be running that has not noticed the loss of its socket.
   if (!stranger.empty()) return std::unexpected(Error{stranger, ENOENT});
   return std::unexpected(
       Error{format("no running Pillion was found at {}; run this in the project's folder (`cd` to it again "

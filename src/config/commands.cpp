@@ -11,7 +11,7 @@ namespace {
 
 void check_arguments(const WrittenCommand& written, Problems& problems) {
   const auto& [command, origin] = written;
-  if (const auto slip = slip_in(command)) problems.add(origin, "holds " + *slip);
+  if (const auto slip = typo_in(command)) problems.add(origin, "holds " + *slip);
   for (std::size_t at = 0; at < command.argv.size(); ++at) {
     const auto fits = check_exec_string(command.argv[at].size());
     if (fits) continue;

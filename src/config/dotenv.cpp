@@ -193,11 +193,11 @@ class DotenvReader {
     return expand(text, syntax, [this](std::string_view name) { return look_up(name); }, room_);
   }
 
-  std::optional<Referent> look_up(std::string_view name) const {
+  std::optional<ExpandedView> look_up(std::string_view name) const {
     if (const auto own = variables_.find(name); own != variables_.end())
-      return referent(name, own->second.value, own->second.secret);
+      return view_of_variable(name, own->second.value, own->second.secret);
     if (const auto inherited = outer_.find(name); inherited != outer_.end())
-      return referent(name, inherited->second);
+      return view_of_variable(name, inherited->second);
     return std::nullopt;
   }
 

@@ -37,20 +37,22 @@ class EnvTable {
     return done_.emplace(name, std::move(value)).first->second;
   }
 
-  Result<std::optional<Referent>> look_up(std::string_view name) {
-    if (name == "PORT" && process_.port) return Referent{port_};
+  Result<std::optional<ExpandedView>> look_up(std::string_view name) {
+    if (name == "PORT" && process_.port) return ExpandedView{port_};
     if (name == "PORT" && port_is_chosen_later()) {
       return fail("the port is chosen only when a child starts; {}use $PORT in the command",
                   process_.instances == Instances::per_id ? "" : "set port, or ");
     }
     if (const auto other = process_.env.find(name); other != process_.env.end() && name != under_way_.back())
       return look_up_key(other->first, other->second);
-    if (const auto found = from_files_.find(name); found != from_files_.end()) return Referent{found->second};
-    if (const auto found = outer_.find(name); found != outer_.end()) return referent(name, found->second);
+    if (const auto found = from_files_.find(name); found != from_files_.end())
+      return ExpandedView{found->second};
+    if (const auto found = outer_.find(name); found != outer_.end())
+      return view_of_variable(name, found->second);
     return std::nullopt;
   }
 
-  Result<std::optional<Referent>> look_up_key(const std::string& name, std::string_view text) {
+  Result<std::optional<ExpandedView>> look_up_key(const std::string& name, std::string_view text) {
     if (const auto first = std::ranges::find(under_way_, name); first != under_way_.end()) {
       return fail("the references form a cycle: {} -> {}; write one of these values out",
                   excerpt(join({first, under_way_.end()}, " -> ")), excerpt(name));
@@ -59,7 +61,7 @@ class EnvTable {
       return fail("references lead through more keys than the limit of {}", limits::nesting);
     const auto& value = value_of(name, text);
     if (!value) return std::unexpected(Error{});  // That key has the message.
-    return Referent{value->value, value->secret};
+    return ExpandedView{value->value, value->secret};
   }
 
   /// With namespaces and no port, the process's own PORT variable names the port, or else a free one is

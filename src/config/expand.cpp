@@ -81,7 +81,7 @@ class Expander {
     const std::string_view written = take(text, 1 + referenced_name(text.substr(1)).size());
     const auto found = look_up_(written.substr(1));
     if (!found) return std::unexpected(found.error());
-    return add(found->value_or(Referent{written}));
+    return add(found->value_or(ExpandedView{written}));
   }
 
   Result<> add_reference(std::string_view& text, std::size_t depth) {
@@ -136,7 +136,7 @@ class Expander {
     return taken;
   }
 
-  Result<> add(const Referent& piece) {
+  Result<> add(const ExpandedView& piece) {
     room_ -= std::min(room_, piece.value.size());
     if (room_ == 0) return fail("the values expand past the limit of {} MiB", limits::expanded_bytes >> 20);
     result_.value += piece.value;
@@ -153,7 +153,7 @@ class Expander {
 
 }  // namespace
 
-Referent referent(std::string_view name, std::string_view value, std::string_view secret) {
+ExpandedView view_of_variable(std::string_view name, std::string_view value, std::string_view secret) {
   return {value, is_secret_variable(name) ? name : secret};
 }
 

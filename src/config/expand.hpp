@@ -24,16 +24,16 @@ struct Expanded {
 };
 
 /// Like an Expanded, but borrowed for the length of one `expand`.
-struct Referent {
+struct ExpandedView {
   std::string_view value{};
   std::string_view secret{};
 };
 
-/// What a reference finds in a variable that holds this value, itself made with `secret` or with none.
-Referent referent(std::string_view name, std::string_view value, std::string_view secret = {});
+/// What a reference to this variable finds. `secret` names the secret's variable that went into it, if any.
+ExpandedView view_of_variable(std::string_view name, std::string_view value, std::string_view secret = {});
 
 /// Nothing if the name is unset. An error ends the expansion.
-using LookUp = std::function<Result<std::optional<Referent>>(std::string_view name)>;
+using LookUp = std::function<Result<std::optional<ExpandedView>>(std::string_view name)>;
 
 /// Replaces ${NAME}, and ${NAME-word}, ${NAME+word} and ${NAME?message} with or without a colon. Nothing is
 /// executed. Each byte made is taken from `room`, and at 0 it fails. An error holds no value.

@@ -22,13 +22,13 @@ constexpr auto& member(auto& draft) {
 
 /// The type in a std::optional, or the type itself.
 template <typename T>
-struct Plain : std::type_identity<T> {};
+struct WithoutOptional : std::type_identity<T> {};
 template <typename T>
-struct Plain<std::optional<T>> : std::type_identity<T> {};
+struct WithoutOptional<std::optional<T>> : std::type_identity<T> {};
 
 template <auto... members>
-using TypeOf =
-    typename Plain<std::remove_reference_t<decltype(member<members...>(std::declval<Draft&>()))>>::type;
+using TypeOf = typename WithoutOptional<
+    std::remove_reference_t<decltype(member<members...>(std::declval<Draft&>()))>>::type;
 
 template <auto... members>
 std::optional<TypeOf<members...>> get(const Draft& draft) {

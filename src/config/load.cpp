@@ -48,7 +48,7 @@ void divide_environment(const Request& request, const Sources& sources, Config& 
 Result<Config> load(const Request& request, Missing missing) {
   Problems problems;
   const Sources sources = gather(request, scope_of(request.mode), problems);
-  if (!sources.whole) return std::unexpected(problems.error());
+  if (!sources.file_was_read) return std::unexpected(problems.error());
 
   Draft draft;
   Config& config = draft.config;

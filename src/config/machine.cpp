@@ -28,7 +28,7 @@ Result<> check_folder(const std::string& path) {
 }
 
 std::vector<std::string> programs_of(const Command& command) {
-  if (slip_in(command)) return {};  // That has been reported, and is the cause.
+  if (typo_in(command)) return {};  // That has been reported, and is the cause.
   return command.through_shell ? programs_in(command.argv.back()) : std::vector{command.argv.front()};
 }
 

@@ -9,7 +9,7 @@
 #include "config/config.hpp"
 #include "config/value.hpp"
 
-/// From what was written to what it means. An error is the cure, and does not repeat the value.
+/// From what was written to what it means. An error says what to write instead, and never repeats the value.
 namespace pillion::config::parse {
 
 Result<bool> boolean(const Value& value);

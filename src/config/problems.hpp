@@ -16,7 +16,7 @@ namespace pillion::config {
 class Problems {
  public:
   void add(const Origin& origin, std::string_view message) { errors_.add(origin, message); }
-  /// For what may be meant. It is not counted, and refuses nothing.
+  /// For what is doubtful but may be intended. A warning is not counted, and does not fail the load.
   void warn(const Origin& origin, std::string_view message) { warnings_.add(origin, message); }
 
   std::size_t count() const { return errors_.count; }
@@ -40,7 +40,7 @@ class Problems {
   List warnings_;
 };
 
-/// The word that `typed` is likely a slip for, or an empty one.
+/// The word that `typed` is probably a misspelling of. Empty if there is none.
 std::string_view nearest(std::string_view typed, std::span<const std::string_view> words);
 
 }  // namespace pillion::config

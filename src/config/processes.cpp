@@ -151,7 +151,7 @@ std::vector<Process> resolve_processes(const Request& request, const Sources& so
     }
     if (!written.values.contains("command"))
       problems.add(written.origin, "has no command; add command = \"...\"");
-    variables.settle(draft, written);
+    variables.resolve(draft, written);
     // A value that was refused would seem to contradict others.
     if (all_read) ProcessRules(request, written, draft, problems).apply();
     processes.push_back(std::move(draft.process));

@@ -55,7 +55,8 @@ Document parse_procfile(std::string_view text, const std::string& file, std::uin
   const std::size_t last_port = first_port + (100 * (document.processes.size() - 1));
   for (ProcessValues& process : document.processes) {
     const bool is_release = process.name == "release";
-    const std::size_t port = is_release ? last_port : std::exchange(next_port, next_port + 100);
+    const std::size_t port = is_release ? last_port : next_port;
+    if (!is_release) next_port += 100;
     if (port <= std::numeric_limits<std::uint16_t>::max()) assign(process, "port", std::to_string(port));
     if (is_release) {
       assign(process, "type", "progressive");

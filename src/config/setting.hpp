@@ -37,7 +37,7 @@ struct Form {
 /// Ties a setting to its member of the Draft.
 struct Field {
   Form form{};
-  Result<> (*read)(Draft&, const Value&, const Form&) = nullptr;  ///< An error is the cure, not the value.
+  Result<> (*read)(Draft&, const Value&, const Form&) = nullptr;  ///< An error never quotes the value.
   std::string (*show)(const Draft&, const Form&) = nullptr;       ///< As TOML. Empty if unset.
 };
 

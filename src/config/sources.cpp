@@ -88,7 +88,7 @@ class Gatherer {
 
   Document read_toml(std::string_view text, const std::string& file) {
     if (auto document = parse_toml(text, file, sources_.folder, problems_)) return std::move(*document);
-    sources_.whole = false;
+    sources_.file_was_read = false;
     return {.globals = salvage_toml(text, sources_.folder)};
   }
 
@@ -159,7 +159,7 @@ class Gatherer {
 
   void give_up(const Origin& origin, std::string_view why) {
     problems_.add(origin, why);
-    sources_.whole = false;
+    sources_.file_was_read = false;
   }
 
   const Request& request_;

@@ -20,7 +20,7 @@ struct Sources {
   /// Secrets given as a variable's value, by the key of their file's setting, which is then not in `globals`.
   Values secrets{};
   std::vector<ProcessValues> processes{};
-  bool whole = true;  ///< False if the file could not be read: what seems to be missing may be in it.
+  bool file_was_read = true;  ///< If not, what seems to be missing may be in the file.
 };
 
 /// Takes the settings of this scope from the file, the variables and the flags.

@@ -166,7 +166,7 @@ std::optional<std::string> odd_character_in(std::string_view text) {
   return std::nullopt;
 }
 
-std::optional<std::string> slip_in(const Command& command) {
+std::optional<std::string> typo_in(const Command& command) {
   if (const auto script = script_of(command)) {
     const auto slip = UnquotedText(*script).first_slip();
     return slip ? std::optional(*slip + ", or put the text in quotes if it is meant") : std::nullopt;

@@ -44,7 +44,7 @@ Variables::Variables(const Request& request, const Sources& sources, const std::
                 [](const auto& entry) { return entry.first == "PORT" || is_private_variable(entry.first); });
 }
 
-void Variables::settle(Draft& draft, const ProcessValues& written) {
+void Variables::resolve(Draft& draft, const ProcessValues& written) {
   if (is_full()) return;
   const Origin& origin = origin_of(written, "env_file");
   Environment& env = draft.process.env;

@@ -20,7 +20,7 @@ class Variables {
             Problems& problems);
 
   /// Expands the `env` that the draft has, and adds what its files set. `env` wins, and then the later file.
-  void settle(Draft& draft, const ProcessValues& written);
+  void resolve(Draft& draft, const ProcessValues& written);
 
  private:
   const Dotenv& read_once(const std::string& path, const Origin& origin);
@@ -37,8 +37,8 @@ class Variables {
   Dotenv beside_procfile_;
   std::string beside_procfile_path_;
   std::map<std::string, Dotenv> files_;
-  std::set<const Assignment*>
-      reported_;  ///< A line of a file is reported once, however many processes get it.
+  /// A line of a file is reported once, however many processes get it.
+  std::set<const Assignment*> reported_;
   std::size_t size_ = 0;
 };
 

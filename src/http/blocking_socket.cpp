@@ -70,7 +70,7 @@ void BlockingSocket::shut_down() const { ::shutdown(socket_.get(), SHUT_RDWR); }
 Result<> BlockingSocket::await(short event) const {
   if (errno != EAGAIN && errno != EINTR) return fail_errno("the connection broke");
   pollfd wanted{.fd = socket_.get(), .events = event, .revents = 0};
-  const auto limit = std::chrono::ceil<std::chrono::milliseconds>(std::min<Duration>(patience_, 20 * 24h));
+  const auto limit = std::chrono::ceil<std::chrono::milliseconds>(std::min<Duration>(timeout_, 20 * 24h));
   if (::poll(&wanted, 1, static_cast<int>(limit.count())) == 0) return fail("timed out");
   return {};
 }

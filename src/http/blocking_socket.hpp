@@ -17,7 +17,7 @@ class BlockingSocket {
   explicit BlockingSocket(Fd socket) : socket_(std::move(socket)) {}
 
   /// Bounds each wait, not their sum.
-  void set_patience(Duration patience) { patience_ = patience; }
+  void set_timeout(Duration timeout) { timeout_ = timeout; }
 
   /// Shakes hands, and gives the server's certificates for the caller to verify.
   Result<Chain> start_tls(const std::string& host);
@@ -40,7 +40,7 @@ class BlockingSocket {
   Result<bool> receive();
 
   Fd socket_;
-  Duration patience_{};
+  Duration timeout_{};
   std::optional<TlsSession> tls_;
   std::string input_;
   std::size_t taken_ = 0;  ///< Of `input_`.

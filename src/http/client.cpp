@@ -39,7 +39,9 @@ class Client final : public Transport {
   }
 
   void cancel() override {
-    if (std::exchange(done_, nullptr)) hang_up();
+    const bool in_flight = done_ != nullptr;
+    done_ = nullptr;
+    if (in_flight) hang_up();
     deadline_.cancel();
   }
 
@@ -93,7 +95,8 @@ class Client final : public Transport {
     begin_.cancel();
     dialer_.reset();
     request_ = {};
-    const Step step = connection_ ? std::exchange(connection_, nullptr)->abort() : Step::idle;
+    const Step step = connection_ ? connection_->abort() : Step::idle;
+    connection_.reset();
     if (job_ != Job::wanted) return Step::idle;
     job_ = Job::aborted;
     return step;

@@ -165,7 +165,7 @@ Outcome Connection::exchange(const Request& request, const Receiver& receiver) {
 }
 
 Outcome Connection::try_exchange(const Request& request, const Receiver& receiver) {
-  socket_.set_patience(request.timeout);
+  socket_.set_timeout(request.timeout);
   const bool is_first = !kept_alive_;
   kept_alive_ = false;
   step_ = Step::idle;

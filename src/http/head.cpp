@@ -79,7 +79,9 @@ class HeadParser final : public beast::http::basic_parser<IsRequest> {
     const bool folded = std::less()(value.data(), bytes_.data()) || std::less()(bytes_.end(), value.data());
     const bool odd_coding =
         known == beast::http::field::transfer_encoding && !equal_ignoring_case(value, "chunked");
-    const bool second_host = IsRequest && known == beast::http::field::host && std::exchange(has_host_, true);
+    const bool is_host = IsRequest && known == beast::http::field::host;
+    const bool second_host = is_host && has_host_;
+    if (is_host) has_host_ = true;
     if (folded || odd_coding || second_host) error = beast::http::error::bad_value;
     head_.fields.push_back({kind_of(known), name, value});
   }

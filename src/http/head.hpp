@@ -48,7 +48,8 @@ struct Head {
 
 enum class Parsed { complete, incomplete, too_large, malformed };
 
-/// `seen` bytes were found incomplete before: with it, a head that trickles in costs linear time.
+/// `seen` is how many of the bytes an earlier call found incomplete. They are not searched again, so a head
+/// that trickles in costs linear time.
 Parsed parse_request(std::string_view bytes, std::size_t seen, Head& head);
 Parsed parse_response(std::string_view bytes, std::size_t seen, Head& head);
 

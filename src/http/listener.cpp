@@ -78,7 +78,7 @@ void Listener::remove(Peer& peer) {
   counters_.connections_open = peers_.size();
 }
 
-void Listener::enlist(Peer& peer, Waitlist& list) {
+void Listener::wait_in(Peer& peer, TimeoutList& list) {
   list.add(peer);
   if (unfinished_.size() > unfinished_limit) shed_oldest(unfinished_);
 }
@@ -86,12 +86,12 @@ void Listener::enlist(Peer& peer, Waitlist& list) {
 bool Listener::shed_beyond(std::size_t spared) {
   const std::array lists{&silent_, &unfinished_, &closing_, &idle_};
   const auto* const found =
-      std::ranges::find_if(lists, [&](Waitlist* list) { return list->size() > spared; });
+      std::ranges::find_if(lists, [&](TimeoutList* list) { return list->size() > spared; });
   if (found != lists.end()) shed_oldest(**found);
   return found != lists.end();
 }
 
-void Listener::shed_oldest(Waitlist& list) {
+void Listener::shed_oldest(TimeoutList& list) {
   auto& peer = static_cast<Peer&>(*list.oldest());
   if (&list == &silent_ || &list == &unfinished_) peer.refuse(503, "there are too many connections\n");
   remove(peer);

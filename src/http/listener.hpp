@@ -43,8 +43,8 @@ class Listener {
   /// Closes the connection that is least likely to be missed. False if all are being served.
   bool shed() { return shed_beyond(0); }
 
-  /// For work that the load brings. It sheds until a descriptor can be taken without touching the reserve
-  /// that supervision needs. False if that is not enough, or memory is scarce.
+  /// Call before taking a descriptor for a client's request. It sheds connections until that leaves enough
+  /// descriptors for supervising children. False if it cannot, or if memory is scarce.
   bool make_room();
 
  private:
@@ -55,23 +55,23 @@ class Listener {
   os::Bytes head_buffer() { return buffer().first(std::size_t{16} << 10U); }
 
   void admit(Fd socket);
-  void enlist(Peer& peer, Waitlist& list);
+  void wait_in(Peer& peer, TimeoutList& list);
   void remove(Peer& peer);
   bool shed_beyond(std::size_t spared);
-  void shed_oldest(Waitlist& list);
+  void shed_oldest(TimeoutList& list);
 
   os::Loop& loop_;
   Factory factory_;
   int scarce_from_;    ///< A descriptor with this number shows that few are left.
-  int reserved_from_;  ///< With this many open, the rest are not for the load.
+  int reserved_from_;  ///< With this many open, the rest are kept for supervision.
   Counters counters_;
   std::unique_ptr<Buffer> buffer_ = std::make_unique_for_overwrite<Buffer>();
   Head head_;
-  Waitlist woken_;
-  Waitlist silent_;
-  Waitlist unfinished_;
-  Waitlist idle_;
-  Waitlist closing_;
+  TimeoutList woken_;       ///< Those that go on at the loop's next turn.
+  TimeoutList silent_;      ///< Those that have sent nothing yet.
+  TimeoutList unfinished_;  ///< Those that have sent part of a head.
+  TimeoutList idle_;
+  TimeoutList closing_;
   std::unordered_map<Peer*, std::unique_ptr<Peer>> peers_;
   os::Acceptor acceptor_;
 };

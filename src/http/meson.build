@@ -6,7 +6,7 @@ http_server = static_library(
   'listener.cpp',
   'peer.cpp',
   'server.cpp',
-  'waitlist.cpp',
+  'timeout_list.cpp',
   dependencies: os_dep,
   link_with: http_head,
 )

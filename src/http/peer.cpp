@@ -5,7 +5,7 @@
 
 namespace pillion::http {
 
-std::string_view Asked::connection_field(bool keep) const {
+std::string_view RequestFlags::connection_field(bool keep) const {
   if (!keep) return "Connection: close\r\n";
   return http11 ? "" : "Connection: keep-alive\r\n";
 }
@@ -13,29 +13,29 @@ std::string_view Asked::connection_field(bool keep) const {
 Peer::Peer(Listener& listener, Fd socket)
     : listener_(listener), socket_(listener.loop(), std::move(socket), *this) {}
 
-void Peer::finish(Then then) {
+void Peer::finish(AfterResponse then) {
   switch (then) {
-    case Then::next_request: state_ = State::between; break;
-    case Then::close: state_ = State::closing; break;
-    case Then::linger: state_ = State::lingering; break;
-    case Then::abort:
+    case AfterResponse::next_request: state_ = State::between; break;
+    case AfterResponse::close: state_ = State::closing; break;
+    case AfterResponse::linger: state_ = State::lingering; break;
+    case AfterResponse::abort:
       socket_.abort();
       state_ = State::closed;
       break;
   }
-  if (in_turn_) return;
+  if (in_event_) return;
   woken_ = true;
   listener_.woken_.add(*this);
 }
 
 void Peer::answer(const LocalReply& answer, bool request_read) {
-  const bool keep = request_read && asked_.keep_alive;
+  const bool keep = request_read && request_flags_.keep_alive;
   const std::string head =
       format("HTTP/1.1 {} {}\r\nContent-Type: {}\r\nContent-Length: {}\r\n{}{}\r\n", answer.status,
              reason_phrase(answer.status), answer.content_type, answer.body.size(),
-             answer.retry_later ? "Retry-After: 1\r\n" : "", asked_.connection_field(keep));
-  socket_.send(head, asked_.head_only ? std::string_view() : answer.body);
-  finish(keep ? Then::next_request : Then::linger);
+             answer.retry_later ? "Retry-After: 1\r\n" : "", request_flags_.connection_field(keep));
+  socket_.send(head, request_flags_.head_only ? std::string_view() : answer.body);
+  finish(keep ? AfterResponse::next_request : AfterResponse::linger);
 }
 
 void Peer::refuse(int status, std::string_view why) {
@@ -55,25 +55,25 @@ bool Peer::read_ahead() {
 }
 
 void Peer::on_readable() {
-  const Turn turn(*this);
+  const EventScope scope(*this);
   if (state_ == State::serving) return on_client_readable();
   if (!woken_) read();
 }
 
 void Peer::on_drained() {
-  const Turn turn(*this);
+  const EventScope scope(*this);
   if (state_ == State::serving) on_client_drained();
 }
 
 void Peer::on_expired() {
-  const Turn turn(*this);
+  const EventScope scope(*this);
   if (woken_) return;
   const bool awaits_head = state_ == State::fresh || (state_ == State::between && head_begun());
   if (!awaits_head) {
     state_ = State::closed;
     return;
   }
-  // It may be Pillion that was slow.
+  // The request may have come in time while the loop was busy, so look once more.
   const auto requests = listener_.counters_.requests;
   read();
   const bool still_waits = state_ == State::fresh || state_ == State::between;
@@ -103,7 +103,7 @@ void Peer::take_request(os::Bytes bytes) {
   const Parsed parsed =
       os::as_text(bytes) == "\r" ? Parsed::incomplete : parse_request(os::as_text(bytes), head_seen_, head);
   head_seen_ = 0;
-  asked_ = {};
+  request_flags_ = {};
   switch (parsed) {
     case Parsed::incomplete: head_seen_ = bytes.size(); return socket_.keep(bytes);
     case Parsed::too_large: return refuse(431, "the request's head is too large\n");
@@ -116,18 +116,19 @@ void Peer::take_request(os::Bytes bytes) {
   leave();
   ++listener_.counters_.requests;
   state_ = State::serving;
-  asked_ = {.http11 = head.http11, .keep_alive = head.keep_alive, .head_only = head.method == "HEAD"};
+  request_flags_ = {.http11 = head.http11, .keep_alive = head.keep_alive, .head_only = head.method == "HEAD"};
   socket_.watch().want_read(true);
   socket_.keep(on_request(head, bytes.subspan(head.size)));
 }
 
 void Peer::settle() {
-  if (std::exchange(woken_, false)) leave();
+  if (woken_) leave();
+  woken_ = false;
   while (state_ == State::between && !socket_.congested() && socket_.error() == 0 &&
          socket_.kept().size() > head_seen_) {
     take_request(socket_.kept());
   }
-  in_turn_ = false;
+  in_event_ = false;
   if (state_ == State::serving) return;
   if (state_ == State::closing && !socket_.kept().empty()) state_ = State::lingering;
   const bool all_done = state_ == State::closing && !socket_.congested();
@@ -143,9 +144,9 @@ void Peer::await_client() {
   // A client that does not take its responses gets no more of them.
   socket_.watch().want_read(state_ == State::lingering || !socket_.congested());
   if (state_ == State::lingering || state_ == State::closing)
-    return listener_.enlist(*this, listener_.closing_);
-  if (head_begun()) return listener_.enlist(*this, listener_.unfinished_);
-  listener_.enlist(*this, state_ == State::fresh ? listener_.silent_ : listener_.idle_);
+    return listener_.wait_in(*this, listener_.closing_);
+  if (head_begun()) return listener_.wait_in(*this, listener_.unfinished_);
+  listener_.wait_in(*this, state_ == State::fresh ? listener_.silent_ : listener_.idle_);
 }
 
 }  // namespace pillion::http

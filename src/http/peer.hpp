@@ -3,7 +3,7 @@
 #include <string_view>
 
 #include "http/head.hpp"
-#include "http/waitlist.hpp"
+#include "http/timeout_list.hpp"
 #include "os/buffered_socket.hpp"
 
 namespace pillion::http {
@@ -19,7 +19,7 @@ struct LocalReply {
 };
 
 /// What a request says about the form of its response.
-struct Asked {
+struct RequestFlags {
   bool http11 = true;
   bool keep_alive = false;
   bool head_only = false;
@@ -31,9 +31,10 @@ struct Asked {
 /// A client's connection between requests: it reads heads, refuses bad ones, and closes so that the last
 /// response arrives. A subclass serves each request, from `on_request` until it calls `finish`.
 /// It is destroyed by its Listener, and never inside a call to `finish` or `answer`.
-class Peer : public Waitlist::Member, private os::BufferedSocket::Owner {
+class Peer : public TimeoutList::Member, private os::BufferedSocket::Owner {
  public:
-  enum class Then {
+  /// What becomes of the connection.
+  enum class AfterResponse {
     next_request,
     close,   ///< The client has sent all that it will.
     linger,  ///< It may be sending still, and closing on unread bytes would destroy the response.
@@ -43,10 +44,10 @@ class Peer : public Waitlist::Member, private os::BufferedSocket::Owner {
   Peer(Listener& listener, Fd socket);
 
   os::BufferedSocket& socket() { return socket_; }
-  const Asked& asked() const { return asked_; }
+  const RequestFlags& request_flags() const { return request_flags_; }
 
   /// Ends the request being served.
-  void finish(Then then);
+  void finish(AfterResponse then);
   /// Sends a response and finishes.
   void answer(const LocalReply& answer, bool request_read);
   /// Answers a request that could not be understood, and finishes.
@@ -66,7 +67,7 @@ class Peer : public Waitlist::Member, private os::BufferedSocket::Owner {
 
  private:
   friend class Listener;
-  friend class Turn;
+  friend class EventScope;
 
   enum class State { fresh, serving, between, closing, lingering, closed };
 
@@ -78,26 +79,26 @@ class Peer : public Waitlist::Member, private os::BufferedSocket::Owner {
   void take_request(os::Bytes bytes);
   void settle();
   void await_client();
-  /// One byte may be half of a blank line, which must not earn more time.
+  /// One byte does not count: it may be half of a blank line, and those must not restart the timeout.
   bool head_begun() const { return head_seen_ > 1; }
 
   Listener& listener_;
   os::BufferedSocket socket_;
   std::size_t head_seen_ = 0;  ///< How many of the kept bytes are known to be no whole head.
   State state_ = State::fresh;
-  Asked asked_;
-  bool in_turn_ = false;
-  bool woken_ = false;
+  RequestFlags request_flags_;
+  bool in_event_ = false;
+  bool woken_ = false;  ///< It finished outside an EventScope, and waits for the loop to `settle` it.
 };
 
 /// Spans the handling of an event for a Peer. At its end the connection goes on to its next request
-/// or is destroyed; after a `finish` outside any Turn, that waits for the loop.
-class Turn {
+/// or is destroyed; after a `finish` outside any EventScope, that waits for the loop.
+class EventScope {
  public:
-  explicit Turn(Peer& peer) : peer_(peer) { peer_.in_turn_ = true; }
-  Turn(const Turn&) = delete;
-  Turn& operator=(const Turn&) = delete;
-  ~Turn() { peer_.settle(); }
+  explicit EventScope(Peer& peer) : peer_(peer) { peer_.in_event_ = true; }
+  EventScope(const EventScope&) = delete;
+  EventScope& operator=(const EventScope&) = delete;
+  ~EventScope() { peer_.settle(); }
 
  private:
   Peer& peer_;

@@ -13,10 +13,11 @@ namespace pillion::http {
 inline constexpr std::string_view ended_early = "the connection ended without a complete HTTP reply";
 
 /// Reads the final head of a reply to Pillion's own request, past any interim ones. It forgives what curl
-/// does: bare line feeds, folded lines, odd spaces. `head.hpp` must not, since it reads for another reader.
+/// does: bare line feeds, folded lines, odd spaces. The parser in head.hpp is strict, because what
+/// it accepts goes on to a child that might read it differently.
 class ReplyHead {
  public:
-  /// For all heads together. It is curl's.
+  /// For all heads together, as in curl.
   static constexpr std::size_t limit = std::size_t{300} << 10U;
 
   /// Removes from `bytes` what belongs to the head.

@@ -27,7 +27,7 @@ void ServerRequest::stream(std::string_view content_type, Source source) {
   answered_ = true;
   peer_->socket().send(format("HTTP/1.1 200 OK\r\nContent-Type: {}\r\n{}Connection: close\r\n\r\n",
                               content_type, chunked() ? "Transfer-Encoding: chunked\r\n" : ""));
-  if (peer_->asked().head_only) return peer_->finish(Peer::Then::linger);
+  if (peer_->request_flags().head_only) return peer_->finish(Peer::AfterResponse::linger);
   source_ = std::move(source);
   resume();
 }
@@ -42,7 +42,7 @@ void ServerRequest::pull() {
   const auto piece = source_();
   if (!piece) {
     if (chunked()) peer_->socket().send("0\r\n\r\n");
-    peer_->finish(Peer::Then::linger);
+    peer_->finish(Peer::AfterResponse::linger);
     return drop_source();
   }
   if (piece->empty()) return;
@@ -72,11 +72,11 @@ class ServerPeer final : public Peer {
   }
 
   void on_client_readable() override {
-    if (!read_ahead()) finish(Then::abort);
+    if (!read_ahead()) finish(AfterResponse::abort);
   }
 
   void on_client_drained() override {
-    if (socket().error() != 0) return finish(Then::abort);
+    if (socket().error() != 0) return finish(AfterResponse::abort);
     request_->pull();
   }
 

@@ -40,7 +40,7 @@ class ServerRequest {
 
   void pull();
   void disconnect();
-  bool chunked() const { return peer_->asked().http11; }
+  bool chunked() const { return peer_->request_flags().http11; }
   /// What the source owns may call back as it is destroyed.
   void drop_source() { std::exchange(source_, nullptr); }
 

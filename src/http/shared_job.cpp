@@ -11,7 +11,7 @@
 namespace pillion::http {
 
 /// The pool's mutex guards all of it but `job`.
-struct SharedJob::Run {
+struct SharedJob::Task {
   std::string key;
   std::function<Result<>()> job;
   std::list<SharedJob*> waiters{};
@@ -27,25 +27,25 @@ class SharedJob::Pool {
     return pool;
   }
 
-  std::shared_ptr<Run> join(SharedJob& waiter, Run wanted) {
+  std::shared_ptr<Task> join(SharedJob& waiter, Task wanted) {
     std::list<SharedJob*> entry{&waiter};
     const std::scoped_lock lock(mutex);
-    auto run = std::ranges::find(runs_, wanted.key, &Run::key);
-    if (run == runs_.end()) run = runs_.insert(run, std::make_shared<Run>(std::move(wanted)));
-    (*run)->waiters.splice((*run)->waiters.end(), entry);
+    auto task = std::ranges::find(tasks_, wanted.key, &Task::key);
+    if (task == tasks_.end()) task = tasks_.insert(task, std::make_shared<Task>(std::move(wanted)));
+    (*task)->waiters.splice((*task)->waiters.end(), entry);
     queued_.notify_one();
-    return *run;
+    return *task;
   }
 
-  void leave(SharedJob& waiter, const std::shared_ptr<Run>& run) {
+  void leave(SharedJob& waiter, const std::shared_ptr<Task>& task) {
     const std::scoped_lock lock(mutex);
-    run->waiters.remove(&waiter);
-    if (run->waiters.empty() && !run->begun) runs_.remove(run);
+    task->waiters.remove(&waiter);
+    if (task->waiters.empty() && !task->begun) tasks_.remove(task);
   }
 
   Result<> grow_if_needed() {
     const std::scoped_lock lock(mutex);
-    if (threads_ == most_threads || std::cmp_greater_equal(threads_, runs_.size())) return {};
+    if (threads_ == most_threads || std::cmp_greater_equal(threads_, tasks_.size())) return {};
     Result<> started = start_thread([this] { serve(); });
     if (started) ++threads_;
     return started;
@@ -57,20 +57,20 @@ class SharedJob::Pool {
   void serve() {
     std::unique_lock lock(mutex);
     while (true) {
-      const auto next = std::ranges::find(runs_, false, &Run::begun);
-      if (next == runs_.end()) {
+      const auto next = std::ranges::find(tasks_, false, &Task::begun);
+      if (next == tasks_.end()) {
         queued_.wait(lock);
         continue;
       }
-      const std::shared_ptr<Run>& run = *next;
-      run->begun = true;
+      const std::shared_ptr<Task>& task = *next;
+      task->begun = true;
       lock.unlock();
-      Result<> result = attempt(run->job);
+      Result<> result = attempt(task->job);
       lock.lock();
-      run->result = std::move(result);
+      task->result = std::move(result);
       // Under the lock, because a waiter's loop may be gone once the waiter is.
-      for (SharedJob* waiter : run->waiters) wake(*waiter);
-      runs_.erase(next);
+      for (SharedJob* waiter : task->waiters) wake(*waiter);
+      tasks_.erase(next);
     }
   }
 
@@ -90,7 +90,7 @@ class SharedJob::Pool {
   }
 
   std::condition_variable queued_;
-  std::list<std::shared_ptr<Run>> runs_;  ///< Those that have not ended, oldest first.
+  std::list<std::shared_ptr<Task>> tasks_;  ///< Those that have not ended, oldest first.
   int threads_ = 0;
 };
 
@@ -98,10 +98,10 @@ SharedJob::SharedJob(os::Loop& loop, std::string key, std::function<Result<>()> 
                      std::function<void(Result<>)> done)
     : loop_(loop), done_(std::move(done)), retry_(loop, [this] { find_thread(); }) {
   retry_.soon();
-  run_ = Pool::instance().join(*this, {std::move(key), std::move(job)});
+  task_ = Pool::instance().join(*this, {std::move(key), std::move(job)});
 }
 
-SharedJob::~SharedJob() { Pool::instance().leave(*this, run_); }
+SharedJob::~SharedJob() { Pool::instance().leave(*this, task_); }
 
 void SharedJob::find_thread() {
   if (has_begun()) return;
@@ -111,18 +111,18 @@ void SharedJob::find_thread() {
 
 bool SharedJob::has_begun() const {
   const std::scoped_lock lock(Pool::instance().mutex);
-  return run_->begun;
+  return task_->begun;
 }
 
 bool SharedJob::has_ended() const {
   const std::scoped_lock lock(Pool::instance().mutex);
-  return run_->result.has_value();
+  return task_->result.has_value();
 }
 
 void SharedJob::look_again() {
   std::unique_lock lock(Pool::instance().mutex);
-  if (!run_->result || !done_) return;
-  Result<> result = *run_->result;
+  if (!task_->result || !done_) return;
+  Result<> result = *task_->result;
   lock.unlock();
   std::exchange(done_, nullptr)(std::move(result));
 }

@@ -32,7 +32,7 @@ class SharedJob {
   void look_again();
 
  private:
-  struct Run;
+  struct Task;
   class Pool;
 
   void find_thread();
@@ -40,7 +40,7 @@ class SharedJob {
   os::Loop& loop_;
   std::function<void(Result<>)> done_;
   Lifetime lifetime_;
-  std::shared_ptr<Run> run_;
+  std::shared_ptr<Task> task_;
   Timer retry_;
 };
 

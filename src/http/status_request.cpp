@@ -13,7 +13,7 @@ namespace {
 
 /// How many dismissed requests may go on reading, and how much.
 constexpr std::size_t most_dismissed = 128;
-constexpr std::size_t most_unwanted = std::size_t{4} << 20U;
+constexpr std::size_t most_skipped = std::size_t{4} << 20U;
 
 }  // namespace
 
@@ -33,7 +33,7 @@ void StatusRequest::or_fail(const std::function<void()>& step) {
   try {
     step();
   } catch (const std::bad_alloc&) {
-    tell(std::unexpected(Error{"out of memory", ENOMEM}));
+    report(std::unexpected(Error{"out of memory", ENOMEM}));
     close();
   }
 }
@@ -85,7 +85,7 @@ bool StatusRequest::receive() {
   }
   std::string plain;
   if (const auto read = decrypt(os::as_text(bytes), plain); !read) {
-    tell(std::unexpected(read.error()));
+    report(std::unexpected(read.error()));
     close();
     return false;
   }
@@ -118,24 +118,24 @@ void StatusRequest::verify(const Chain& chain) {
       [this](const Result<>& trusted) {
         or_fail([&] {
           if (trusted) return send_request();
-          tell(std::unexpected(trusted.error()));
+          report(std::unexpected(trusted.error()));
           close();
         });
       });
 }
 
 void StatusRequest::read_reply(std::string_view bytes) {
-  if (!options_.done) unwanted_ += bytes.size();
+  if (!options_.done) skipped_ += bytes.size();
   const Result<> fed = head_.feed(bytes);
-  if (head_.status() != 0 && !options_.awaits_body) tell(head_.status());
-  if (!fed) tell(std::unexpected(fed.error()));
-  if (!fed || unwanted_ > most_unwanted) return close();
+  if (head_.status() != 0 && !options_.awaits_body) report(head_.status());
+  if (!fed) report(std::unexpected(fed.error()));
+  if (!fed || skipped_ > most_skipped) return close();
   if (!head_.complete()) return;
 
   if (!body_) body_.emplace(head_);
   body_->feed(bytes);
   if (!body_->complete()) return;
-  tell(head_.status());
+  report(head_.status());
   if (!tls_ || !socket_) return close();
   // The server's own farewell is still to come, and to close before it would be a reset.
   tls_->close();
@@ -145,22 +145,22 @@ void StatusRequest::read_reply(std::string_view bytes) {
 void StatusRequest::on_end(bool orderly) {
   if (!socket_) return;
   if (orderly && head_.status() != 0 && (!body_ || body_->ends_by_close())) {
-    tell(head_.status());
+    report(head_.status());
   } else if (!orderly) {
-    tell(fail_errno("the connection broke", socket_->error()));
+    report(fail_errno("the connection broke", socket_->error()));
   } else {
-    tell(fail("{}", tls_ && !tls_->established() ? handshake_failed : ended_early));
+    report(fail("{}", tls_ && !tls_->established() ? handshake_failed : ended_early));
   }
   close();
 }
 
-void StatusRequest::tell(Result<int> outcome) {
+void StatusRequest::report(Result<int> outcome) {
   if (options_.done) std::exchange(options_.done, nullptr)(std::move(outcome));
 }
 
 void StatusRequest::close() {
   socket_.reset();
-  if (last_moment_) last_moment_->soon();
+  if (dismissal_deadline_) dismissal_deadline_->soon();
 }
 
 void StatusRequest::dismiss(std::unique_ptr<StatusRequest> request, Duration limit) {
@@ -169,7 +169,7 @@ void StatusRequest::dismiss(std::unique_ptr<StatusRequest> request, Duration lim
   if (!request || !request->socket_ || request->options_.done || dismissed.size() >= most_dismissed) return;
   StatusRequest* key = request.get();
   request->options_.on_send = [] {};
-  request->last_moment_.emplace(request->loop_, [key] { dismissed.erase(key); }).after(limit);
+  request->dismissal_deadline_.emplace(request->loop_, [key] { dismissed.erase(key); }).after(limit);
   dismissed.emplace(key, std::move(request));
 }
 

@@ -22,7 +22,7 @@ class StatusRequest final : private os::BufferedSocket::Owner {
     Url url;
     std::string ca_file;
     bool awaits_body;  ///< Otherwise `done` comes with the final status line.
-    /// Must not destroy this. An error's code `is_shortage` only if the want was Pillion's.
+    /// Must not destroy this. An error's code `is_shortage` only if the shortage was in Pillion.
     std::function<void(Result<int>)> done;
     /// Called whenever the server is given something to answer.
     std::function<void()> on_send;
@@ -52,7 +52,7 @@ class StatusRequest final : private os::BufferedSocket::Owner {
   void send_request();
   void read_reply(std::string_view bytes);
   void on_end(bool orderly);
-  void tell(Result<int> outcome);
+  void report(Result<int> outcome);
   void close();
   void or_fail(const std::function<void()>& step);
 
@@ -64,8 +64,8 @@ class StatusRequest final : private os::BufferedSocket::Owner {
   bool sent_ = false;
   ReplyHead head_;
   std::optional<BodySkipper> body_;
-  std::size_t unwanted_ = 0;  ///< Bytes read since `done`.
-  std::optional<Timer> last_moment_;
+  std::size_t skipped_ = 0;  ///< Bytes read since `done`.
+  std::optional<Timer> dismissal_deadline_;
 };
 
 }  // namespace pillion::http

@@ -36,14 +36,14 @@ struct Response {
 struct Failure {
   enum class Stage {
     dns,
-    connect,  ///< Also a request that never left, for a want of Pillion's own.
+    connect,  ///< Also a request that never left, because of a shortage in Pillion.
     tls,
     timeout,   ///< The server may have acted.
     exchange,  ///< The connection broke or the reply was no HTTP, or too large. The server may have acted.
   };
   Stage stage;
-  std::string message;  ///< Such as "connection refused".
-  int shortage = 0;     ///< The errno, if the cause is Pillion's own want of a thread, descriptor or memory.
+  std::string message;         ///< Such as "connection refused".
+  int shortage = 0;            ///< The errno, if Pillion itself lacked a thread, a descriptor or memory.
   bool dns_is_silent = false;  ///< As opposed to saying that there is no such name.
 };
 

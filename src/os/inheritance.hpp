@@ -6,7 +6,7 @@
 
 namespace pillion::os {
 
-/// What Pillion was started with and changed for itself, but owes to its children as it was.
+/// What Pillion changes for itself at its start, as it was before. Children get the original.
 struct Inheritance {
   rlimit descriptor_limit{};
   std::optional<int> first_own_descriptor{};  ///< If known: the caller passed none from this one up.

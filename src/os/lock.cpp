@@ -43,7 +43,9 @@ Result<Fd> lock_path(std::string_view path) {
   return lock;
 }
 
-void knock(std::string_view path) { std::ignore = connect_unix(lock_address(path_lock_name(path))); }
+void wake_lock_holder(std::string_view path) {
+  std::ignore = connect_unix(lock_address(path_lock_name(path)));
+}
 
 std::string lock_identity(const std::string& path) {
   struct statx status{};

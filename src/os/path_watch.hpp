@@ -5,10 +5,11 @@
 #include "base/fd.hpp"
 #include "base/result.hpp"
 
-/// Learning that a file has gone, through inotify, and of nothing that happens beside it.
+/// Tells, through inotify, when a file has gone. Changes to other files in its folder wake nobody.
 namespace pillion::os {
 
-/// A non-blocking descriptor, which turns readable when a watched path may have changed. A user has few.
+/// A non-blocking descriptor, which turns readable when a watched path may have changed.
+/// The kernel allows each user only a few of these.
 Result<Fd> open_path_watch();
 
 /// Watches for the removal, replacement or renaming of the file, and of each folder above it that may be

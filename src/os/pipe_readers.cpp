@@ -39,7 +39,7 @@ PipeReaders::PipeReaders(Scheduler& scheduler, ino_t own_input, std::function<vo
       due_(std::move(due)),
       next_look_(scheduler, [this] { look(); }) {}
 
-void PipeReaders::set_patience(int signal, Duration with_handler, Duration without) {
+void PipeReaders::set_grace(int signal, Duration with_handler, Duration without) {
   signal_ = signal;
   with_handler_ = with_handler;
   without_handler_ = without;
@@ -50,7 +50,7 @@ bool PipeReaders::hold(Pid pid) {
   if (pipe == 0 || pipe == own_input_) return false;
   readers_[pid] = {.pipe = pipe,
                    .idle_since = scheduler_.now(),
-                   .patience = catches(pid, signal_) ? with_handler_ : without_handler_};
+                   .grace = catches(pid, signal_) ? with_handler_ : without_handler_};
   if (!next_look_.pending()) next_look_.after(look_pause);
   return true;
 }
@@ -70,8 +70,8 @@ void PipeReaders::look() {
   for (auto& [pid, reader] : readers_) {
     const PipeState state = input_state_of(pid);
     if (state.has_writer || state.unread != reader.unread)
-      reader = {reader.pipe, state.unread, now, reader.patience};
-    if (now - reader.idle_since >= reader.patience) due.push_back(pid);
+      reader = {reader.pipe, state.unread, now, reader.grace};
+    if (now - reader.idle_since >= reader.grace) due.push_back(pid);
   }
   for (const Pid pid : due) {
     readers_.erase(pid);

@@ -17,9 +17,9 @@ class PipeReaders {
   /// there when its time is up.
   PipeReaders(Scheduler& scheduler, ino_t own_input, std::function<void(Pid)> due);
 
-  /// How long a reader has once nothing writes to its pipe and it has stopped reading: one that handles the
-  /// signal, and one that the signal would kill in the middle of its last work, such as an upload.
-  void set_patience(int signal, Duration with_handler, Duration without);
+  /// How long a reader is left alone once nothing writes to its pipe and it has stopped reading. `without` is
+  /// for one that has no handler: the signal would kill it in the middle of its last work, such as an upload.
+  void set_grace(int signal, Duration with_handler, Duration without);
 
   /// True if the process reads a pipe, and so is to wait.
   bool hold(Pid pid);
@@ -32,7 +32,7 @@ class PipeReaders {
     ino_t pipe = 0;
     int unread = 0;
     Instant idle_since{};
-    Duration patience{};
+    Duration grace{};
   };
 
   void look();

@@ -13,8 +13,8 @@ namespace pillion::os {
 
 bool has_proc();
 
-/// How often this thread could not look for want of a descriptor or memory. An answer given while this rose
-/// may lack something.
+/// How many of this thread's reads of /proc failed for lack of a descriptor or memory. Compare it before and
+/// after a call: if it rose, the answer may be incomplete.
 std::uint64_t proc_misses();
 
 /// A file in the process's folder there. Empty if there is no such folder.

@@ -44,10 +44,10 @@ void Reaper::reap() {
     if (ending_.contains(tree)) tree->sweep();
   }
   orphans_.reset();
-  if (!is_blind()) repeat_.cancel();
+  if (!missed_proc_reads()) repeat_.cancel();
 }
 
-bool Reaper::is_blind() const { return proc_misses() != misses_before_; }
+bool Reaper::missed_proc_reads() const { return proc_misses() != misses_before_; }
 
 void Reaper::collect() {
   int status = 0;
@@ -95,7 +95,7 @@ void Reaper::kill_remaining() {
   sigset_t child_ended;
   ::sigemptyset(&child_ended);
   ::sigaddset(&child_ended, SIGCHLD);
-  const timespec patience{.tv_sec = 0, .tv_nsec = 200'000'000};
+  const timespec timeout{.tv_sec = 0, .tv_nsec = 200'000'000};
   const Instant deadline = BootClock::now() + 1s;
   do {
     while (::waitpid(-1, nullptr, WNOHANG) > 0) {
@@ -104,7 +104,7 @@ void Reaper::kill_remaining() {
     std::erase_if(remaining, [this](Pid pid) { return foreign_.contains(pid); });
     if (remaining.empty()) return;
     for (const Pid pid : with_descendants(remaining)) ::kill(std::to_underlying(pid), SIGKILL);
-  } while (::sigtimedwait(&child_ended, nullptr, &patience) > 0 && BootClock::now() < deadline);
+  } while (::sigtimedwait(&child_ended, nullptr, &timeout) > 0 && BootClock::now() < deadline);
 }
 
 }  // namespace pillion::os

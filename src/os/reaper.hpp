@@ -46,7 +46,7 @@ class Reaper {
   Marks next_marks();
   void collect();
   /// Whether /proc could not be read during this `reap`, which is then repeated.
-  bool is_blind() const;
+  bool missed_proc_reads() const;
 
   Loop& loop_;
   std::optional<std::uint64_t> owner_;             ///< For the tags, once there is a lock.

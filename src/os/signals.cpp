@@ -80,7 +80,7 @@ void SignalWatch::read_signals() {
   }
 }
 
-void suffer_signal(int number) {
+void raise_with_default_action(int number) {
   sigset_t only;
   ::sigemptyset(&only);
   ::sigaddset(&only, number);
@@ -92,7 +92,7 @@ void suffer_signal(int number) {
 void die_of(int number) {
   ::prctl(PR_SET_DUMPABLE, 0);
   std::signal(number, SIG_DFL);
-  suffer_signal(number);
+  raise_with_default_action(number);
   ::_exit(ExitStatus::killed_by(number).code);
 }
 

@@ -46,7 +46,7 @@ class SignalWatch {
 
 /// Lets a signal have its default effect on this process: death, or a stop until it is continued.
 /// It has none on PID 1.
-void suffer_signal(int number);
+void raise_with_default_action(int number);
 
 /// Ends this process as the signal ended its child, but leaves no core beside the child's.
 [[noreturn]] void die_of(int number);

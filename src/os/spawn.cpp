@@ -117,13 +117,13 @@ pid_t Spawn::start_as_job() {
   ::_exit(1);
 }
 
-std::optional<Result<>> Spawn::outcome(Duration patience) {
+std::optional<Result<>> Spawn::outcome(Duration timeout) {
   const Instant give_up_at = BootClock::now() + 1s;
   pollfd readable{.fd = report_, .events = POLLIN, .revents = 0};
   while (true) {
-    if (::poll(&readable, 1, static_cast<int>(patience / 1ms)) <= 0) {
+    if (::poll(&readable, 1, static_cast<int>(timeout / 1ms)) <= 0) {
       // On a busy machine it may only be waiting for its turn, and a failure is best told at once.
-      const bool is_at_work = patience > Duration::zero() && status_field(pid_, "State").starts_with('R');
+      const bool is_at_work = timeout > Duration::zero() && status_field(pid_, "State").starts_with('R');
       if (!is_at_work || BootClock::now() > give_up_at) return std::nullopt;
     } else if (ExecSteps::Failure failure; ::read(report_, &failure, sizeof(failure)) > 0) {
       failure_ = failure;

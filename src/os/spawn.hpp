@@ -15,7 +15,7 @@ namespace pillion::os {
 std::vector<std::string> paths_to_try(const std::string& program,
                                       std::optional<std::string_view> path_variable);
 
-/// Without its code, unless that `is_shortage`: for a failure that says nothing about the program.
+/// For a failure that says nothing about the program. It drops the error's code, unless that `is_shortage`.
 std::unexpected<Error> not_the_programs_fault(Error error);
 
 /// A child on the way to its program, which may take for ever to load from a mount that hangs. It has no
@@ -35,9 +35,10 @@ class Spawn {
   /// Turns readable when there may be an outcome. It must stay open for as long as that is asked for.
   Fd take_report() { return std::move(owned_report_); }
 
-  /// Whether the exec worked, or nothing yet. Waits while the child is at work, but only for `patience`
-  /// while it waits itself. An error has a code only for a shortage, or if the program is at fault.
-  std::optional<Result<>> outcome(Duration patience = {});
+  /// Whether the exec worked, or nothing yet. It waits for as long as the child is running, but only
+  /// for `timeout` once the child is blocked. An error has a code only for a shortage, or if the program is
+  /// at fault.
+  std::optional<Result<>> outcome(Duration timeout = {});
 
  private:
   pid_t start();

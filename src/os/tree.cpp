@@ -32,8 +32,8 @@ Tree::Tree(Reaper& reaper, const Options& options, ino_t input, Events events)
       owns_all_orphans_(options.owns_all_orphans),
       daemon_(options.daemon),
       marks_(reaper.next_marks()),
-      patience_(options.patience),
-      trap_patience_(reaper.loop_, [this] { end_wait_for_trap(true); }),
+      grace_(options.grace),
+      trap_deadline_(reaper.loop_, [this] { end_wait_for_trap(true); }),
       readers_(reaper.loop_, input, [this](Pid reader) { ask_to_end(reader); }) {}
 
 Result<std::unique_ptr<Tree>> Tree::spawn(Reaper& reaper, SpawnPlan plan, const Options& options,
@@ -103,13 +103,13 @@ void Tree::terminate(int number, Leader leader) {
   if (loading_) return kill();  // It has no work to finish, and its memory is still Pillion's.
   ending_signal_ = number;
   if (!leader_lives_) {
-    readers_.set_patience(number, 200ms, 200ms);  // What a crash leaves has little time in all.
+    readers_.set_grace(number, 200ms, 200ms);  // What a crash leaves has little time in all.
     return reaper_.again_.soon();
   }
-  readers_.set_patience(number, std::min<Duration>(2s, patience_), patience_);
+  readers_.set_grace(number, std::min<Duration>(2s, grace_), grace_);
 
-  // Surveyed first: after the leader's death, its children can no longer be found through it.
-  survey({leader_});
+  // Noted first: after the leader's death, its children can no longer be found through it.
+  note_descendants({leader_});
   stopping_our_shell_ = leader == Leader::our_shell;
   asked_.insert(leader_);
   if (!stopping_our_shell_ && seen_.size() > 1) leave_to_trap();
@@ -147,7 +147,7 @@ void Tree::settle_exit() {
   const bool detached = daemon_ && unsettled_exit_->code == 0 && ending_signal_ == 0;
   const bool shell_died = stopping_our_shell_ && unsettled_exit_->signal != 0 && ending_signal_ != SIGKILL;
   const std::vector<Pid> orphans = detached || shell_died ? owned_orphans_now() : std::vector<Pid>();
-  if (detached && reaper_.is_blind()) return;
+  if (detached && reaper_.missed_proc_reads()) return;
   stopping_our_shell_ = false;
   const ExitStatus exit = *unsettled_exit_;
   unsettled_exit_.reset();
@@ -173,11 +173,11 @@ void Tree::replace_leader(const std::vector<Pid>& orphans) {
 
 void Tree::sweep() {
   if (unsettled_exit_) {
-    if (!reaper_.is_blind()) reaper_.again_.soon();
+    if (!reaper_.missed_proc_reads()) reaper_.again_.soon();
     return settle_exit();
   }
   const std::vector<Pid> orphans = owned_orphans();
-  if (orphans.empty() && !group_lives() && !reaper_.is_blind()) {
+  if (orphans.empty() && !group_lives() && !reaper_.missed_proc_reads()) {
     reaper_.ending_.erase(this);
     if (events_.gone) std::function{events_.gone}();
   } else if (ending_signal_ == SIGKILL) {
@@ -207,7 +207,7 @@ std::vector<Pid> Tree::owned_orphans_now() {
   return owned;
 }
 
-std::vector<Pid> Tree::survey(std::vector<Pid> roots) {
+std::vector<Pid> Tree::note_descendants(std::vector<Pid> roots) {
   std::vector<Pid> members = with_descendants(std::move(roots));
   seen_.insert(members.begin(), members.end());
   return members;
@@ -232,7 +232,7 @@ void Tree::leave_to_trap() {
   for (const Pid program : children_of(leader_)) {
     if (catches(program, ending_signal_) && asked_.insert(program).second) left_to_trap_.push_back(program);
   }
-  if (!left_to_trap_.empty()) trap_patience_.after(patience_);
+  if (!left_to_trap_.empty()) trap_deadline_.after(grace_);
 }
 
 void Tree::end_wait_for_trap(bool trap_ran) {
@@ -269,7 +269,7 @@ void Tree::ask_orphans_to_end(const std::vector<Pid>& orphans) {
   // What a process starts while it cleans up is left in peace, until it is an orphan itself.
   for (const Pid orphan : orphans) {
     if (!asked_.insert(orphan).second) continue;
-    survey({orphan});
+    note_descendants({orphan});
     if (!readers_.hold(orphan)) ask_to_end(orphan);
   }
 }

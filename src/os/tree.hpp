@@ -21,11 +21,11 @@ class Tree {
  public:
   struct Events {
     std::function<void(ExitStatus)> exited{};  ///< The leader ended, and none took its place.
-    std::function<void()> gone{};              ///< Then, all of it has. May destroy the Tree.
-    std::function<void(int)> stopped{};        ///< The leader was stopped by this signal.
-    std::function<void()> replaced{};          ///< The leader ended, and a survivor took its place.
-    std::function<void(const Result<>&)>
-        loaded{};  ///< `is_loading` is over. After a failure, the leader exits.
+    std::function<void()> gone{};        ///< After that, the whole tree has ended. May destroy the Tree.
+    std::function<void(int)> stopped{};  ///< The leader was stopped by this signal.
+    std::function<void()> replaced{};    ///< The leader ended, and a survivor took its place.
+    /// `is_loading` is over. After a failure, the leader exits.
+    std::function<void(const Result<>&)> loaded{};
   };
 
   struct Options {
@@ -33,7 +33,7 @@ class Tree {
     std::string cgroup_parent{};    ///< A delegated cgroup, or empty.
     bool daemon = false;            ///< When the leader exits 0, the youngest survivor takes its place.
     /// How long a stop waits for a process that is probably ending already, before it signals that one too.
-    Duration patience{};
+    Duration grace{};
   };
 
   /// What the leader is, to a stop.
@@ -80,7 +80,7 @@ class Tree {
   void sweep();
   std::vector<Pid> owned_orphans();
   std::vector<Pid> owned_orphans_now();
-  std::vector<Pid> survey(std::vector<Pid> roots);
+  std::vector<Pid> note_descendants(std::vector<Pid> roots);
   bool has_group() const;
   bool in_group(Pid pid) const;
   bool group_lives() const;
@@ -109,9 +109,9 @@ class Tree {
   bool group_asked_ = false;
   std::set<Pid> seen_;
   std::set<Pid> asked_;  ///< Those that have had the stop signal, or for which it is held back.
-  Duration patience_;
+  Duration grace_;
   std::vector<Pid> left_to_trap_;  ///< The programs of a leading script, which has probably told them.
-  Timer trap_patience_;
+  Timer trap_deadline_;
   PipeReaders readers_;
 };
 

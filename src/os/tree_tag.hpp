@@ -18,7 +18,7 @@ rlim_t tree_tag(std::uint64_t owner, std::uint64_t tree);
 rlim_t tag_of(Pid pid);
 
 /// Ends what an earlier Pillion with this `owner` left running: by SIGTERM, and after five seconds by
-/// SIGKILL. The caller holds a lock that proves that Pillion dead. Blocks, and gives how many there were.
+/// SIGKILL. The caller holds that Pillion's lock, so it is dead. Blocks, and gives how many there were.
 std::size_t end_survivors(std::uint64_t owner);
 
 }  // namespace pillion::os

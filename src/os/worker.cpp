@@ -81,7 +81,7 @@ void Worker::start() {
 }
 
 void Worker::run(std::function<void()> job, std::function<void()> done) {
-  // Both are made before either is queued, so that a want of memory cannot part them.
+  // Both are made before either is queued, so that a failed allocation cannot part them.
   std::list<std::function<void()>> jobs;
   jobs.push_back(std::move(job));
   state_->completions.push_back(std::move(done));

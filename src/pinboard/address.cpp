@@ -49,6 +49,6 @@ bool needs_route(const config::Pinboard& settings, const HostPort& bound) {
   return !settings.advertise_url && (bound.host == "0.0.0.0" || bound.host == "::");
 }
 
-bool is_local_knowledge(const std::string& host) { return host == "localhost" || is_ip_address(host); }
+bool resolves_without_dns(const std::string& host) { return host == "localhost" || is_ip_address(host); }
 
 }  // namespace pillion::pinboard

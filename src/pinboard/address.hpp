@@ -16,6 +16,6 @@ Result<std::string> advertised_url(const config::Pinboard& settings, const HostP
 bool needs_route(const config::Pinboard& settings, const HostPort& bound);
 
 /// Whether a host is found without asking the network.
-bool is_local_knowledge(const std::string& host);
+bool resolves_without_dns(const std::string& host);
 
 }  // namespace pillion::pinboard

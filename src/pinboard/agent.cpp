@@ -10,18 +10,18 @@ Agent::Agent(Scheduler& scheduler, http::Transport& transport, Identity identity
     : scheduler_(scheduler),
       identity_(std::move(identity)),
       port_gone_(std::move(port_gone)),
-      registrar_(scheduler, transport, identity_, [this](const Answer& answer) { hear(answer); }),
+      registrar_(scheduler, transport, identity_, [this](const CallResult& answer) { on_answer(answer); }),
       lease_(registrar_.lease()),
       router_(scheduler, identity_.settings.require_secret, lease_, registrar_.credentials(), requests_),
       next_turn_(scheduler, [this] { step(); }),
       alarm_(scheduler, [this] { step(); }) {
   router_.on_end = [this] {
-    if (winding_down_ || !asked_drains_.empty()) next_turn_.soon();
+    if (winding_down_ || !requested_drains_.empty()) next_turn_.soon();
   };
 }
 
 void Agent::advertise(const Result<std::string>& url) {
-  if (!url) return registrar_.complain(url.error().message);
+  if (!url) return registrar_.report_error(url.error().message);
   registrar_.advertise(*url);
   next_turn_.soon();
 }
@@ -30,7 +30,7 @@ void Agent::attach(supervise::Process& process, instances::Host& host) {
   detach();
   const config::Process& spec = process.spec();
   if (const auto sound = check_namespaces(identity_.settings, spec.namespaces); !sound) {
-    registrar_.complain(sound.error().message);
+    registrar_.report_error(sound.error().message);
   }
   const auto changed = [this] { next_turn_.soon(); };
   const unsigned usual_capacity = spec.instances == config::Instances::per_id ? 100 : 1000;
@@ -39,20 +39,20 @@ void Agent::attach(supervise::Process& process, instances::Host& host) {
   subscription_ = process.changed.subscribe(changed);
   ids_.emplace(scheduler_, spec, identity_.settings.capacity.value_or(usual_capacity), host, requests_,
                HeldIds::Events{changed, port_gone_});
-  ids_->inherit(std::exchange(departed_, {}));
+  ids_->set_departed(std::exchange(departed_, {}));
   router_.serve(process_, &*ids_);
 }
 
 void Agent::detach() {
   if (!process_) return;
   router_.serve(nullptr, nullptr);
-  requests_.cut([](const Stay&) { return true; });
+  requests_.cut([](const HeldId&) { return true; });
   earlier_evictions_ += ids_->evictions();
-  departed_ = ids_->bequeath();
+  departed_ = ids_->departed();
   ids_.reset();
   subscription_.reset();
   process_ = nullptr;
-  speaking_ = false;
+  wants_lease_ = false;
   unready_since_.reset();
   enforced_.reset();
   winding_down_.reset();
@@ -61,13 +61,13 @@ void Agent::detach() {
 }
 
 void Agent::drain(std::function<void()> done) {
-  drain_asked_ = true;
-  asked_drains_.push_back({Drain(scheduler_.now(), identity_.settings.drain_timeout), std::move(done)});
+  drain_requested_ = true;
+  requested_drains_.push_back({Drain(scheduler_.now(), identity_.settings.drain_timeout), std::move(done)});
   next_turn_.soon();
 }
 
 void Agent::resume() {
-  drain_asked_ = false;
+  drain_requested_ = false;
   last_drain_.reset();
   lease_.reinstate();
   next_turn_.soon();
@@ -83,9 +83,9 @@ void Agent::step() {
     wind_down(now);
   }
   router_.reconsider();
-  if (!asked_drains_.empty()) wake_by(now + Drain::recheck);
+  if (!requested_drains_.empty()) wake_by(now + Drain::recheck);
   alarm_.at(alarm_at_);
-  finish_asked_drains(now);
+  finish_requested_drains(now);
 }
 
 void Agent::wake_by(std::optional<Instant> when) {
@@ -94,21 +94,23 @@ void Agent::wake_by(std::optional<Instant> when) {
 
 void Agent::follow_process(Instant now) {
   const supervise::Status& status = process_->status();
-  if (!ids_->memo()->empty()) lease_.inherit({*ids_->memo()});
-  // A drain that came before the first run, as in a shutdown, is not undone by it.
-  if (const std::uint64_t before = std::exchange(run_, status.run); before != run_ && before != 0) resume();
+  if (!ids_->previous_session().empty()) lease_.inherit({ids_->previous_session()});
+  // A new run ends a drain. The first run does not: a shutdown may have asked for one before it began.
+  const bool ran_again = run_ != 0 && run_ != status.run;
+  run_ = status.run;
+  if (ran_again) resume();
 
   // A tree on its way out still holds its ids, however long it takes.
   if (status.ready || status.phase == supervise::Phase::terminating) {
     unready_since_.reset();
-    speaking_ = speaking_ || status.phase == supervise::Phase::alive;
+    wants_lease_ = wants_lease_ || status.phase == supervise::Phase::alive;
     return;
   }
-  if (!speaking_) return;
+  if (!wants_lease_) return;
   unready_since_ = unready_since_.value_or(now);
-  const Instant patience = *unready_since_ + lease_.length();
-  if (!is_over(status.state) && now < patience) return wake_by(patience);
-  speaking_ = false;
+  const Instant give_up_at = *unready_since_ + lease_.length();
+  if (!is_over(status.state) && now < give_up_at) return wake_by(give_up_at);
+  wants_lease_ = false;
   unready_since_.reset();
   registrar_.go_silent();
 }
@@ -126,15 +128,15 @@ void Agent::enforce_deadlines(Instant now) {
 }
 
 void Agent::call_if_due(Instant now) {
-  if (!speaking_ || !registrar_.advertised()) return;
-  const bool registers = lease_.next_call() == Lease::Call::registration;
+  if (!wants_lease_ || !registrar_.advertised()) return;
+  const bool registers = lease_.next_call() == Lease::CallKind::registration;
   // Without a lease to keep alive, there is no point in a session before requests can be served.
   if (registers && !lease_.good(now) && (!process_->status().ready || ids_->clearing())) return;
 
-  const Standing present = standing();
-  const auto due = lease_.due(present.draining != said_draining_);
+  const LoadReport present = load();
+  const auto due = lease_.due(present.draining != sent_draining_);
   if (!due || now < *due) return wake_by(due);
-  said_draining_ = present.draining;
+  sent_draining_ = present.draining;
   if (!registers) return registrar_.renew(present);
 
   if (ids_->overflowed() && !ids_->clearing()) {
@@ -145,7 +147,7 @@ void Agent::call_if_due(Instant now) {
                            ids_->to_reclaim(lease_.abandoned() || lease_.by_registering()));
 }
 
-void Agent::hear(const Answer& answer) {
+void Agent::on_answer(const CallResult& answer) {
   next_turn_.soon();
   if (!answer) {
     if (answer.error().kind == Refusal::Kind::too_large) evict_all_soon();
@@ -156,7 +158,8 @@ void Agent::hear(const Answer& answer) {
   if (const std::uint64_t evicted = ids_->evictions() - before; evicted > 0) {
     log::warning("Pinboard: evicting {} that this worker no longer owns", counted(evicted, "id"));
   }
-  // The Host's own fence is for when this side is away, so it lets this side cut the requests first.
+  // The Host evicts by itself in case this Agent is gone. It does so a little after the Agent would, so that
+  // an Agent that is there cuts the requests first.
   const Deadlines deadlines = *lease_.deadlines();
   ids_->fence({.evict_at = deadlines.evict_at + ((deadlines.force_at - deadlines.evict_at) / 6),
                .force_at = deadlines.force_at,
@@ -200,9 +203,9 @@ void Agent::begin_winding_down(Instant now) {
   }
 }
 
-void Agent::finish_asked_drains(Instant now) {
+void Agent::finish_requested_drains(Instant now) {
   std::vector<std::function<void()>> finished;
-  std::erase_if(asked_drains_, [&](AskedDrain& drain) {
+  std::erase_if(requested_drains_, [&](RequestedDrain& drain) {
     if (!drain.wait.finished(now, draining_known_since(now), requests_)) return false;
     last_drain_ = {drain.wait.began(), now};
     finished.push_back(std::move(drain.done));
@@ -211,32 +214,32 @@ void Agent::finish_asked_drains(Instant now) {
   for (const auto& done : finished) done();  // Last of all: one may destroy the Agent.
 }
 
-Standing Agent::standing() const {
+LoadReport Agent::load() const {
   const supervise::Status& status = process_->status();
-  return {
-      .headroom = static_cast<std::int64_t>(ids_->capacity()) - static_cast<std::int64_t>(ids_->size()),
-      .draining = drain_asked_ || ids_->full() || !status.ready || status.phase != supervise::Phase::alive};
+  return {.headroom = static_cast<std::int64_t>(ids_->capacity()) - static_cast<std::int64_t>(ids_->size()),
+          .draining =
+              drain_requested_ || ids_->full() || !status.ready || status.phase != supervise::Phase::alive};
 }
 
 std::optional<Instant> Agent::draining_known_since(Instant now) const {
-  const bool can_tell = speaking_ && lease_.good(now) && !lease_.failing() && !lease_.superseded();
+  const bool can_tell = wants_lease_ && lease_.good(now) && !lease_.failing() && !lease_.superseded();
   return can_tell ? registrar_.draining_known_since() : Instant{};
 }
 
 Phase Agent::phase() const {
   if (lease_.superseded()) return Phase::superseded;
-  if (!speaking_) return Phase::silent;
+  if (!wants_lease_) return Phase::silent;
   const auto deadlines = lease_.deadlines();
   if (!deadlines || lease_.abandoned()) return Phase::registering;
   if (scheduler_.now() >= deadlines->close_at || ids_->clearing()) return Phase::fenced;
-  return standing().draining || registrar_.health().operator_drain ? Phase::draining : Phase::serving;
+  return load().draining || registrar_.health().operator_drain ? Phase::draining : Phase::serving;
 }
 
 Health Agent::health() const {
   Health health = registrar_.health();
   health.phase = phase();
-  health.registered = speaking_ && !lease_.abandoned() && lease_.good(scheduler_.now());
-  health.draining = drain_asked_ || (speaking_ && standing().draining);
+  health.registered = wants_lease_ && !lease_.abandoned() && lease_.good(scheduler_.now());
+  health.draining = drain_requested_ || (wants_lease_ && load().draining);
   health.evictions = earlier_evictions_;
   if (ids_) {
     health.ids = ids_->size();

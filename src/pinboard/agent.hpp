@@ -6,8 +6,9 @@
 
 namespace pillion::pinboard {
 
-/// Every decision of Pinboard's client, with no socket, clock or randomness of its own: when to speak, what
-/// to say, when to evict and when a drain is over. Client describes the calls that they share.
+/// Every decision of Pinboard's client, with no socket, clock or randomness of its own: when to call
+/// Pinboard, what to send, when to evict and when a drain is over. The methods that Client also has are
+/// described there.
 class Agent {
  public:
   /// `port_gone` hears of each port behind which an id has ended.
@@ -16,7 +17,7 @@ class Agent {
 
   proxy::Router& router() { return router_; }
 
-  /// Nothing is registered before this is known. An error is only reported.
+  /// Nothing is registered before this is known. An error is logged, and kept for `health`.
   void advertise(const Result<std::string>& url);
 
   void attach(supervise::Process& process, instances::Host& host);
@@ -26,12 +27,12 @@ class Agent {
   Health health() const;
 
  private:
-  struct AskedDrain {
+  struct RequestedDrain {
     Drain wait;
     std::function<void()> done;
   };
 
-  struct Span {
+  struct FinishedDrain {
     Instant began;
     Instant ended;
   };
@@ -43,13 +44,13 @@ class Agent {
   void enforce_deadlines(Instant now);
   void wind_down(Instant now);
   void begin_winding_down(Instant now);
-  void finish_asked_drains(Instant now);
+  void finish_requested_drains(Instant now);
   void call_if_due(Instant now);
-  void hear(const Answer& answer);
+  void on_answer(const CallResult& answer);
   void evict_all_soon();
 
-  bool attached() const { return ids_ && ids_->memo(); }
-  Standing standing() const;
+  bool attached() const { return ids_ && ids_->has_inventory(); }
+  LoadReport load() const;
   std::optional<Instant> draining_known_since(Instant now) const;
   Phase phase() const;
 
@@ -71,14 +72,14 @@ class Agent {
   std::uint64_t run_ = 0;
   std::uint64_t earlier_evictions_ = 0;
 
-  bool speaking_ = false;
-  bool said_draining_ = false;
+  bool wants_lease_ = false;  ///< The process is ready, or was a moment ago, so a lease is kept for it.
+  bool sent_draining_ = false;
   std::optional<Instant> unready_since_;
   std::optional<Deadlines> enforced_;
 
-  bool drain_asked_ = false;
-  std::vector<AskedDrain> asked_drains_;
-  std::optional<Span> last_drain_;
+  bool drain_requested_ = false;
+  std::vector<RequestedDrain> requested_drains_;
+  std::optional<FinishedDrain> last_drain_;
   std::optional<Drain> winding_down_;
   Instant wound_down_by_{};
 };

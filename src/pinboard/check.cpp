@@ -11,7 +11,7 @@ Result<> judge_trial(const config::Pinboard& settings, const http::Outcome& outc
     return fail("it accepts a call that Pinboard would refuse; check pinboard.url");
   const std::string error = outcome ? error_of(*outcome) : "";
   if (!outcome || outcome->status != 400 || !error.starts_with("expected {")) {
-    return fail("{}", explain(outcome).message);
+    return fail("{}", refusal_for(outcome).message);
   }
   // The expected shape shows the server's mode.
   const bool hostname_aware = error.contains("hostname");

@@ -30,7 +30,7 @@ Client::Client(os::Loop& loop, Options options)
 
 Result<> Client::begin() {
   const std::string& host = settings_.listen.host;
-  if (is_local_knowledge(host.empty() ? settings_.url.server.host : host)) {
+  if (resolves_without_dns(host.empty() ? settings_.url.server.host : host)) {
     if (const auto address = listen_address(settings_)) {
       if (auto listening = listen(*address); !listening) return listening;
     }
@@ -70,7 +70,7 @@ void Client::find_address() {
 }
 
 void Client::find_url() {
-  if (!needs_route(settings_, bound_) || is_local_knowledge(settings_.url.server.host)) {
+  if (!needs_route(settings_, bound_) || resolves_without_dns(settings_.url.server.host)) {
     return advertise(advertised_url(settings_, bound_));
   }
   resolver_.ask([settings = settings_, bound = bound_] { return advertised_url(settings, bound); },

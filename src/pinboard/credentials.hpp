@@ -8,7 +8,7 @@
 
 namespace pillion::pinboard {
 
-/// So many random bytes, as hexadecimal.
+/// Gives that many random bytes, as hexadecimal.
 using RandomHex = std::function<std::string(std::size_t bytes)>;
 
 /// Which register call something belongs to, counted from 1.
@@ -36,7 +36,7 @@ class Credentials {
   const std::string& challenge_value() const { return challenge_value_; }
   Attempt session() const { return session_; }
 
-  /// Whose secret this is, if it is one. The time taken does not depend on how much of the key is right.
+  /// The register call that this secret was made for, if any. It compares the key in constant time.
   std::optional<Attempt> recognise(std::string_view secret) const;
 
   /// Whether this is the latest challenge, whose probe then counts as arrived.

@@ -18,13 +18,13 @@ class Drain {
 
   /// `known_since` is when Pinboard heard of the drain, or any past time if it cannot hear.
   bool finished(Instant now, std::optional<Instant> known_since, const Requests& requests) {
-    constexpr Duration longest_telling = 1s;
+    constexpr Duration longest_notice = 1s;
     constexpr Duration in_transit = 250ms;
     constexpr Duration quiet = 2s;
 
     if (now >= give_up_) return true;
     if (!before_) {
-      const Instant known = known_since.value_or(began_ + longest_telling);
+      const Instant known = known_since.value_or(began_ + longest_notice);
       const bool in_use = requests.last_arrival() + quiet > began_;
       if (now < known + (in_use ? in_transit : Duration::zero())) return false;
       before_ = requests.next_ticket();

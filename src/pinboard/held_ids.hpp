@@ -26,12 +26,15 @@ class HeldIds {
   HeldIds& operator=(const HeldIds&) = delete;
   ~HeldIds();
 
-  /// Nothing until the Host has said what it holds. Until then no other call may be made.
-  const std::optional<std::string>& memo() const { return memo_; }
+  /// Whether the Host has said what it holds. Until then no other call may be made.
+  bool has_inventory() const { return previous_session_.has_value(); }
+  /// The session that the last Fence named before this was attached. Empty for none.
+  const std::string& previous_session() const { return *previous_session_; }
 
-  std::shared_ptr<Stay> find(std::string_view id) const;
-  /// Begins a stay for an id that `find` does not know. Ids past what a register call can list share one.
-  std::shared_ptr<Stay> open(const instances::Id& id);
+  std::shared_ptr<HeldId> find(std::string_view id) const;
+  /// Begins to hold an id that `find` does not know. All ids that do not fit in a register call share one
+  /// entry.
+  std::shared_ptr<HeldId> open(const instances::Id& id);
 
   void evict_duplicates(const std::vector<instances::Id>& ids, Instant force_at);
   void evict_all(Instant force_at);
@@ -41,26 +44,26 @@ class HeldIds {
   /// requests to the previous session for as long as that lives.
   std::vector<instances::Id> to_reclaim(bool with_departed) const;
 
-  /// The latest ids that are surely dead, for the next process's HeldIds to `inherit`.
-  std::deque<instances::Id> bequeath() const;
-  void inherit(std::deque<instances::Id> departed);
+  /// The latest ids that are surely dead. The next process's HeldIds takes them over through `set_departed`.
+  std::deque<instances::Id> departed() const;
+  void set_departed(std::deque<instances::Id> departed);
 
-  std::size_t size() const { return stays_.size(); }
+  std::size_t size() const { return held_.size(); }
   std::size_t capacity() const { return capacity_; }
-  /// Only children of their own are a hard limit.
+  /// The capacity is a hard limit only when each id has a child of its own.
   bool full() const { return spec_.instances == config::Instances::per_id && size() >= capacity_; }
   /// Whether the child holds ids that no register call could list.
-  bool overflowed() const { return !stateless() && stays_.contains(instances::Id::unlisted()); }
+  bool overflowed() const { return !stateless() && held_.contains(instances::Id::unlisted()); }
   /// From `evict_all` until the last id is gone.
   bool clearing() const { return clearing_; }
   bool stateless() const { return spec_.instances == config::Instances::stateless; }
   std::uint64_t evictions() const { return evictions_; }
 
  private:
-  void hear(const instances::Inventory& inventory);
-  void hear(const instances::Opened& opened);
-  void hear(const instances::Gone& gone);
-  std::shared_ptr<Stay> add(const instances::Id& id);
+  void on_report(const instances::Inventory& inventory);
+  void on_report(const instances::Opened& opened);
+  void on_report(const instances::Gone& gone);
+  std::shared_ptr<HeldId> add(const instances::Id& id);
   void remove(const instances::Id& id);
   void evict(const std::vector<instances::Id>& ids, Instant force_at);
   void evict_idle();
@@ -71,8 +74,8 @@ class HeldIds {
   instances::Host& host_;
   Requests& requests_;
   Events events_;
-  std::optional<std::string> memo_;
-  std::map<instances::Id, std::shared_ptr<Stay>, std::less<>> stays_;
+  std::optional<std::string> previous_session_;
+  std::map<instances::Id, std::shared_ptr<HeldId>, std::less<>> held_;
   std::size_t bytes_ = 0;
   std::deque<instances::Id> departed_;
   bool clearing_ = false;

@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "base/backoff.hpp"
-#include "pinboard/assumed.hpp"
+#include "pinboard/assumptions.hpp"
 
 namespace pillion::pinboard {
 namespace {
@@ -21,20 +21,21 @@ Deadlines earliest(const Deadlines& one, const Deadlines& other) {
 
 }  // namespace
 
-std::optional<Instant> Lease::due(bool news) const {
+std::optional<Instant> Lease::due(bool load_changed) const {
   if (in_flight_ || superseded_) return std::nullopt;
-  return std::max(news && !failing() ? sent_at_ : due_, sent_at_ + shortest_gap);
+  return std::max(load_changed && !failing() ? sent_at_ : due_, sent_at_ + shortest_gap);
 }
 
 Duration Lease::begin(Instant now) {
   in_flight_ = next_call();
   sent_at_ = now;
-  if (in_flight_ == Call::renewal) return std::max(renewal_interval(length_), shortest_gap);
+  if (in_flight_ == CallKind::renewal) return std::max(renewal_interval(length_), shortest_gap);
   return by_registering_ && good(now) ? std::max(length_ / 3, shortest_gap) : register_timeout;
 }
 
 void Lease::granted(const Grant& grant, Instant now) {
-  ever_renewed_ = std::exchange(in_flight_, std::nullopt) == Call::renewal;
+  ever_renewed_ = in_flight_ == CallKind::renewal;
+  in_flight_.reset();
   if (ever_renewed_) {
     first_renewals_refused_ = 0;
     if (may_have_lost_ids(grant, now)) return abandon();
@@ -50,8 +51,9 @@ void Lease::granted(const Grant& grant, Instant now) {
   follow_drain(grant.drain_deadline, now);
 }
 
-/// A session outlives an operator's drain that released its ids, heard of or not. Requests that were placed
-/// before the release may still be on their way, and only a new session tells them from new ones.
+/// An operator's drain reaches its deadline, perhaps while no reply gets here, and Pinboard places the ids
+/// elsewhere. The drain is lifted, and the session renews as before. A request from before the deadline may
+/// still arrive and revive its id here; only a new session tells it from a new request.
 bool Lease::may_have_lost_ids(const Grant& renewal, Instant now) const {
   const bool drain_lifted = drain_ends_ && !renewal.drain_deadline && now >= drain_.close_at;
   return drain_lifted || now >= *confirmed_at_ + length_;
@@ -64,7 +66,7 @@ void Lease::refused(const Refusal& refusal, Instant now, double chance) {
   switch (refusal.kind) {
     case Kind::superseded: superseded_ = true; return abandon();
     case Kind::session_lost: return lose_session(now);
-    case Kind::passing: break;
+    case Kind::transient: break;
     case Kind::credential:
     case Kind::rejected:
     case Kind::too_large:

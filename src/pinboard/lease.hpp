@@ -18,13 +18,15 @@ struct Deadlines {
 /// or `abandon`. A lease counts from when its call was sent, so it never outlasts Pinboard's own count.
 class Lease {
  public:
-  enum class Call { registration, renewal };
+  enum class CallKind { registration, renewal };
 
-  Call next_call() const { return renewable_ && !by_registering_ ? Call::renewal : Call::registration; }
+  CallKind next_call() const {
+    return renewable_ && !by_registering_ ? CallKind::renewal : CallKind::registration;
+  }
 
-  /// Nothing while a call is in flight, or once superseded. With `news` the call comes early, unless the
-  /// last one failed.
-  std::optional<Instant> due(bool news) const;
+  /// Nothing while a call is in flight, or once superseded. With `load_changed` the call comes early, unless
+  /// the last one failed.
+  std::optional<Instant> due(bool load_changed) const;
 
   /// Returns the call's timeout.
   Duration begin(Instant now);
@@ -44,7 +46,7 @@ class Lease {
   bool good(Instant now) const;
 
   const std::optional<SessionId>& session() const { return session_; }
-  std::optional<Call> in_flight() const { return in_flight_; }
+  std::optional<CallKind> in_flight() const { return in_flight_; }
   std::optional<Instant> confirmed_at() const { return confirmed_at_; }
   Duration length() const { return length_; }
   bool failing() const { return failures_ > 0; }
@@ -63,13 +65,13 @@ class Lease {
   std::optional<Instant> drain_ends_;
   Deadlines drain_;
 
-  std::optional<Call> in_flight_;
+  std::optional<CallKind> in_flight_;
   Instant sent_at_{};
   Instant due_{};
   unsigned failures_ = 0;
 
   bool renewable_ = false;
-  bool ever_renewed_ = false;  ///< This session.
+  bool ever_renewed_ = false;  ///< A renewal of the present session has succeeded.
   unsigned first_renewals_refused_ = 0;
   bool abandoned_ = false;
   bool by_registering_ = false;

@@ -1,11 +1,11 @@
-pinboard_deps = [http_dep, instances_dep, proxy_dep, openssl_dep]
+pinboard_deps = [http_dep, instances_dep, logs_dep, proxy_dep, openssl_dep]
 
 pinboard_dep = declare_dependency(
   link_with: static_library(
     'pinboard',
     'address.cpp',
     'agent.cpp',
-    'assumed.cpp',
+    'assumptions.cpp',
     'check.cpp',
     'client.cpp',
     'credentials.cpp',

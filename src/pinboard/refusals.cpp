@@ -11,7 +11,7 @@ namespace {
 
 using enum Refusal::Kind;
 
-struct Cure {
+struct KnownError {
   int status;
   std::string_view error;  ///< A part of it. Empty matches any.
   Refusal::Kind kind;
@@ -19,7 +19,7 @@ struct Cure {
 };
 
 /// The documented errors. The first match counts.
-constexpr auto cures = std::to_array<Cure>({
+constexpr auto known_errors = std::to_array<KnownError>({
     {401, "", credential, "check PINBOARD_WORKER_TOKEN or pinboard.token_file"},
     {403, "namespace not allowed", rejected, "change namespaces, or use a token whose claim has this one"},
     {403, "advertiseUrl port not allowed", rejected,
@@ -31,7 +31,7 @@ constexpr auto cures = std::to_array<Cure>({
     {403, "env not allowed", rejected,
      "change pinboard.env or pinboard.envs, or use a token whose claim has it"},
     {403, "", credential, "the token needs the pinboard:worker scope and a well-formed pinboard claim"},
-    {503, "not the serving fleet", passing, "if this lasts, point pinboard.url at the fleet that serves"},
+    {503, "not the serving fleet", transient, "if this lasts, point pinboard.url at the fleet that serves"},
     {413, "", too_large, "Pillion evicts its ids; if a proxy is in front of Pinboard, let it pass 8 MiB"},
     {400, "invalid json", rejected, "something between Pillion and Pinboard changes the request's body"},
     {400, "expected {", rejected,
@@ -62,11 +62,12 @@ std::optional<Duration> retry_after(const http::Response& response) {
   return std::nullopt;
 }
 
-Cure cure_for(int status, std::string_view error) {
-  const auto* found = std::ranges::find_if(
-      cures, [&](const Cure& cure) { return cure.status == status && error.contains(cure.error); });
-  if (found != cures.end()) return *found;
-  if (status == 408 || status == 429 || status >= 500) return {status, "", passing, ""};
+KnownError look_up_error(int status, std::string_view error) {
+  const auto* found = std::ranges::find_if(known_errors, [&](const KnownError& known) {
+    return known.status == status && error.contains(known.error);
+  });
+  if (found != known_errors.end()) return *found;
+  if (status == 408 || status == 429 || status >= 500) return {status, "", transient, ""};
   return {status, "", rejected, "check that pinboard.url is Pinboard's own, with no redirect"};
 }
 
@@ -77,21 +78,21 @@ std::string error_of(const http::Response& response) {
   return excerpt((reply ? json::string_at(*reply, "error") : std::nullopt).value_or(response.body), 300);
 }
 
-Refusal explain(const http::Outcome& outcome) {
-  if (!outcome) return {.kind = passing, .message = "no answer: " + outcome.error().message};
+Refusal refusal_for(const http::Outcome& outcome) {
+  if (!outcome) return {.kind = transient, .message = "no answer: " + outcome.error().message};
   const std::string error = error_of(*outcome);
-  const Cure cure = cure_for(outcome->status, error);
-  return {.kind = cure.kind,
+  const KnownError known = look_up_error(outcome->status, error);
+  return {.kind = known.kind,
           .message = format("it answered {}{}{}{}{}", outcome->status, error.empty() ? "" : " ", error,
-                            cure.advice.empty() ? "" : "; ", cure.advice),
+                            known.advice.empty() ? "" : "; ", known.advice),
           .retry_after = retry_after(*outcome)};
 }
 
-Refusal unread(const Error& shortage) {
-  return {.kind = passing, .message = "its answer could not be read: " + shortage.message};
+Refusal shortage_refusal(const Error& shortage) {
+  return {.kind = transient, .message = "its answer could not be read: " + shortage.message};
 }
 
-Refusal displacement() {
+Refusal superseded_refusal() {
   return {
       .kind = Refusal::Kind::superseded,
       .message = "superseded by a deployment with a higher epoch, so Pillion evicts its ids and goes silent"};

@@ -8,12 +8,12 @@ namespace pillion::pinboard {
 std::string error_of(const http::Response& response);
 
 /// Why a call did not succeed, what to change, and by which rule to try again.
-Refusal explain(const http::Outcome& outcome);
+Refusal refusal_for(const http::Outcome& outcome);
 
-/// What `says_superseded` amounts to.
-Refusal displacement();
+/// For a reply that `says_superseded`.
+Refusal superseded_refusal();
 
 /// For a reply that Pillion had no memory to read.
-Refusal unread(const Error& shortage);
+Refusal shortage_refusal(const Error& shortage);
 
 }  // namespace pillion::pinboard

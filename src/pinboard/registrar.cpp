@@ -2,7 +2,7 @@
 
 #include "base/log.hpp"
 #include "logs/masks.hpp"
-#include "pinboard/assumed.hpp"
+#include "pinboard/assumptions.hpp"
 
 namespace pillion::pinboard {
 namespace {
@@ -21,7 +21,7 @@ std::string with_secrets_hidden(std::string_view text, std::initializer_list<std
 }  // namespace
 
 Registrar::Registrar(Scheduler& scheduler, http::Transport& transport, const Identity& identity,
-                     std::function<void(const Answer&)> answered)
+                     std::function<void(const CallResult&)> answered)
     : scheduler_(scheduler),
       transport_(transport),
       identity_(identity),
@@ -31,24 +31,23 @@ Registrar::Registrar(Scheduler& scheduler, http::Transport& transport, const Ide
   if (identity.learn_secret) identity.learn_secret(credentials_.key());
 }
 
-void Registrar::register_with(Standing standing, const std::vector<std::string>& namespaces,
+void Registrar::register_with(LoadReport load, const std::vector<std::string>& namespaces,
                               std::vector<instances::Id> held) {
   credentials_.next_attempt();
   const Registration registration{.client_id = identity_.client_id,
                                   .secret = credentials_.secret(),
                                   .namespaces = namespaces,
                                   .advertised_url = health_.advertised_url,
-                                  .standing = standing,
+                                  .load = load,
                                   .challenge = credentials_.challenge(),
                                   .challenge_value = credentials_.challenge_value(),
                                   .instances = std::move(held),
                                   .previous = lease_.session()};
-  send(register_call(identity_.settings, token_.current(), registration), standing, read_registration);
+  send(register_call(identity_.settings, token_.current(), registration), load, read_registration);
 }
 
-void Registrar::renew(Standing standing) {
-  send(renewal_call(identity_.settings, token_.current(), *lease_.session(), standing), standing,
-       read_renewal);
+void Registrar::renew(LoadReport load) {
+  send(renewal_call(identity_.settings, token_.current(), *lease_.session(), load), load, read_renewal);
 }
 
 void Registrar::go_silent() {
@@ -56,13 +55,13 @@ void Registrar::go_silent() {
   lease_.abandon();
 }
 
-void Registrar::send(http::Request request, Standing standing, Answer (*read)(const http::Outcome&)) {
-  if (!standing.draining) draining_known_since_.reset();
+void Registrar::send(http::Request request, LoadReport load, CallResult (*read)(const http::Outcome&)) {
+  if (!load.draining) draining_known_since_.reset();
   request.timeout = lease_.begin(scheduler_.now());
-  transport_.send(std::move(request), [this, standing, read](const http::Outcome& outcome) {
-    const Answer answer = read(outcome);
+  transport_.send(std::move(request), [this, load, read](const http::Outcome& outcome) {
+    const CallResult answer = read(outcome);
     if (answer) {
-      accept(*answer, standing);
+      accept(*answer, load);
     } else {
       refuse(answer.error());
     }
@@ -70,36 +69,37 @@ void Registrar::send(http::Request request, Standing standing, Answer (*read)(co
   });
 }
 
-void Registrar::accept(const Grant& grant, Standing standing) {
+void Registrar::accept(const Grant& grant, LoadReport load) {
   const Instant now = scheduler_.now();
-  if (lease_.in_flight() == Lease::Call::registration) {
+  if (lease_.in_flight() == Lease::CallKind::registration) {
     credentials_.adopt();
     ++health_.registrations;
     log::debug("Pinboard: registered as {}", health_.advertised_url);
   }
   lease_.granted(grant, now);
-  if (standing.draining && !draining_known_since_) draining_known_since_ = now;
+  if (load.draining && !draining_known_since_) draining_known_since_ = now;
   health_.last_error.clear();
   outage_.recovered();
-  if (std::exchange(error_said_, false)) log::info("Pinboard: the lease is good again");
+  if (error_logged_) log::info("Pinboard: the lease is good again");
+  error_logged_ = false;
 
-  // The reply's `draining` is also an echo of our own, which hides an operator's.
+  // Pinboard also answers `draining` when the call said so. Such a reply cannot show whether an operator is
+  // draining too, so the last known answer stands.
   const bool by_operator =
-      grant.drain_deadline || (grant.draining && (!standing.draining || health_.operator_drain));
-  if (!std::exchange(health_.operator_drain, by_operator) && by_operator) {
-    log::info("Pinboard: an operator is draining this worker");
-  }
+      grant.drain_deadline || (grant.draining && (!load.draining || health_.operator_drain));
+  if (by_operator && !health_.operator_drain) log::info("Pinboard: an operator is draining this worker");
+  health_.operator_drain = by_operator;
 }
 
 void Registrar::refuse(const Refusal& refusal) {
-  const bool renewing = lease_.in_flight() == Lease::Call::renewal;
+  const bool renewing = lease_.in_flight() == Lease::CallKind::renewal;
   const bool fell_back = lease_.by_registering();
   lease_.refused(refusal, scheduler_.now(), scheduler_.chance());
   ++health_.failed_calls;
 
   std::string message = with_secrets_hidden(refusal.message, {token_.current(), credentials_.key()});
   if (refusal.kind == Refusal::Kind::probe_failed) message += "; " + advice_on_probe();
-  if (refusal.kind == Refusal::Kind::superseded) return complain(message);
+  if (refusal.kind == Refusal::Kind::superseded) return report_error(message);
   if (lease_.by_registering() != fell_back) {
     log::warning(
         "Pinboard: it does not take Pillion's renewal call ({}), so Pillion registers again within each "
@@ -109,7 +109,7 @@ void Registrar::refuse(const Refusal& refusal) {
   }
   message = format("cannot {} at {}: {}", renewing ? "renew the lease" : "register",
                    identity_.settings.url.text(), message);
-  if (refusal.kind != Refusal::Kind::passing) return complain(message);
+  if (refusal.kind != Refusal::Kind::transient) return report_error(message);
   const auto cause = static_cast<int>(std::hash<std::string>()(message));
   if (outage_.is_news(cause, scheduler_.now())) warn(message);
   health_.last_error = std::move(message);
@@ -126,14 +126,14 @@ std::string Registrar::advice_on_probe() const {
       health_.advertised_url);
 }
 
-void Registrar::complain(std::string message) {
+void Registrar::report_error(std::string message) {
   if (message != health_.last_error) warn(message);
   health_.last_error = std::move(message);
 }
 
 void Registrar::warn(std::string_view message) {
   log::warning("Pinboard: {}", message);
-  error_said_ = true;
+  error_logged_ = true;
 }
 
 Health Registrar::health() const {

@@ -22,7 +22,7 @@ class Registrar {
  public:
   /// `answered` is called after the Lease has heard. `identity` and `transport` outlive the Registrar.
   Registrar(Scheduler& scheduler, http::Transport& transport, const Identity& identity,
-            std::function<void(const Answer&)> answered);
+            std::function<void(const CallResult&)> answered);
   Registrar(const Registrar&) = delete;
   Registrar& operator=(const Registrar&) = delete;
   ~Registrar() { transport_.cancel(); }
@@ -34,24 +34,24 @@ class Registrar {
   void advertise(std::string url) { health_.advertised_url = std::move(url); }
   bool advertised() const { return !health_.advertised_url.empty(); }
 
-  void register_with(Standing standing, const std::vector<std::string>& namespaces,
+  void register_with(LoadReport load, const std::vector<std::string>& namespaces,
                      std::vector<instances::Id> held);
-  void renew(Standing standing);
+  void renew(LoadReport load);
   /// Hangs up, and lets the session run out.
   void go_silent();
 
   /// Since when Pinboard has known that this worker is draining.
   std::optional<Instant> draining_known_since() const { return draining_known_since_; }
 
-  /// Logs the trouble unless it is the latest already, and keeps it for `health`.
-  void complain(std::string message);
+  /// Logs the message unless it repeats the last one, and keeps it for `health`.
+  void report_error(std::string message);
 
-  /// The members that concern the calls.
+  /// With only the members that concern calls to Pinboard filled in.
   Health health() const;
 
  private:
-  void send(http::Request request, Standing standing, Answer (*read)(const http::Outcome&));
-  void accept(const Grant& grant, Standing standing);
+  void send(http::Request request, LoadReport load, CallResult (*read)(const http::Outcome&));
+  void accept(const Grant& grant, LoadReport load);
   void refuse(const Refusal& refusal);
   std::string advice_on_probe() const;
   void warn(std::string_view message);
@@ -59,14 +59,14 @@ class Registrar {
   Scheduler& scheduler_;
   http::Transport& transport_;
   const Identity& identity_;
-  std::function<void(const Answer&)> answered_;
+  std::function<void(const CallResult&)> answered_;
   Secret token_;
   Credentials credentials_;
   Lease lease_;
   std::optional<Instant> draining_known_since_;
   Health health_;
   Complaint outage_;
-  bool error_said_ = false;
+  bool error_logged_ = false;
 };
 
 }  // namespace pillion::pinboard

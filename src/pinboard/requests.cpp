@@ -18,9 +18,9 @@ Request& Requests::add(proxy::Exchange& exchange, Instant now) {
 
 void Requests::remove(const proxy::Exchange& exchange, Instant now) {
   Request& request = slots_[exchange.tag];
-  if (request.stay) {
-    --request.stay->requests;
-    request.stay->idle_since = now;
+  if (request.held) {
+    --request.held->requests;
+    request.held->idle_since = now;
   }
   request = {};
   free_.push_back(exchange.tag);
@@ -31,18 +31,18 @@ Request* Requests::find(std::size_t slot, Ticket ticket) {
   return request.exchange && request.ticket == ticket ? &request : nullptr;
 }
 
-void Requests::bind(Request& request, const std::shared_ptr<Stay>& stay) {
-  if (request.stay) --request.stay->requests;
-  request.stay = stay;
-  ++stay->requests;
+void Requests::bind(Request& request, const std::shared_ptr<HeldId>& held) {
+  if (request.held) --request.held->requests;
+  request.held = held;
+  ++held->requests;
   last_arrival_ = std::max(last_arrival_, request.arrived);
 }
 
-void Requests::cut(const std::function<bool(const Stay&)>& chosen) {
+void Requests::cut(const std::function<bool(const HeldId&)>& chosen) {
   // NOLINTNEXTLINE(modernize-loop-convert): a cut may let a connection's next request in
   for (std::size_t slot = 0; slot < slots_.size(); ++slot) {
     Request& request = slots_[slot];
-    if (!request.exchange || request.stage != Request::Stage::forwarded || !chosen(*request.stay)) continue;
+    if (!request.exchange || request.stage != Request::Stage::forwarded || !chosen(*request.held)) continue;
     request.stage = Request::Stage::answered;
     request.exchange->cut();
   }

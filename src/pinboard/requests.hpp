@@ -11,11 +11,12 @@
 
 namespace pillion::pinboard {
 
-/// One stay of an id on this worker. Requests may outlast it.
-struct Stay {
+/// An id from when this worker opens it until it is gone. If it comes back, it gets a new HeldId.
+/// A request may keep one after it is gone.
+struct HeldId {
   std::uint16_t port = 0;           ///< 0 until the Host has opened it.
   std::optional<Instant> force_at;  ///< Set once it is being evicted.
-  bool over = false;
+  bool gone = false;
   bool duplicate = false;  ///< Pinboard says that the id is not placed here.
   unsigned requests = 0;
   Instant forwarded_at{};
@@ -32,7 +33,7 @@ struct Request {
   Ticket ticket{};
   Instant arrived{};
   Stage stage = Stage::waiting;
-  std::shared_ptr<Stay> stay{};
+  std::shared_ptr<HeldId> held{};
 };
 
 /// The requests under way. It allocates only when there are more than ever before.
@@ -45,13 +46,13 @@ class Requests {
   /// Null if that request has ended.
   Request* find(std::size_t slot, Ticket ticket);
 
-  void bind(Request& request, const std::shared_ptr<Stay>& stay);
+  void bind(Request& request, const std::shared_ptr<HeldId>& held);
 
-  /// Cuts the forwarded requests whose stay this chooses.
-  void cut(const std::function<bool(const Stay&)>& chosen);
+  /// Cuts the forwarded requests for the ids that `chosen` picks.
+  void cut(const std::function<bool(const HeldId&)>& chosen);
 
   Ticket next_ticket() const { return next_; }
-  /// Of a request for an id.
+  /// When the latest request for an id arrived. Pinboard's own probes do not count.
   Instant last_arrival() const { return last_arrival_; }
 
   /// Whether a request that came before this ticket is unfinished and has an end to wait for.

@@ -25,7 +25,7 @@ Router::Router(Scheduler& scheduler, bool require_secret, const Lease& lease, Cr
       lease_(lease),
       credentials_(credentials),
       requests_(requests),
-      patience_(scheduler, [this] { reconsider(); }) {}
+      wait_limit_(scheduler, [this] { reconsider(); }) {}
 
 void Router::begin(proxy::Exchange& exchange) { route(requests_.add(exchange, scheduler_.now())); }
 
@@ -42,7 +42,7 @@ void Router::serve(const supervise::Process* process, HeldIds* ids) {
 void Router::close() { closed_from_ = closed_from_.value_or(requests_.next_ticket()); }
 
 void Router::reconsider() {
-  patience_.cancel();
+  wait_limit_.cancel();
   for (const auto [slot, ticket] : std::exchange(waiting_, {})) {
     if (Request* request = requests_.find(slot, ticket)) route(*request);
   }
@@ -83,16 +83,16 @@ void Router::answer_callback(Request& request) {
 
 std::string_view Router::why_unavailable(const Request& request) const {
   const Instant now = scheduler_.now();
-  if (!process_ || !ids_->memo() || !process_->status().ready) return "the process is not ready";
+  if (!process_ || !ids_->has_inventory() || !process_->status().ready) return "the process is not ready";
   if (closed_from_ && request.ticket >= *closed_from_) return "this worker is draining";
   if (now >= request.arrived + longest_wait) return "the id was not ready in time";
-  if (request.stay && request.stay->over) return "the id could not be started";
+  if (request.held && request.held->gone) return "the id could not be started";
   if (ids_->clearing()) return "this worker is evicting its ids";
   return {};
 }
 
 void Router::route_to_id(Request& request, Attempt session) {
-  const bool registering = lease_.in_flight() == Lease::Call::registration;
+  const bool registering = lease_.in_flight() == Lease::CallKind::registration;
   // Pinboard may use a new session before its reply gets here.
   const bool too_new = registering && session > credentials_.session();
   const auto deadlines = lease_.deadlines();
@@ -100,8 +100,8 @@ void Router::route_to_id(Request& request, Attempt session) {
     return too_new ? wait(request) : refuse(request, 503, "this worker holds no lease");
   }
 
-  auto stay = ids_->find(path_.id());
-  if (!stay) {
+  auto held = ids_->find(path_.id());
+  if (!held) {
     const auto id = instances::Id::parse(path_.id());
     if (!id) return refuse(request, 400, "an id is one segment of UTF-8 text, 1024 bytes at most");
     // A new id must belong to the session that is kept alive, or Pinboard will soon place it elsewhere too.
@@ -111,15 +111,15 @@ void Router::route_to_id(Request& request, Attempt session) {
       return refuse(request, 503, "the id is placed on a session that is running out");
     }
     if (ids_->full()) return refuse(request, 503, "this worker is at its capacity");
-    stay = ids_->open(*id);
+    held = ids_->open(*id);
   }
-  if (stay->force_at) return wait(request);
-  requests_.bind(request, stay);
-  if (stay->port == 0) return wait(request);
+  if (held->force_at) return wait(request);
+  requests_.bind(request, held);
+  if (held->port == 0) return wait(request);
 
-  stay->forwarded_at = scheduler_.now();
+  held->forwarded_at = scheduler_.now();
   request.stage = Request::Stage::forwarded;
-  request.exchange->forward(stay->port, process_->spec().strip_prefix ? path_.prefix_size() : 0);
+  request.exchange->forward(held->port, process_->spec().strip_prefix ? path_.prefix_size() : 0);
 }
 
 void Router::wait(Request& request) {
@@ -127,7 +127,7 @@ void Router::wait(Request& request) {
     std::erase_if(waiting_, [this](Waiting one) { return !requests_.find(one.slot, one.ticket); });
   }
   waiting_.push_back({request.exchange->tag, request.ticket});
-  if (!patience_.pending()) patience_.at(request.arrived + longest_wait);
+  if (!wait_limit_.pending()) wait_limit_.at(request.arrived + longest_wait);
 }
 
 }  // namespace pillion::pinboard

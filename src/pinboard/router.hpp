@@ -1,6 +1,6 @@
 #pragma once
 
-#include "pinboard/assumed.hpp"
+#include "pinboard/assumptions.hpp"
 #include "pinboard/credentials.hpp"
 #include "pinboard/held_ids.hpp"
 #include "pinboard/lease.hpp"
@@ -55,7 +55,7 @@ class Router final : public proxy::Router {
   std::optional<Ticket> closed_from_;
   ForwardedPath path_;
   std::vector<Waiting> waiting_;
-  Timer patience_;
+  Timer wait_limit_;
 };
 
 }  // namespace pillion::pinboard

@@ -5,7 +5,7 @@
 
 #include "base/json.hpp"
 #include "base/text.hpp"
-#include "pinboard/assumed.hpp"
+#include "pinboard/assumptions.hpp"
 #include "pinboard/refusals.hpp"
 
 namespace pillion::pinboard {
@@ -56,7 +56,7 @@ http::Request register_call(const config::Pinboard& settings, const std::string&
   if (!registration.client_id.empty()) out.field("clientId", registration.client_id);
   out.field("secret", registration.secret).array_field("namespaces", registration.namespaces);
   out.field("advertiseUrl", registration.advertised_url);
-  out.field("headroom", registration.standing.headroom).field("draining", registration.standing.draining);
+  out.field("headroom", registration.load.headroom).field("draining", registration.load.draining);
   out.field("challenge", registration.challenge).field("challengeValue", registration.challenge_value);
   if (!registration.instances.empty()) write_instances(out, registration.instances);
   if (registration.previous) out.field("prevSessionId", registration.previous->text);
@@ -106,13 +106,13 @@ Result<Grant> read_grant(std::string_view body) {
   return grant;
 }
 
-Answer read_registration(const http::Outcome& outcome) {
-  if (outcome && says_superseded(*outcome)) return std::unexpected(displacement());
-  if (!outcome || !outcome->ok()) return std::unexpected(explain(outcome));
+CallResult read_registration(const http::Outcome& outcome) {
+  if (outcome && says_superseded(*outcome)) return std::unexpected(superseded_refusal());
+  if (!outcome || !outcome->ok()) return std::unexpected(refusal_for(outcome));
   auto grant = read_grant(outcome->body);
   if (grant && (!grant->session || !grant->length)) grant = fail("it lacks sessionId or expiresInMs");
   if (grant) return std::move(*grant);
-  if (is_shortage(grant.error().code)) return std::unexpected(unread(grant.error()));
+  if (is_shortage(grant.error().code)) return std::unexpected(shortage_refusal(grant.error()));
   return std::unexpected(Refusal{
       .kind = Refusal::Kind::rejected,
       .message = format("the reply is not Pinboard's ({}); check pinboard.url", grant.error().message)});

@@ -9,7 +9,7 @@
 #include "http/transport.hpp"
 #include "instances/id.hpp"
 
-/// The documented part of Pinboard's protocol: registration. The rest is in assumed.hpp.
+/// The documented part of Pinboard's protocol: registration. The rest is in assumptions.hpp.
 namespace pillion::pinboard {
 
 inline constexpr std::size_t register_body_limit = std::size_t{8} << 20U;
@@ -21,7 +21,7 @@ struct SessionId {
 };
 
 /// What a worker says of itself in every call.
-struct Standing {
+struct LoadReport {
   std::int64_t headroom = 0;
   bool draining = false;
 };
@@ -31,7 +31,7 @@ struct Registration {
   std::string secret{};
   std::vector<std::string> namespaces{};
   std::string advertised_url{};
-  Standing standing{};
+  LoadReport load{};
   std::string challenge{};
   std::string challenge_value{};
   std::vector<instances::Id> instances{};
@@ -49,7 +49,7 @@ struct Grant {
 
 struct Refusal {
   enum class Kind {
-    passing,       ///< The network's or the server's trouble: the same call again, soon.
+    transient,     ///< The network's or the server's trouble: the same call again, soon.
     credential,    ///< The same call again, with the token read anew.
     rejected,      ///< Somebody has to change something: the same call again, but seldom.
     too_large,     ///< The ids must go before the next registration.
@@ -57,12 +57,12 @@ struct Refusal {
     session_lost,  ///< Register again.
     superseded,
   };
-  Kind kind = Kind::passing;
+  Kind kind = Kind::transient;
   std::string message{};  ///< What happened and what to change.
   std::optional<Duration> retry_after{};
 };
 
-using Answer = std::expected<Grant, Refusal>;
+using CallResult = std::expected<Grant, Refusal>;
 
 /// A POST to Pinboard with the bearer token.
 http::Request registry_call(const config::Pinboard& settings, std::string_view path, const std::string& token,
@@ -75,7 +75,7 @@ http::Request register_call(const config::Pinboard& settings, const std::string&
 /// What Pinboard would refuse and the settings alone do not show: a shim brings its own namespaces.
 Result<> check_namespaces(const config::Pinboard& settings, const std::vector<std::string>& namespaces);
 
-Answer read_registration(const http::Outcome& outcome);
+CallResult read_registration(const http::Outcome& outcome);
 
 /// The members that the replies to both calls share. Fails unless the body is a JSON object.
 Result<Grant> read_grant(std::string_view body);

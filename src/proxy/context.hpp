@@ -11,7 +11,7 @@
 namespace pillion::proxy {
 
 /// Strings that keep their memory from one request to the next, and belong to no connection in between.
-class Spares {
+class SpareStrings {
  public:
   std::string take() {
     if (spares_.empty()) return {};
@@ -48,9 +48,9 @@ struct Timeouts {
 struct Context {
   Router& router;
   Timeouts timeouts;
-  Pool pool;
-  Queues queues{};
-  Spares spares{};
+  ConnectionPool pool;
+  BacklogQueues queues{};
+  SpareStrings spares{};
   std::string output{};  ///< For one write.
   http::Listener listener;
 };

@@ -10,12 +10,12 @@ namespace pillion::proxy {
 
 /// For each port whose listen backlog is full, the requests that wait for it. Only the first keeps trying,
 /// so none is overtaken and a long queue costs no more than a short one.
-class Queues {
+class BacklogQueues {
  public:
   /// Held for as long as a request waits. Its timer is set whenever it should try at once.
   class Place {
    public:
-    Place(Queues& queues, std::uint16_t port, Timer& timer)
+    Place(BacklogQueues& queues, std::uint16_t port, Timer& timer)
         : queues_(queues),
           queue_(queues.by_port_[port]),
           entry_(queue_.insert(queue_.end(), &timer)),
@@ -33,7 +33,7 @@ class Queues {
     bool first() const { return entry_ == queue_.begin(); }
 
    private:
-    Queues& queues_;
+    BacklogQueues& queues_;
     std::list<Timer*>& queue_;
     std::list<Timer*>::iterator entry_;
     std::uint16_t port_;

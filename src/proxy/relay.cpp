@@ -80,7 +80,7 @@ void Relay::forward(std::uint16_t port, std::size_t strip) {
 void Relay::cut() {
   if (stage_ == Stage::over) return;
   if (upstream_.socket()) upstream_.socket()->abort();
-  if (response_begun()) return finish(Then::abort);
+  if (response_begun()) return finish(AfterResponse::abort);
   fail(unavailable);
 }
 
@@ -88,16 +88,17 @@ void Relay::on_client_readable() {
   if (takes_upload()) {
     read_upload();
   } else if (stage_ == Stage::tunnel || client_hung_up_) {
-    finish(Then::abort);
+    finish(AfterResponse::abort);
   } else if (!upload_.done() || !client_.read_ahead()) {
     on_client_hung_up();
   }
   advance();
 }
 
-/// It has left, or it only says that its request is complete. Nothing but a write tells which.
+/// The client has either left or only stopped sending. Only a write tells which, so the "H" that begins every
+/// response is sent early.
 void Relay::on_client_hung_up() {
-  if (response_begun() && !download_.done()) return finish(Then::abort);
+  if (response_begun() && !download_.done()) return finish(AfterResponse::abort);
   client_hung_up_ = true;
   if (!response_begun()) client_.socket().send_ahead('H');
 }
@@ -114,8 +115,8 @@ void Relay::read_upload() {
     case Input::ended:
       if (upload_.close()) return upstream_.socket()->end_output();
       // A client that is refused early may stop sending, and still wants the response.
-      return finish(response_begun() && download_.done() ? Then::close : Then::abort);
-    case Input::failed: return finish(Then::abort);
+      return finish(response_begun() && download_.done() ? AfterResponse::close : AfterResponse::abort);
+    case Input::failed: return finish(AfterResponse::abort);
   }
 }
 
@@ -125,13 +126,13 @@ void Relay::pass_up(os::Bytes bytes) {
     upstream_.send(context_.output, piece->data, piece->after);
     return client_.socket().keep(bytes);
   }
-  if (response_begun()) return finish(Then::abort);
+  if (response_begun()) return finish(AfterResponse::abort);
   client_.refuse(400, bad_chunks);
   end();
 }
 
 void Relay::advance() {
-  if (stage_ != Stage::over && client_.socket().error() != 0) finish(Then::abort);
+  if (stage_ != Stage::over && client_.socket().error() != 0) finish(AfterResponse::abort);
   if (response_begun() && download_.done()) finish_if_complete();
   if (stage_ != Stage::over) choose_events();
 }
@@ -142,10 +143,11 @@ void Relay::finish_if_complete() {
   const bool child_listens = child != nullptr && child->error() == 0 && !upload_refused_;
   if (child_listens && (!upload_.done() || child->congested())) return;
   upstream_.close(keep_child_ && upload_.done());
-  if (!upload_.done()) return finish(Then::linger);
+  if (!upload_.done()) return finish(AfterResponse::linger);
   if (client_.socket().congested()) return;
-  if (keep_client_) return finish(Then::next_request);
-  finish(client_.asked().keep_alive && stage_ != Stage::tunnel ? Then::linger : Then::close);
+  if (keep_client_) return finish(AfterResponse::next_request);
+  finish(client_.request_flags().keep_alive && stage_ != Stage::tunnel ? AfterResponse::linger
+                                                                       : AfterResponse::close);
 }
 
 void Relay::choose_events() {
@@ -167,12 +169,12 @@ void Relay::choose_events() {
 
 /// With `answer`, unless it is too late for one.
 void Relay::fail(const http::LocalReply& answer) {
-  if (response_begun()) return finish(ends_by_close_ ? Then::abort : Then::linger);
+  if (response_begun()) return finish(ends_by_close_ ? AfterResponse::abort : AfterResponse::linger);
   client_.answer(answer, upload_.done());
   end();
 }
 
-void Relay::finish(Then then) {
+void Relay::finish(AfterResponse then) {
   client_.finish(then);
   end();
 }

@@ -31,7 +31,7 @@ class Relay final : public Exchange, private os::BufferedSocket::Owner {
 
  private:
   enum class Stage : std::uint8_t { routing, awaiting_response, responding, tunnel, over };
-  using Then = http::Peer::Then;
+  using AfterResponse = http::Peer::AfterResponse;
   using Input = os::BufferedSocket::Input;
 
   static constexpr http::LocalReply unavailable{
@@ -63,7 +63,7 @@ class Relay final : public Exchange, private os::BufferedSocket::Owner {
 
   bool response_begun() const { return stage_ == Stage::responding || stage_ == Stage::tunnel; }
   void fail(const http::LocalReply& answer);
-  void finish(Then then);
+  void finish(AfterResponse then);
   void end();
 
   Context& context_;

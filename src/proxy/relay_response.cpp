@@ -6,7 +6,7 @@
 namespace pillion::proxy {
 
 void Relay::on_readable() {
-  const http::Turn turn(client_);
+  const http::EventScope scope(client_);
   os::Bytes bytes;
   const Input input = upstream_.socket()->receive(context_.listener.buffer(), bytes);
   context_.output.clear();
@@ -16,13 +16,13 @@ void Relay::on_readable() {
 }
 
 void Relay::on_drained() {
-  const http::Turn turn(client_);
+  const http::EventScope scope(client_);
   check(upstream_.on_drained());
   advance();
 }
 
 void Relay::on_overdue() {
-  const http::Turn turn(client_);
+  const http::EventScope scope(client_);
   check(upstream_.keep_trying());
   advance();
 }
@@ -60,7 +60,7 @@ void Relay::take_heads(os::Bytes bytes) {
     bytes = bytes.subspan(head.size);
     if (head.status >= 200) return begin_response(head, bytes);
     if (head.status == 101) return may_upgrade_ ? begin_tunnel(head, bytes) : fail(bad_gateway);
-    if (client_.asked().http11) append_response_head(context_.output, head, false, {});
+    if (client_.request_flags().http11) append_response_head(context_.output, head, false, {});
   }
   head_seen_ = bytes.size();
   upstream_.socket()->keep(bytes);
@@ -68,24 +68,24 @@ void Relay::take_heads(os::Bytes bytes) {
 }
 
 void Relay::begin_response(const http::Head& head, os::Bytes rest) {
-  const http::Asked& asked = client_.asked();
-  const bool bodiless = asked.head_only || head.status == 204 || head.status == 304;
+  const http::RequestFlags& request = client_.request_flags();
+  const bool bodiless = request.head_only || head.status == 204 || head.status == 304;
   const bool unmeasured = !bodiless && !head.content_length;
-  const auto output = asked.http11 ? Body::Output::chunked : Body::Output::plain;
+  const auto output = request.http11 ? Body::Output::chunked : Body::Output::plain;
   if (unmeasured) {
     download_ = head.chunked ? Body::in_chunks(output) : Body::until_close(output);
   } else if (!bodiless) {
     download_ = Body::of_length(*head.content_length);
   }
   event_stream_ = unmeasured && is_event_stream(head);
-  ends_by_close_ = unmeasured && !asked.http11;
+  ends_by_close_ = unmeasured && !request.http11;
   upload_refused_ = !upload_.done() && head.status >= 300;
   keep_client_ =
-      asked.keep_alive && !ends_by_close_ && !upload_refused_ && (upload_.done() || head.keep_alive);
+      request.keep_alive && !ends_by_close_ && !upload_refused_ && (upload_.done() || head.keep_alive);
   // A careless child sends the body that it announces all the same, and the next request would get it.
   keep_child_ = head.keep_alive && !upload_refused_ && !(bodiless && head.announces_body());
-  append_response_head(context_.output, head, asked.http11 && (unmeasured || head.chunked),
-                       asked.connection_field(keep_client_));
+  append_response_head(context_.output, head, request.http11 && (unmeasured || head.chunked),
+                       request.connection_field(keep_client_));
   pass_down(rest);
 }
 

@@ -26,25 +26,27 @@ Upstream::Outcome Upstream::open(std::uint16_t port, bool idempotent) {
 }
 
 Upstream::Outcome Upstream::take_or_connect() {
-  link_ = context_.pool.take(port_, user_);
-  return link_ ? send_request() : connect();
+  connection_ = context_.pool.take(port_, user_);
+  return connection_ ? send_request() : connect();
 }
 
 Upstream::Outcome Upstream::connect() {
-  link_.reset();
+  connection_.reset();
   if (!context_.listener.make_room()) return Outcome::unreachable;
-  auto link = context_.pool.connect(port_, address_, user_);
-  const auto out_of_descriptors = [&] { return link.error().code == EMFILE || link.error().code == ENFILE; };
-  if (!link && out_of_descriptors() && context_.listener.shed()) return connect();
-  if (!link && is_shortage(link.error().code)) return Outcome::unreachable;
-  if (!link) return try_other_address();
-  link_ = std::move(*link);
+  auto connection = context_.pool.connect(port_, address_, user_);
+  const auto out_of_descriptors = [&] {
+    return connection.error().code == EMFILE || connection.error().code == ENFILE;
+  };
+  if (!connection && out_of_descriptors() && context_.listener.shed()) return connect();
+  if (!connection && is_shortage(connection.error().code)) return Outcome::unreachable;
+  if (!connection) return try_other_address();
+  connection_ = std::move(*connection);
   return send_request();
 }
 
 Upstream::Outcome Upstream::send_request() {
-  link_->socket().send(request_);
-  return link_->socket().congested() && !connected() ? wait_for_room() : on_drained();
+  connection_->socket().send(request_);
+  return connection_->socket().congested() && !connected() ? wait_for_room() : on_drained();
 }
 
 Upstream::Outcome Upstream::on_drained() {
@@ -57,14 +59,14 @@ Upstream::Outcome Upstream::on_drained() {
 Upstream::Outcome Upstream::wait_for_room() {
   const Instant now = context_.listener.loop().now();
   if (!place_) {
-    place_ = std::make_unique<Queues::Place>(context_.queues, port_, overdue_);
+    place_ = std::make_unique<BacklogQueues::Place>(context_.queues, port_, overdue_);
     waiting_since_ = now;
   }
   if (place_->first()) {
     pause_ = std::clamp<Duration>(pause_ * 3 / 2, 1ms, 100ms);
     overdue_.at(now + pause_);
   } else {
-    link_.reset();
+    connection_.reset();
   }
   return Outcome::under_way;
 }
@@ -82,24 +84,25 @@ Upstream::Outcome Upstream::keep_trying() {
 }
 
 Upstream::Outcome Upstream::try_other_address() {
-  if (std::exchange(tried_other_address_, true)) return Outcome::unreachable;
+  if (tried_other_address_) return Outcome::unreachable;
+  tried_other_address_ = true;
   address_ = address_ == Loopback::ipv4 ? Loopback::ipv6 : Loopback::ipv4;
   return connect();
 }
 
 bool Upstream::may_repeat() const {
-  return link_->reused() && !request_.empty() && (idempotent_ || link_->closed_before_request());
+  return connection_->reused() && !request_.empty() && (idempotent_ || connection_->closed_before_request());
 }
 
 Upstream::Outcome Upstream::recover() {
   if (may_repeat()) return connect();
-  return link_->reused() || connected() ? Outcome::lost : try_other_address();
+  return connection_->reused() || connected() ? Outcome::lost : try_other_address();
 }
 
 void Upstream::send(std::string_view before, std::string_view data, std::string_view after) {
-  if (!link_->reused() || request_.size() > repeat_limit) commit();
+  if (!connection_->reused() || request_.size() > repeat_limit) commit();
   if (!request_.empty()) request_.append(before).append(data).append(after);
-  link_->socket().send(before, data, after);
+  connection_->socket().send(before, data, after);
 }
 
 void Upstream::commit() {
@@ -109,11 +112,11 @@ void Upstream::commit() {
 
 void Upstream::close(bool reusable) {
   commit();
-  if (reusable && link_ && !link_->socket().congested() && link_->socket().error() == 0) {
-    context_.pool.put_back(std::move(link_));
+  if (reusable && connection_ && !connection_->socket().congested() && connection_->socket().error() == 0) {
+    context_.pool.put_back(std::move(connection_));
     context_.queues.call_first(port_);
   }
-  link_.reset();
+  connection_.reset();
 }
 
 }  // namespace pillion::proxy

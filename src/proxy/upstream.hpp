@@ -38,8 +38,8 @@ class Upstream {
   bool may_repeat() const;
 
   /// Null unless a request is under way.
-  os::BufferedSocket* socket() const { return link_ ? &link_->socket() : nullptr; }
-  bool connected() const { return link_ && link_->bytes_sent() > 0; }
+  os::BufferedSocket* socket() const { return connection_ ? &connection_->socket() : nullptr; }
+  bool connected() const { return connection_ && connection_->bytes_sent() > 0; }
 
   void close(bool reusable);
 
@@ -53,10 +53,10 @@ class Upstream {
 
   Context& context_;
   os::BufferedSocket::Owner& user_;
-  std::unique_ptr<Link> link_;
+  std::unique_ptr<ChildConnection> connection_;
   std::string request_;  ///< All that was sent, for as long as it may have to be sent again.
   Timer overdue_;
-  std::unique_ptr<Queues::Place> place_;
+  std::unique_ptr<BacklogQueues::Place> place_;
   Instant waiting_since_;
   Duration pause_{};
   std::uint16_t port_ = 0;

@@ -33,7 +33,7 @@ std::int64_t CallLog::begin(const Request& request, Instant now) {
 
 void CallLog::finish(std::int64_t number, const std::optional<Response>& response, Instant now) {
   if (number <= forgotten_) return;
-  Call& call = calls_[number - forgotten_ - 1];
+  Entry& call = calls_[number - forgotten_ - 1];
   call.finished = now;
   if (!response) return;
   call.status = response->status;
@@ -44,7 +44,7 @@ void CallLog::finish(std::int64_t number, const std::optional<Response>& respons
 void CallLog::trim() {
   const bool too_many = calls_.size() > calls_kept;
   while (body_bytes_ > body_bytes_kept || (too_many && stripped_ == forgotten_)) {
-    Call& call = calls_[stripped_++ - forgotten_];
+    Entry& call = calls_[stripped_++ - forgotten_];
     body_bytes_ -= std::exchange(call.request.body, {}).size() + std::exchange(call.reply, {}).size();
   }
   if (!too_many) return;
@@ -56,7 +56,7 @@ std::string CallLog::json_after(std::int64_t number) const {
   json::Writer out;
   out.begin_object().key("calls").begin_array();
   for (std::int64_t index = std::max(number, forgotten_) - forgotten_; index < std::ssize(calls_); ++index) {
-    const Call& call = calls_[index];
+    const Entry& call = calls_[index];
     out.begin_object().field("number", forgotten_ + index + 1).field("method", call.request.method);
     out.field("target", printable(call.request.target)).key("headers").begin_object();
     for (const auto& [name, value] : call.request.headers) out.field(lower_case(name), printable(value));

@@ -19,7 +19,7 @@ class CallLog {
   std::string json_after(std::int64_t number) const;
 
  private:
-  struct Call {
+  struct Entry {
     Request request;
     std::size_t body_size;
     Instant arrived;
@@ -30,7 +30,7 @@ class CallLog {
 
   void trim();
 
-  std::deque<Call> calls_;
+  std::deque<Entry> calls_;
   std::int64_t forgotten_ = 0;
   std::int64_t stripped_ = 0;  ///< The calls up to this number have no bodies.
   std::size_t body_bytes_ = 0;

@@ -29,14 +29,14 @@ std::optional<Duration> ControlBody::seconds(std::string_view key) {
   const auto value = number(key);
   if (!value) return std::nullopt;
   if (*value < 0 || *value > to_seconds(24h)) {
-    complaint = format("{} must be from 0 to 86400 seconds", key);
+    error = format("{} must be from 0 to 86400 seconds", key);
     return std::nullopt;
   }
   return std::chrono::round<Duration>(std::chrono::duration<double>(*value));
 }
 
 Result<> ControlBody::check() const {
-  if (!complaint.empty()) return fail("{}", complaint);
+  if (!error.empty()) return fail("{}", error);
   if (!well_typed) return fail("a member is missing or has the wrong type");
   return {};
 }

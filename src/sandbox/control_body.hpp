@@ -10,7 +10,7 @@ namespace pillion::sandbox {
 /// What `ControlBody` must have built before its `Fields`.
 struct ParsedBody {
   json::Document document;
-  std::string complaint;
+  std::string error;
   bool well_typed = true;
 };
 

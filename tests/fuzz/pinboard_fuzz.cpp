@@ -3,7 +3,7 @@
 
 #include "base/text.hpp"
 #include "instances/codec.hpp"
-#include "pinboard/assumed.hpp"
+#include "pinboard/assumptions.hpp"
 #include "pinboard/lease.hpp"
 
 namespace pillion::pinboard {
@@ -32,8 +32,8 @@ void try_replies(const std::string& body) {
   Instant now(1h);
   for (const int status : {200, 200, 200, 403, 503, 410, 400, 200}) {
     const http::Response response{status, {{"retry-after", body}}, body};
-    const bool registers = lease.next_call() == Lease::Call::registration;
-    const Answer answer = registers ? read_registration(response) : read_renewal(response);
+    const bool registers = lease.next_call() == Lease::CallKind::registration;
+    const CallResult answer = registers ? read_registration(response) : read_renewal(response);
     const Instant sent = now;
     require(lease.begin(sent) > Duration::zero());
     now += 10ms;

@@ -13,9 +13,9 @@ using Texts = std::vector<std::pair<std::string, std::string>>;
 /// The value, or "!" and the error.
 std::string expansion_of(std::string_view text, Syntax syntax, std::size_t room = 1000) {
   const Environment variables{{"SET", "s"}, {"EMPTY", ""}, {"TRICKY", "${SET}\\n"}};
-  const auto look_up = [&](std::string_view name) -> std::optional<Referent> {
+  const auto look_up = [&](std::string_view name) -> std::optional<ExpandedView> {
     const auto found = variables.find(name);
-    return found == variables.end() ? std::nullopt : std::optional(Referent{found->second});
+    return found == variables.end() ? std::nullopt : std::optional(ExpandedView{found->second});
   };
   const auto result = expand(text, syntax, look_up, room);
   return result ? result->value : "!" + result.error().message;

@@ -5,7 +5,7 @@
 namespace pillion::config {
 namespace {
 
-std::string slip_of(std::vector<std::string> argv) { return slip_in({.argv = std::move(argv)}).value_or(""); }
+std::string slip_of(std::vector<std::string> argv) { return typo_in({.argv = std::move(argv)}).value_or(""); }
 
 std::string slip_of_script(const std::string& script) { return slip_of({"/bin/sh", "-c", script}); }
 

@@ -1,2 +1,2 @@
-sources = files('client_test.cpp', 'forward_proxy_test.cpp', 'head_test.cpp', 'server_test.cpp', 'waitlist_test.cpp')
+sources = files('client_test.cpp', 'forward_proxy_test.cpp', 'head_test.cpp', 'server_test.cpp', 'timeout_list_test.cpp')
 deps = [http_dep, http_client_dep]

@@ -44,7 +44,7 @@ TEST_CASE("each documented error has its retry rule and says what to change") {
   const std::vector<Row> rows{
       {401, "unauthorized", credential, "PINBOARD_WORKER_TOKEN"},
       {403, "forbidden", credential, "pinboard:worker scope"},
-      {503, "not the serving fleet", passing, "pinboard.url"},
+      {503, "not the serving fleet", transient, "pinboard.url"},
       {413, "body too large", too_large, "8 MiB"},
       {400, "invalid json", rejected, "changes the request's body"},
       {403, "namespace not allowed: /superseded", rejected, "change namespaces"},

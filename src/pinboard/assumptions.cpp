@@ -1,4 +1,4 @@
-#include "pinboard/assumed.hpp"
+#include "pinboard/assumptions.hpp"
 
 #include "base/json.hpp"
 #include "base/text.hpp"
@@ -19,24 +19,24 @@ bool climbs(std::string_view path) {
 }  // namespace
 
 http::Request renewal_call(const config::Pinboard& settings, const std::string& token,
-                           const SessionId& session, Standing standing) {
+                           const SessionId& session, LoadReport load) {
   json::Writer out;
   out.begin_object().field("sessionId", session.text);
-  out.field("headroom", standing.headroom).field("draining", standing.draining);
+  out.field("headroom", load.headroom).field("draining", load.draining);
   return registry_call(settings, "/registry/heartbeat", token, out.end_object().take());
 }
 
-Answer read_renewal(const http::Outcome& outcome) {
-  if (!outcome) return std::unexpected(explain(outcome));
-  if (says_superseded(*outcome)) return std::unexpected(displacement());
+CallResult read_renewal(const http::Outcome& outcome) {
+  if (!outcome) return std::unexpected(refusal_for(outcome));
+  if (says_superseded(*outcome)) return std::unexpected(superseded_refusal());
   if (outcome->ok()) {
     auto grant = trim(outcome->body).empty() ? Grant{} : read_grant(outcome->body);
     if (grant) return std::move(*grant);
-    if (is_shortage(grant.error().code)) return std::unexpected(unread(grant.error()));
+    if (is_shortage(grant.error().code)) return std::unexpected(shortage_refusal(grant.error()));
   }
   const int status = outcome->status;
   if (status == 401 || status == 403 || status == 429 || status >= 500)
-    return std::unexpected(explain(outcome));
+    return std::unexpected(refusal_for(outcome));
   return std::unexpected(Refusal{.kind = Refusal::Kind::session_lost,
                                  .message = format("it answered {} {}", status, error_of(*outcome))});
 }

@@ -1,4 +1,4 @@
-#include "http/waitlist.hpp"
+#include "http/timeout_list.hpp"
 
 #include <doctest/doctest.h>
 
@@ -7,14 +7,14 @@
 namespace pillion::http {
 namespace {
 
-struct Waiting final : Waitlist::Member {
+struct Waiting final : TimeoutList::Member {
   void on_expired() override { ++expiries; }
   int expiries = 0;
 };
 
 TEST_CASE("each member of a waitlist expires at its own time, unless it has left") {
   test::FakeScheduler clock;
-  Waitlist list(clock, 10s);
+  TimeoutList list(clock, 10s);
   Waiting first;
   Waiting second;
   Waiting third;

@@ -8,7 +8,7 @@ namespace pillion::http {
 
 /// Things that all wait for the same length of time, oldest first. Joining and leaving allocate nothing
 /// and, while the list is in steady use, touch no timer. It outlives its members.
-class Waitlist {
+class TimeoutList {
  public:
   /// On one list at most, which it leaves when it is destroyed.
   class Member {
@@ -24,15 +24,15 @@ class Waitlist {
     virtual void on_expired() = 0;
 
    private:
-    friend class Waitlist;
+    friend class TimeoutList;
 
-    Waitlist* list_ = nullptr;
+    TimeoutList* list_ = nullptr;
     Member* older_ = nullptr;
     Member* newer_ = nullptr;
     Instant joined_;
   };
 
-  Waitlist(Scheduler& scheduler, Duration patience);
+  TimeoutList(Scheduler& scheduler, Duration timeout);
 
   /// One that is on this list already keeps its place.
   void add(Member& member);
@@ -44,7 +44,7 @@ class Waitlist {
   void expire();
 
   Scheduler& scheduler_;
-  Duration patience_;
+  Duration timeout_;
   Timer timer_;
   Member* oldest_ = nullptr;
   Member* newest_ = nullptr;

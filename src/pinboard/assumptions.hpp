@@ -11,12 +11,12 @@ namespace pillion::pinboard {
 
 /// Assumed: a lease is renewed by POST /registry/heartbeat with {sessionId, headroom, draining}.
 http::Request renewal_call(const config::Pinboard& settings, const std::string& token,
-                           const SessionId& session, Standing standing);
+                           const SessionId& session, LoadReport load);
 
 /// Assumed: a 2xx with an empty or JSON-object body renews, and a dead session gets some 4xx.
-Answer read_renewal(const http::Outcome& outcome);
+CallResult read_renewal(const http::Outcome& outcome);
 
-/// Assumed: displacement shows as `superseded: true`, or as an `error` with that word.
+/// Assumed: being superseded shows as `superseded: true`, or as an `error` with that word.
 bool says_superseded(const http::Response& response);
 
 // Assumed: Pinboard places a session's ids elsewhere no sooner than a whole lease after its last renewal.
