@@ -223,7 +223,7 @@ void App::signal_to_wrapper(os::ReceivedSignal signal, bool sent_to_unit) {
 void App::signal_to_supervisor(int number) {
   if (number == SIGINT && ending_.was_requested()) return shutdown_->force("interrupted again");
   if (number == SIGTERM || number == SIGINT || number == SIGQUIT) return request_shutdown(number);
-  if (os::is_job_control(number) || os::is_crash(number)) return os::suffer_signal(number);
+  if (os::is_job_control(number) || os::is_crash(number)) return os::raise_with_default_action(number);
   if (config_.mode != config::Mode::up) return;
 
   if (number == SIGWINCH) {

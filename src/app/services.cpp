@@ -12,7 +12,7 @@ WriteGuard guard_for(const Claims& claims) {
   if (!claims.state_dir) return {};
   return [state_dir = claims.state_dir] {
     if (state_dir->is_held()) return Result<>();
-    os::knock(state_dir->path());
+    os::wake_lock_holder(state_dir->path());
     return state_dir->hold();
   };
 }

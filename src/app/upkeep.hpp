@@ -12,7 +12,7 @@
 namespace pillion::app {
 
 /// Has the Places mended when one is removed. It never polls: it wakes for inotify, and for a knock at the
-/// state directory's name (`os::knock`), which is all there is where inotify cannot be had.
+/// state directory's name (`os::wake_lock_holder`), which is all there is where inotify cannot be had.
 /// Call from the loop's thread.
 class Upkeep {
  public:

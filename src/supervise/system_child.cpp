@@ -104,7 +104,7 @@ class SystemChild final : public Child {
 
   /// The shell watches Pillion, not the child, so a job is stopped only once Pillion is.
   void follow_stop(int number) {
-    if (os::is_job_control(number) && tree_->shares_our_group()) os::suffer_signal(number);
+    if (os::is_job_control(number) && tree_->shares_our_group()) os::raise_with_default_action(number);
     if (keyboard_) suspend_.after(50ms);  // For what it wrote on its way out to reach the screen.
   }
 
@@ -112,7 +112,7 @@ class SystemChild final : public Child {
     if (!keyboard_) return;
     (*keyboard_)->give_back();
     ::kill(0, SIGTSTP);
-    os::suffer_signal(SIGTSTP);
+    os::raise_with_default_action(SIGTSTP);
     // Pillion has been continued, or had no shell above it and was never stopped.
     signal(SIGCONT);
   }

@@ -107,7 +107,7 @@ Result<std::unique_ptr<Child>> SystemLauncher::launch(const config::Process& spe
                      {.owns_all_orphans = options_.transparent,
                       .cgroup_parent = cgroup_,
                       .daemon = spec.daemon,
-                      .patience = std::min<Duration>(spec.stop_timeout / 2, 20s)},
+                      .grace = std::min<Duration>(spec.stop_timeout / 2, 20s)},
                      std::move(events));
 }
 
