@@ -4,11 +4,10 @@
 
 namespace pillion::app {
 
-NotifyRelay::NotifyRelay(Scheduler& scheduler, const control::Supervisor& supervisor, Observers& changed,
-                         SystemdUnit unit)
+NotifyRelay::NotifyRelay(Scheduler& scheduler, const control::Supervisor& supervisor, SystemdUnit unit)
     : supervisor_(supervisor),
       unit_(std::move(unit)),
-      subscription_(changed.subscribe([this] { stand_in_.soon(); })),
+      subscription_(supervisor.workload.changed.subscribe([this] { stand_in_.soon(); })),
       stand_in_(scheduler, [this] { stand_in(); }),
       retry_(scheduler, [this] { send_queued(); }) {}
 
@@ -33,9 +32,12 @@ bool NotifyRelay::ends_with_command() const {
 }
 
 void NotifyRelay::stand_in() {
+  if (supervisor_.processes().empty()) return;
   const supervise::Status& status = supervisor_.processes().front()->status();
   if (status.phase == supervise::Phase::alive || status.phase == supervise::Phase::draining) return;
-  const bool idle_on_purpose = status.phase == supervise::Phase::idle && !supervisor_.shutting_down();
+  // A failure that an earlier Pillion saw is no reason for this one's unit not to start.
+  const bool is_idle = status.phase == supervise::Phase::idle || status.run.number == 0;
+  const bool idle_on_purpose = is_idle && !status.awaits_start() && !supervisor_.shutting_down();
   if (idle_on_purpose) send({"READY=1"});
   if (!unit_.watchdog) return;
   send({"WATCHDOG=1"});

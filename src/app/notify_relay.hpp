@@ -12,9 +12,7 @@ namespace pillion::app {
 /// unit's main process. Pillion speaks only while there is no command to do so.
 class NotifyRelay {
  public:
-  /// `changed` says when the one process of `supervisor` did.
-  NotifyRelay(Scheduler& scheduler, const control::Supervisor& supervisor, Observers& changed,
-              SystemdUnit unit);
+  NotifyRelay(Scheduler& scheduler, const control::Supervisor& supervisor, SystemdUnit unit);
 
   void pass_on(os::Notification notification);
 

@@ -1,5 +1,7 @@
 #include "app/services.hpp"
 
+#include <unistd.h>
+
 #include "http/client.hpp"
 #include "os/lock.hpp"
 #include "os/random.hpp"
@@ -8,29 +10,17 @@ namespace pillion::app {
 namespace {
 
 /// Nothing is written to a directory that another Pillion has taken in the meantime.
-WriteGuard guard_for(const Claims& claims) {
-  if (!claims.state_dir) return {};
-  return [state_dir = claims.state_dir] {
-    if (state_dir->is_held()) return Result<>();
-    os::wake_lock_holder(state_dir->path());
-    return state_dir->hold();
+WriteGuard guard_for(const std::shared_ptr<state::Directory>& directory) {
+  return [directory] {
+    if (directory->is_held()) return Result<>();
+    os::wake_lock_holder(directory->path());
+    return directory->hold();
   };
 }
 
-logs::Hub::Options hub_options(const config::Config& config, const Claims& claims) {
-  const bool is_shim = config.mode == config::Mode::shim;
-  // A shim and its sidecar keep the lines between them, in memory.
-  const bool has_journal = claims.state_dir && !is_shim && config.mode != config::Mode::sidecar;
-  return {.console = config.mode == config::Mode::sidecar ? config::Console::off : config.console,
-          .journal_dir = has_journal ? claims.state_dir->journal() : "",
-          .shipped = is_shim || config.core,
-          .browsed = !config.socket.empty(),
-          .guard = guard_for(claims)};
-}
-
-std::string client_id_for(const config::Pinboard& pinboard, const Claims& claims) {
+std::string client_id_for(const config::Pinboard& pinboard, state::Directory* directory) {
   if (!pinboard.client_id.empty()) return pinboard.client_id;
-  return claims.state_dir ? claims.state_dir->client_id() : os::random_hex(16);
+  return directory ? directory->client_id() : os::random_hex(16);
 }
 
 }  // namespace
@@ -44,52 +34,63 @@ void configure_diagnostics(const config::Config& config, logs::Hub* hub) {
   log::configure(std::move(options));
 }
 
-Result<Services> Services::open(os::Loop& loop, config::Config& config) {
-  auto claims = claim(config);
-  if (!claims) return std::unexpected(claims.error());
-  Services services{.claims = std::move(*claims), .disk = std::make_unique<os::Worker>(loop)};
-  if (services.claims.state_dir || services.claims.socket) {
-    services.disk->start();
-    services.upkeep = std::make_unique<Upkeep>(loop, *services.disk, config, services.claims);
+Result<> Services::open(os::Loop& loop, config::Config& config, const Needs& needs) {
+  auto claimed = state::claim(config, needs.wraps_command);
+  if (!claimed) return std::unexpected(claimed.error());
+  claims = std::move(*claimed);
+  disk = std::make_unique<os::Worker>(loop);
+  if (claims.state_dir || claims.socket) {
+    disk->start();
+    upkeep = std::make_unique<state::Upkeep>(loop, *disk, config, claims);
   }
 
-  auto hub = logs::Hub::open(loop, *services.disk, hub_options(config, services.claims));
+  const std::shared_ptr<state::Directory> directory = needs.is_linked ? nullptr : claims.state_dir;
+  const bool has_children = needs.wraps_command || !needs.is_linked;
+  auto hub = logs::Hub::open(loop, *disk,
+                             {.console = has_children ? config.console : config::Console::off,
+                              .journal_dir = directory ? directory->journal() : "",
+                              .shipped = config.core || (needs.is_linked && has_children),
+                              .browsed = !config.socket.empty(),
+                              .guard = directory ? guard_for(directory) : WriteGuard()});
   if (!hub) return std::unexpected(hub.error());
-  services.logs = std::move(*hub);
-  const auto hide = [hub = services.logs.get()](const std::string& secret) { hub->hide(secret); };
+  logs = std::move(*hub);
+  const auto hide = [this](const std::string& secret) { logs->hide(secret); };
   for (const std::string& secret : config.secrets) hide(secret);
 
   if (config.pinboard) {
-    auto client = pinboard::Client::open(loop, {.settings = *config.pinboard,
-                                                .ca_file = config.ca_file,
-                                                .client_id = client_id_for(*config.pinboard, services.claims),
-                                                .learn_secret = hide});
+    auto client =
+        pinboard::Client::open(loop, {.settings = *config.pinboard,
+                                      .ca_file = config.ca_file,
+                                      .client_id = client_id_for(*config.pinboard, claims.state_dir.get()),
+                                      .learn_secret = hide});
     if (!client) return std::unexpected(client.error());
-    services.pinboard = std::move(*client);
+    pinboard = std::move(*client);
   }
   if (config.core) {
     const http::Destination destination{.url = config.core->url,
                                         .connect_timeout = config.core->connect_timeout,
                                         .ca_file = config.ca_file,
                                         .use_proxy = true};
-    services.core = core::make_client(
-        loop, {.config = *config.core,
-               .connect = [&loop, destination] { return http::make_client(loop, destination); },
-               .learn_secret = hide,
-               .on_terminal = ::isatty(STDERR_FILENO) != 0});
-    if (services.claims.state_dir) {
-      services.memos =
-          std::make_unique<MemoFile>(loop, *services.disk, services.claims.state_dir->memo_file(),
-                                     config.core->worker_name, guard_for(services.claims));
-    }
+    core = std::make_unique<core::Client>(
+        loop, core::Client::Options{
+                  .config = *config.core,
+                  .connect = [&loop, destination] { return http::make_client(loop, destination); },
+                  .learn_secret = hide,
+                  .on_terminal = ::isatty(STDERR_FILENO) != 0});
   }
-  if (services.upkeep) {
-    services.upkeep->on_state_lost = [hub = services.logs.get(), memos = services.memos.get()] {
-      hub->restore_journal();
-      if (memos) memos->rewrite();
+  if (directory) {
+    checkpoints = std::make_unique<state::CheckpointFile>(
+        loop, *disk, directory->checkpoint_file(), config.core ? config.core->worker_name : "",
+        [directory, held = guard_for(directory)] {
+          const Result<> is_ours = held();
+          return is_ours ? directory->mark_format() : is_ours;
+        });
+    upkeep->on_state_lost = [this] {
+      logs->restore_journal();
+      checkpoints->rewrite();
     };
   }
-  return services;
+  return {};
 }
 
 }  // namespace pillion::app

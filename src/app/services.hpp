@@ -2,12 +2,11 @@
 
 #include <memory>
 
-#include "app/claims.hpp"
-#include "app/memo_file.hpp"
-#include "app/upkeep.hpp"
 #include "core/client.hpp"
 #include "logs/hub.hpp"
 #include "pinboard/client.hpp"
+#include "state/checkpoint_file.hpp"
+#include "state/upkeep.hpp"
 
 namespace pillion::app {
 
@@ -16,16 +15,23 @@ void configure_diagnostics(const config::Config& config, logs::Hub* hub);
 
 /// What one Pillion has, whichever processes it has. Those that are switched off are null.
 struct Services {
-  /// `config` loses what cannot be had; see `claim`.
-  static Result<Services> open(os::Loop& loop, config::Config& config);
+  struct Needs {
+    /// The command must run even if something cannot be had; see `state::claim`.
+    bool wraps_command = false;
+    /// A shim and its sidecar keep the lines and the checkpoint between them, in memory.
+    bool is_linked = false;
+  };
 
-  Claims claims;
-  std::unique_ptr<os::Worker> disk{};
-  std::unique_ptr<logs::Hub> logs{};
-  std::unique_ptr<MemoFile> memos{};
-  std::unique_ptr<Upkeep> upkeep{};
-  std::unique_ptr<core::Client> core{};
-  std::unique_ptr<pinboard::Client> pinboard{};
+  /// `config` loses what cannot be had.
+  Result<> open(os::Loop& loop, config::Config& config, const Needs& needs);
+
+  state::Claims claims;
+  std::unique_ptr<os::Worker> disk;
+  std::unique_ptr<logs::Hub> logs;
+  std::unique_ptr<state::CheckpointFile> checkpoints;
+  std::unique_ptr<state::Upkeep> upkeep;
+  std::unique_ptr<core::Client> core;
+  std::unique_ptr<pinboard::Client> pinboard;
 };
 
 }  // namespace pillion::app

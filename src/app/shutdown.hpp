@@ -2,65 +2,60 @@
 
 #include <functional>
 #include <optional>
+#include <vector>
 
-#include "app/services.hpp"
-#include "app/workload.hpp"
-#include "link/shim.hpp"
+#include "base/scheduler.hpp"
+#include "supervise/process.hpp"
 
 namespace pillion::app {
 
-/// The steps from the first moment of a shutdown to the exit, in their order and within their time.
+/// Takes a list of steps from the first moment of a shutdown to the exit, in their order and within their
+/// time.
 class Shutdown {
  public:
   enum class Cause {
     request,  ///< A signal.
     own_end,  ///< The command ended by itself, so nobody is waiting: its output is seen safely off.
   };
+  using Done = std::function<void()>;
 
-  /// `shim` is null unless this Pillion is one. `finished` is called once, from the loop.
-  Shutdown(Scheduler& scheduler, const config::Config& config, Services& services, Workload& workload,
-           link::Shim* shim, std::function<void()> finished);
+  struct Step {
+    std::function<void(const Shutdown&, const Done&)> start;
+    std::optional<Duration> limit{};  ///< None for a step that has a deadline of its own.
+    std::optional<Duration> limit_on_request{};
+    bool ends_on_force = false;
+  };
 
-  /// A request during a shutdown that was none ends its unhurried waits.
+  /// `timeout` bounds it from the first request. `finished` is called from the loop.
+  Shutdown(Scheduler& scheduler, supervise::Workload& workload, std::optional<Duration> timeout,
+           std::vector<Step> steps, Done finished);
+
+  /// Freezes the workload. A request during a shutdown that was none ends its unhurried waits.
   void begin(Cause cause);
 
   /// Kills the children now.
   void force(std::string_view reason);
 
-  bool begun() const { return begun_; }
+  bool has_begun() const { return workload_.is_frozen(); }
+  bool was_requested() const { return was_requested_; }
+  std::optional<Duration> time_left() const;
 
  private:
-  enum class Step {
-    none,
-    drain,
-    linger,
-    stop,
-    linger_for_shims,
-    last_word,
-    memos,
-    journal,
-    console,
-    finished
-  };
-
   void advance();
-  void start_step(const std::function<void()>& done);
-  std::optional<Duration> step_limit() const;
-  void apply_bound();
+  void limit_step();
 
   Scheduler& scheduler_;
-  const config::Config& config_;
-  Services& services_;
-  Workload& workload_;
-  link::Shim* shim_;
-  std::function<void()> finished_;
+  supervise::Workload& workload_;
+  std::optional<Duration> timeout_;
+  std::vector<Step> steps_;
+  Done finished_;
 
-  bool begun_ = false;
-  Step step_ = Step::none;
-  Cause cause_ = Cause::own_end;
-  bool forced_ = false;
+  std::size_t steps_begun_ = 0;
+  bool was_requested_ = false;
+  bool is_forced_ = false;
   std::optional<Instant> deadline_;
-  Timer next_;
+  Timer step_done_;
+  Timer step_late_;
   Timer kill_;
   Timer give_up_;
 };

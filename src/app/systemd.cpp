@@ -15,13 +15,12 @@ constexpr Duration extension = 3 * refresh_period;
 
 }  // namespace
 
-Systemd::Systemd(Scheduler& scheduler, const control::Supervisor& supervisor, Observers& changed,
-                 SystemdUnit unit)
+Systemd::Systemd(Scheduler& scheduler, const control::Supervisor& supervisor, SystemdUnit unit)
     : supervisor_(supervisor),
       unit_(std::move(unit)),
       // After a pause, so that one message covers a burst of changes and all that they set off.
-      subscription_(changed.subscribe([this] {
-        if (supervisor_.shutting_down() && !std::exchange(stopping_, true)) return refresh();
+      subscription_(supervisor.workload.changed.subscribe([this] {
+        if (supervisor_.shutting_down() && !told_stopping_) return refresh();
         if (!soon_.pending()) soon_.after(10ms);
       })),
       soon_(scheduler, [this] { refresh(); }),
@@ -37,6 +36,7 @@ void Systemd::feed_watchdog() {
 
 void Systemd::refresh() {
   const bool stopping = supervisor_.shutting_down();
+  told_stopping_ = stopping;
   const bool becomes_ready = !ready_ && !stopping && !still_starting();
   const bool needs_time = stopping || (!ready_ && !becomes_ready && job_running());
   const std::string status = control::summary(supervisor_);
@@ -51,7 +51,7 @@ void Systemd::refresh() {
     status_ = status;
   }
   // Core and Pinboard come and go without any process changing.
-  if (!told || needs_time || supervisor_.core() || supervisor_.pinboard()) periodic_.after(refresh_period);
+  if (!told || needs_time || supervisor_.core || supervisor_.pinboard) periodic_.after(refresh_period);
 }
 
 bool Systemd::still_starting() {
@@ -63,7 +63,8 @@ bool Systemd::still_starting() {
     if (status.ready || status.restarts > 0) settled_.insert(process->spec().name);
     if (status.phase == supervise::Phase::waiting) {
       waiting = true;
-    } else if (status.state == supervise::State::running && !settled_.contains(process->spec().name)) {
+    } else if (status.awaits_start() ||
+               (status.state == supervise::State::running && !settled_.contains(process->spec().name))) {
       starting = true;
     }
   }
@@ -73,8 +74,7 @@ bool Systemd::still_starting() {
 bool Systemd::job_running() const {
   return std::ranges::any_of(supervisor_.processes(), [](const supervise::Process* process) {
     const supervise::Status& status = process->status();
-    return process->spec().type == config::ProcessType::progressive && !is_over(status.state) &&
-           status.phase != supervise::Phase::waiting;
+    return process->spec().is_job() && !is_over(status.state) && status.phase != supervise::Phase::waiting;
   });
 }
 

@@ -11,8 +11,7 @@ namespace pillion::app {
 /// Keeps systemd informed: readiness, a status line, the watchdog, and more time when that is needed.
 class Systemd {
  public:
-  /// `changed` says when a process did.
-  Systemd(Scheduler& scheduler, const control::Supervisor& supervisor, Observers& changed, SystemdUnit unit);
+  Systemd(Scheduler& scheduler, const control::Supervisor& supervisor, SystemdUnit unit);
 
  private:
   void refresh();
@@ -23,7 +22,7 @@ class Systemd {
   const control::Supervisor& supervisor_;
   SystemdUnit unit_;
   bool ready_ = false;
-  bool stopping_ = false;
+  bool told_stopping_ = false;
   std::set<std::string> settled_;  ///< Those that have been ready, or restarted.
   std::string status_;
   Subscription subscription_;

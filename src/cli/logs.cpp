@@ -1,8 +1,8 @@
-#include "app/state_dir.hpp"
 #include "base/exit_code.hpp"
 #include "cli/control_client.hpp"
 #include "cli/output.hpp"
 #include "logs/browser.hpp"
+#include "state/directory.hpp"
 
 namespace pillion::cli {
 namespace {
@@ -10,8 +10,8 @@ namespace {
 constexpr std::uint64_t lines_before_following = 10;
 
 int print_from_journal(const std::string& state_dir, const logs::Query& query) {
-  Result<> printed = app::StateDir::check_format(state_dir);
-  if (printed) printed = logs::print_journal(app::StateDir::journal_in(state_dir), query, STDOUT_FILENO);
+  Result<> printed = state::Directory::check_format(state_dir);
+  if (printed) printed = logs::print_journal(state::Directory::journal_in(state_dir), query, STDOUT_FILENO);
   if (!printed) return complain(printed.error());
   if (query.follow) log::info("no Pillion is running here, so there is nothing to follow");
   return 0;

@@ -1,4 +1,4 @@
-#include "app/run.hpp"
+#include "app/modes.hpp"
 #include "base/exit_code.hpp"
 #include "cli/command.hpp"
 #include "cli/output.hpp"
@@ -18,7 +18,7 @@ int supervise_as(config::Mode mode, const Arguments& arguments) {
   auto config = config::load(request);
   if (!config) return complain(config.error(), exit_code::bad_configuration);
   request.file = config->file;
-  app::run(std::move(*config), [&request] { return config::load(request); });
+  app::run_mode(std::move(*config), [&request] { return config::load(request); });
 }
 
 }  // namespace

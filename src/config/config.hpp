@@ -8,6 +8,7 @@
 #include <variant>
 #include <vector>
 
+#include "base/names.hpp"
 #include "base/secret.hpp"
 #include "base/time.hpp"
 #include "base/url.hpp"
@@ -26,6 +27,11 @@ enum class Restart { never, on_failure, always };
 enum class Capture { both, stdout_only, stderr_only, none };
 enum class Instances { shared, stateless, per_id };
 enum class Takeover { wind_down, deny };
+
+constexpr auto names_of(ProcessType) { return names("endless", "progressive"); }
+constexpr auto names_of(Start) { return names("now", "on-command"); }
+constexpr auto names_of(Capture) { return names("both", "stdout", "stderr", "none"); }
+constexpr auto names_of(Instances) { return names("shared", "stateless", "per-id"); }
 
 inline bool wraps_command(Mode mode) { return mode == Mode::run || mode == Mode::shim; }
 
@@ -94,6 +100,8 @@ struct Process {
   Duration idle_timeout = 5min;
   bool strip_prefix = false;
 
+  bool is_job() const { return type == ProcessType::progressive; }
+  bool is_per_id() const { return !namespaces.empty() && instances == Instances::per_id; }
   bool operator==(const Process&) const = default;
 };
 

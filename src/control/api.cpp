@@ -41,8 +41,8 @@ class Api::Target {
   std::string_view query_;
 };
 
-Api::Api(os::Loop& loop, Supervisor& supervisor, Observers& changed)
-    : loop_(loop), supervisor_(supervisor), commands_(loop, supervisor, changed) {}
+Api::Api(os::Loop& loop, Supervisor& supervisor)
+    : loop_(loop), supervisor_(supervisor), commands_(loop, supervisor) {}
 
 void Api::serve_control(Fd listener) {
   if (control_.size() == 4) control_.erase(control_.begin());
@@ -74,7 +74,7 @@ void Api::answer_control(const Call& call) {
   if (call->method() == "POST") return run_command(call, target);
   if (target.path() == "/status")
     return call->respond(200, "application/json", status_json(supervisor_, loop_.now()));
-  if (target.path() == "/file") return call->respond(200, plain_text, supervisor_.config().file);
+  if (target.path() == "/file") return call->respond(200, plain_text, supervisor_.config.file);
   if (target.path() == "/logs") return stream_logs(call, target);
   answer_monitor(call, target);
 }
@@ -100,7 +100,7 @@ void Api::stream_logs(const Call& call, const Target& target) const {
   logs::Query query{.last = parse_integer<std::uint64_t>(target.parameter("lines")),
                     .follow = target.parameter("follow") == "true"};
   if (const std::string name = target.parameter("name"); !name.empty()) query.names.push_back(name);
-  auto browser = supervisor_.logs().browse(std::move(query), [weak = std::weak_ptr(call)] {
+  auto browser = supervisor_.logs.browse(std::move(query), [weak = std::weak_ptr(call)] {
     if (const Call held = weak.lock()) held->resume();
   });
   if (!browser) return respond_with(*call, std::unexpected(browser.error()));

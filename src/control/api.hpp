@@ -19,8 +19,7 @@ namespace pillion::control {
 /// A command answers 200 or 409, with a sentence for the user.
 class Api {
  public:
-  /// `changed` says when a process changed, came or went.
-  Api(os::Loop& loop, Supervisor& supervisor, Observers& changed);
+  Api(os::Loop& loop, Supervisor& supervisor);
 
   /// May be called again for a socket that was made anew. The clients of the last few stay connected.
   void serve_control(Fd listener);

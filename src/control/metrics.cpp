@@ -104,8 +104,8 @@ std::string metrics(const Supervisor& supervisor) {
   Exposition out;
   out.family("build_info", "Pillion's version.").sample(1, format("{{version=\"{}\"}}", version()));
   add_processes(out, supervisor);
-  if (supervisor.core()) add_core(out, supervisor, *supervisor.core());
-  if (supervisor.pinboard()) add_pinboard(out, supervisor.pinboard()->health());
+  if (supervisor.core) add_core(out, supervisor, *supervisor.core);
+  if (supervisor.pinboard) add_pinboard(out, supervisor.pinboard->health());
   return out.take();
 }
 

@@ -31,32 +31,25 @@ void write_core_view(json::Writer& out, const core::ProcessHealth& health) {
 void write_process(json::Writer& out, const Supervisor& supervisor, const supervise::Process& process,
                    Instant now) {
   const supervise::Status& status = process.status();
-  const bool is_job = process.spec().type == config::ProcessType::progressive;
   out.begin_object().field("name", process.spec().name).field("state", name_of(status.state));
   out.field("pid", status.pid ? std::optional(std::to_underlying(*status.pid)) : std::nullopt);
-  out.field("restarts", status.restarts).field("type", is_job ? "progressive" : "endless");
+  out.field("restarts", status.restarts).field("type", name_of(process.spec().type));
   out.field("phase", name_of(status.phase)).field("ready", status.ready).field("exit_code", status.exit_code);
   out.field("detail", printable(status.detail));
 
   out.field("condition", word_for(status));
   const bool has_child =
       !is_over(status.state) && status.phase != Phase::waiting && status.phase != Phase::backoff;
-  if (has_child && status.crashes > 0 && now - status.since < supervise::Lifecycle::stable_run)
+  if (has_child && status.crashes > 0 && now - status.since < supervise::Lifecycle::stable_life)
     out.field("crashes", status.crashes);
   if (has_child) out.field("uptime_seconds", seconds_to_the_milli(now - status.since));
-  // A shim's pid belongs to another container.
-  if (status.pid && supervisor.config().mode != config::Mode::sidecar) {
-    out.field("memory_bytes", os::tree_memory(*status.pid));
-  }
+  if (status.pid && supervisor.has_local_pids) out.field("memory_bytes", os::tree_memory(*status.pid));
   if (status.port != 0) out.field("port", status.port);
   if (status.retry_at) out.field("retry_in_seconds", seconds_to_the_milli(*status.retry_at - now));
-  const core::Client* core = supervisor.core();
-  if (status.stopped_by) {
-    out.field("stopped_by", name_of(*status.stopped_by));
-  } else if (core && status.run == 0 && core->stopped_from_core(process)) {
-    out.field("stopped_by", name_of(supervise::Origin::core));
-  }
-  if (core) write_core_view(out, core->health_of(process));
+  const bool is_held_idle = status.intent.want == supervise::Want::stop && status.run.number == 0;
+  if (const auto by = is_held_idle ? status.intent.by : status.run.stopped_by)
+    out.field("stopped_by", name_of(*by));
+  if (supervisor.core) write_core_view(out, supervisor.core->health_of(process));
   out.end_object();
 }
 
@@ -89,8 +82,9 @@ std::string some_of(std::vector<std::string> names) {
 /// Jobs serve nobody, and a process that waits for its first command is idle on purpose.
 bool should_serve(const supervise::Process& process) {
   const config::Process& spec = process.spec();
-  if (spec.type == config::ProcessType::progressive) return false;
-  return spec.start == config::Start::now || process.status().state != State::idle;
+  if (spec.is_job()) return false;
+  const supervise::Status& status = process.status();
+  return spec.start == config::Start::now || (status.state != State::idle && status.run.number > 0);
 }
 
 }  // namespace
@@ -102,12 +96,12 @@ std::string status_json(const Supervisor& supervisor, Instant now) {
     write_process(out, supervisor, *process, now);
   out.end_array().field("version", version()).field("pid", ::getpid());
   out.field("ready", readiness(supervisor).has_value()).field("shutting_down", supervisor.shutting_down());
-  const config::Config& config = supervisor.config();
+  const config::Config& config = supervisor.config;
   out.key("core");
-  supervisor.core() ? write_core(out, *config.core, supervisor.core()->health()) : void(out.null());
+  supervisor.core ? write_core(out, *config.core, supervisor.core->health()) : void(out.null());
   out.key("pinboard");
-  supervisor.pinboard() ? write_pinboard(out, *config.pinboard, supervisor.pinboard()->health())
-                        : void(out.null());
+  supervisor.pinboard ? write_pinboard(out, *config.pinboard, supervisor.pinboard->health())
+                      : void(out.null());
   return out.end_object().take() + '\n';
 }
 
@@ -121,10 +115,10 @@ std::string summary(const Supervisor& supervisor) {
   for (const std::string_view word : split("running waiting restarting crashing stopping failed idle", ' ')) {
     if (names.contains(word)) parts.push_back(format("{}: {}", word, some_of(names[word])));
   }
-  if (const core::Client* core = supervisor.core(); core && !core->health().last_error.empty()) {
+  if (const core::Client* core = supervisor.core; core && !core->health().last_error.empty()) {
     parts.emplace_back("Core is unreachable");
   }
-  if (const pinboard::Client* pinboard = supervisor.pinboard()) {
+  if (const pinboard::Client* pinboard = supervisor.pinboard) {
     const pinboard::Health health = pinboard->health();
     parts.push_back(format("Pinboard: {}",
                            health.last_error.empty() ? name_of(health.phase) : "unreachable or refusing"));
@@ -143,8 +137,8 @@ Result<> readiness(const Supervisor& supervisor) {
     if (status.phase != Phase::alive || !status.ready) {
       reasons.push_back(format("{} is {}", process->spec().name,
                                status.phase == Phase::alive ? "not ready" : name_of(status.phase)));
-    } else if (supervisor.pinboard() && !process->spec().namespaces.empty()) {
-      const pinboard::Phase phase = supervisor.pinboard()->health().phase;
+    } else if (supervisor.pinboard && !process->spec().namespaces.empty()) {
+      const pinboard::Phase phase = supervisor.pinboard->health().phase;
       if (phase != pinboard::Phase::serving) reasons.push_back(format("Pinboard: {}", name_of(phase)));
     }
   }

@@ -1,45 +1,38 @@
 #pragma once
 
+#include <functional>
 #include <string>
-#include <string_view>
 #include <vector>
 
-#include "config/config.hpp"
 #include "core/client.hpp"
 #include "logs/hub.hpp"
 #include "pinboard/client.hpp"
-#include "supervise/process.hpp"
+#include "supervise/table.hpp"
 
 namespace pillion::control {
 
-/// What a reload did, by process name.
-struct Reloaded {
-  std::vector<std::string> added;
-  std::vector<std::string> changed;
-  std::vector<std::string> removed;
+/// What a reload did.
+struct Reloaded : supervise::Table::Changes {
   std::vector<std::string> need_new_pillion;  ///< Settings that differ, but that no reload can change.
 };
 
-/// A running Pillion, as its control socket and its probes see it. Call from the loop's thread.
-class Supervisor {
- public:
-  virtual ~Supervisor() = default;
+/// The parts of a running Pillion that its control socket and its probes see. Use on the loop's thread.
+struct Supervisor {
+  const config::Config& config;
+  supervise::Workload& workload;
+  logs::Hub& logs;
+  const core::Client* core;  ///< Null when switched off, as is the next.
+  pinboard::Client* pinboard;
 
-  virtual const config::Config& config() const = 0;
+  bool has_local_pids = true;  ///< A shim's pid belongs to another container.
+  /// Calls its argument once.
+  std::function<void(std::function<void(const Result<Reloaded>&)>)> reload = [](const auto& done) {
+    done(fail("only `pillion up` has a file to reload"));
+  };
 
-  /// A reload may remove a process, so keep its name, not its address.
-  virtual std::vector<supervise::Process*> processes() const = 0;
-  virtual supervise::Process* find(std::string_view name) const = 0;
-
-  // Null when switched off.
-  virtual const core::Client* core() const = 0;
-  virtual pinboard::Client* pinboard() const = 0;
-
-  virtual logs::Hub& logs() const = 0;
-  virtual bool shutting_down() const = 0;
-
-  /// A file that is not valid changes nothing. `done` is called once.
-  virtual void reload(std::function<void(const Result<Reloaded>&)> done) = 0;
+  std::vector<supervise::Process*> processes() const { return workload.processes(); }
+  supervise::Process* find(std::string_view name) const { return workload.find(name); }
+  bool shutting_down() const { return workload.is_frozen(); }
 };
 
 }  // namespace pillion::control

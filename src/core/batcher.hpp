@@ -15,21 +15,21 @@ class Batcher {
   void remove(Outbox& outbox) { std::erase(outboxes_, &outbox); }
 
   /// Whether this much is more than the next beat needs to be full.
-  bool is_full(Load staged) const { return staged.entries > 0 && staged.reaches(room()); }
+  bool is_full(BatchSize staged) const { return staged.entries > 0 && staged.reaches(room()); }
 
   /// Appends entries to a body that holds the rest of the beat.
-  Load pack(std::string& body);
+  BatchSize pack(std::string& body);
 
   /// Tells the outboxes and the limit what became of the beat last packed.
-  void settle(Verdict verdict);
+  void settle(BeatOutcome outcome);
 
  private:
-  Load room() const;
+  BatchSize room() const;
 
   std::vector<Outbox*> outboxes_;  ///< Those that were served longest ago come first.
   BatchLimit limit_;
   std::size_t snapshot_bytes_ = 0;
-  Load packed_;
+  BatchSize packed_;
 };
 
 }  // namespace pillion::core

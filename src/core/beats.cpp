@@ -8,17 +8,18 @@
 namespace pillion::core {
 namespace {
 
-Verdict blame(const http::Outcome& outcome) {
+BeatOutcome blame(const http::Outcome& outcome) {
   if (outcome) {
-    if (outcome->status == 400 || outcome->status == 403 || outcome->status == 413) return Verdict::refused;
-    return outcome->status == 401 ? Verdict::unheard : Verdict::broke;
+    if (outcome->status == 400 || outcome->status == 403 || outcome->status == 413)
+      return BeatOutcome::refused;
+    return outcome->status == 401 ? BeatOutcome::unheard : BeatOutcome::broke;
   }
   switch (outcome.error().stage) {
     case http::Failure::Stage::dns:
     case http::Failure::Stage::connect:
-    case http::Failure::Stage::tls: return Verdict::unheard;
-    case http::Failure::Stage::timeout: return Verdict::timed_out;
-    case http::Failure::Stage::exchange: return Verdict::broke;
+    case http::Failure::Stage::tls: return BeatOutcome::unheard;
+    case http::Failure::Stage::timeout: return BeatOutcome::timed_out;
+    case http::Failure::Stage::exchange: return BeatOutcome::broke;
   }
   std::unreachable();
 }
@@ -49,9 +50,9 @@ void Beats::dispatch(Duration timeout, bool last) {
 void Beats::settle(const http::Outcome& outcome) {
   const Flight flight = *flight_;
   const auto reply = read_reply(outcome);
-  const Verdict verdict = reply ? Verdict::accepted : blame(outcome);
-  account(flight, verdict, reply ? "" : reply.error().message);
-  roster_.settle(verdict, reply && !flight.last ? std::span(*reply) : std::span<const Command>());
+  const BeatOutcome blamed = reply ? BeatOutcome::accepted : blame(outcome);
+  account(flight, blamed, reply ? "" : reply.error().message);
+  roster_.settle(blamed, reply && !flight.last ? std::span(*reply) : std::span<const Command>());
   flight_.reset();
 
   if (flight.last) return std::exchange(finished_, {})();
@@ -59,8 +60,8 @@ void Beats::settle(const http::Outcome& outcome) {
   settled_();
 }
 
-void Beats::account(const Flight& flight, Verdict verdict, const std::string& error) {
-  const bool accepted = verdict == Verdict::accepted;
+void Beats::account(const Flight& flight, BeatOutcome blamed, const std::string& error) {
+  const bool accepted = blamed == BeatOutcome::accepted;
   pace_.settle(flight.sent, scheduler_.now(), accepted);
   ++health_.beats;
   health_.failures += accepted ? 0 : 1;
@@ -68,7 +69,7 @@ void Beats::account(const Flight& flight, Verdict verdict, const std::string& er
   health_.reachable = accepted;
   health_.last_error = error;
 
-  if (verdict == Verdict::refused && flight.lines.entries > 0) {
+  if (blamed == BeatOutcome::refused && flight.lines.entries > 0) {
     log::debug("Core refused a beat with {} lines: {}", flight.lines.entries, error);
     return;
   }
@@ -88,9 +89,10 @@ void Beats::send_last(Duration budget, std::function<void()> done) {
 }
 
 void Beats::dispatch_last() {
-  if (std::exchange(flight_, std::nullopt)) {
+  if (flight_) {
+    flight_.reset();
     transport_->cancel();
-    roster_.settle(Verdict::timed_out, {});
+    roster_.settle(BeatOutcome::timed_out, {});
   }
   const Duration left = last_deadline_ - scheduler_.now();
   if (left <= Duration::zero() || roster_.empty()) return std::exchange(finished_, {})();

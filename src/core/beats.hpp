@@ -35,13 +35,13 @@ class Beats {
  private:
   struct Flight {
     Instant sent;
-    Load lines;
+    BatchSize lines;
     bool last;
   };
 
   void dispatch(Duration timeout, bool last);
   void settle(const http::Outcome& outcome);
-  void account(const Flight& flight, Verdict verdict, const std::string& error);
+  void account(const Flight& flight, BeatOutcome blamed, const std::string& error);
   void dispatch_last();
 
   Scheduler& scheduler_;

@@ -1,20 +1,16 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
-#include <string>
 
-#include "base/result.hpp"
-#include "base/scheduler.hpp"
-#include "config/config.hpp"
-#include "core/health.hpp"
-#include "core/memo.hpp"
-#include "http/transport.hpp"
-#include "supervise/process.hpp"
+#include "core/beats.hpp"
+#include "core/run_opener.hpp"
 
 namespace pillion::core {
 
-/// Pillion as a worker of Synapsys Core: it reports processes, ships their lines and obeys commands.
+/// Pillion as a worker of Synapsys Core: it reports processes, ships their lines and writes Core's commands
+/// as their intents. This class decides when a beat goes, and when those who wait for the beats may go on.
 /// Call from the loop's thread. Each `done` is called once, later, and must not destroy the client.
 class Client {
  public:
@@ -27,53 +23,62 @@ class Client {
     bool on_terminal = false;  ///< Somebody is watching: say at once when lines stay local.
   };
 
-  enum class Role {
-    service,
-    cron_job,  ///< The progressive command of `run`, started `now`: it starts whatever the memo says.
-  };
+  /// The longest that `linger` waits.
+  static constexpr Duration longest_linger = 10s;
 
-  virtual ~Client() = default;
+  Client(Scheduler& scheduler, Options options);
 
   /// Asks for `GET /api/health`. It logs nothing and does not affect the beats.
-  virtual void probe(std::function<void(const Result<>&)> done) = 0;
+  void probe(std::function<void(const Result<>&)> done);
 
-  /// Reports this process from now on. It and its `keeper`, which may be null, must outlive the client or
-  /// their removal, and no other process may have its name. True if the caller is to start it, with
-  /// `Origin::pillion`, before the loop's next turn. A process whose `Status::run` is not 0 has outlived an
-  /// earlier client: it is taken up where the memo left off, and is never to be started.
-  [[nodiscard]] virtual bool add(supervise::Process& process, MemoKeeper* keeper,
-                                 Role role = Role::service) = 0;
+  /// Reports this process from now on, or calls off its removal. It must outlive the client or its removal.
+  /// Add it before its first run, unless it has outlived an earlier client.
+  void add(supervise::Process& process);
 
-  /// Starts the process no more, and lets go of it once it is over and Core has its last state and lines,
-  /// or 10 s after it is over, or when Core fails to answer. `done` may destroy the process.
-  virtual void remove(supervise::Process& process, std::function<void()> done) = 0;
+  /// For a process that is over for good: lets go of it once Core has its last state and lines, however long
+  /// that takes. `done` may destroy the process.
+  void remove(const supervise::Process& process, std::function<void()> done);
 
   /// The first beat goes on the loop's next turn, or when there is a process to report.
-  virtual void begin() = 0;
+  void begin();
 
   // The steps of a shutdown, in their order.
-
-  /// No start is carried out or acked from now on.
-  virtual void refuse_starts() = 0;
-
-  /// Only for a command of `run` that ended by itself: beats go on, for 10 s at most, while Core answers
-  /// and lines that it can store remain.
-  virtual void linger(std::function<void()> done) = 0;
-
+  /// Beats go on while Core answers and lines that it can store remain.
+  void linger(std::function<void()> done);
   /// No further beat is sent but the last. A `linger` that is under way never calls back.
-  virtual void end_loop() = 0;
-
+  void stop_beating();
   /// Sends the final states and what lines fit, within the lesser of `budget` and the request timeout, and
-  /// warns of lines left over. Flush the journal and the memos after `done`.
-  virtual void last_beat(Duration budget, std::function<void()> done) = 0;
+  /// warns of lines left over. Flush the journal and the checkpoints after `done`.
+  void last_beat(Duration budget, std::function<void()> done);
 
-  /// The last command that this process got was a stop from Core, now or before a restart of Pillion.
-  virtual bool stopped_from_core(const supervise::Process& process) const = 0;
+  const Health& health() const { return beats_.health(); }
+  ProcessHealth health_of(const supervise::Process& process) const;
 
-  virtual const Health& health() const = 0;
-  virtual ProcessHealth health_of(const supervise::Process& process) const = 0;
+ private:
+  void hurry();
+  void reconsider();
+  void plan();
+  void beat();
+  void send_beat();
+  void review();
+
+  Scheduler& scheduler_;
+  Options options_;
+  Agent::Context context_;
+  Roster roster_;
+  Beats beats_;
+  std::optional<RunOpener> opener_;
+  std::unique_ptr<http::Transport> prober_;
+
+  Timer beat_due_;
+  bool is_beating_ = false;
+  bool is_surveying_ = false;
+  bool has_news_ = false;
+
+  Timer review_due_;
+  std::map<std::string, std::function<void()>> removals_;
+  std::function<void()> lingered_;
+  Instant linger_until_{};
 };
-
-std::unique_ptr<Client> make_client(Scheduler& scheduler, Client::Options options);
 
 }  // namespace pillion::core

@@ -5,6 +5,7 @@
 
 #include "base/log.hpp"
 #include "base/text.hpp"
+#include "logs/output.hpp"
 
 namespace pillion::core {
 
@@ -35,24 +36,25 @@ void Outbox::assign(RunId run, bool used) {
 }
 
 void Outbox::fill() {
-  constexpr std::uint64_t unnamed_limit = std::uint64_t{1} << 20U;
+  constexpr std::uint64_t local_limit = std::uint64_t{1} << 20U;
 
   if (!shared_.staged.reaches({2 * full_batch.entries, 2 * full_batch.bytes})) stage(full_batch);
 
   // The store's limit knows nothing of runs, so it must wait until earlier runs have been delivered.
-  const bool limited = !run() && unnamed_ != Unnamed::all && cursor() >= spans_.last().first;
-  const std::uint64_t limit = limited ? unnamed_limit : 0;
-  if (std::exchange(store_limit_, limit) != limit) reader_->keep_only_newest(limit);
+  const bool limited = !run() && without_run_ != WithoutRun::all && cursor() >= spans_.last().first;
+  const std::uint64_t limit = limited ? local_limit : 0;
+  if (store_limit_ != limit) reader_->keep_only_newest(limit);
+  store_limit_ = limit;
 }
 
-void Outbox::stage(Load wanted) {
+void Outbox::stage(BatchSize wanted) {
   constexpr std::size_t read_size = 65536;
 
   logs::Lines& lines = process_.lines();
   while (next_ < lines.end() && !staged().reaches(wanted)) {
     const Spans::Place place = spans_.find(next_);
     if (!place.span.run) {
-      if (next_ >= spans_.last().first && unnamed_ != Unnamed::nothing) return;
+      if (next_ >= spans_.last().first && without_run_ != WithoutRun::nothing) return;
       next_ = std::min(place.end, lines.end());
     } else if (const logs::Excerpt excerpt = reader_->read(next_, read_size); excerpt.first > next_) {
       stage_gap(place.span, std::min(excerpt.first, place.end));
@@ -65,17 +67,10 @@ void Outbox::stage(Load wanted) {
 }
 
 bool Outbox::captures(logs::Source source) const {
-  if (!shared_.capture_console) return false;
-  switch (process_.spec().capture) {
-    case config::Capture::both: return true;
-    case config::Capture::stdout_only: return source == logs::Source::out;
-    case config::Capture::stderr_only: return source == logs::Source::err;
-    case config::Capture::none: return false;
-  }
-  std::unreachable();
+  return shared_.capture_console && logs::is_captured(process_.spec().capture, source);
 }
 
-void Outbox::stage_records(std::string_view records, const Spans::Place& place, Load wanted) {
+void Outbox::stage_records(std::string_view records, const Spans::Place& place, BatchSize wanted) {
   if (!format_ || format_->run() != place.span.run) format_.emplace(process_.spec().name, *place.span.run);
   const bool out = captures(logs::Source::out);
   const bool err = captures(logs::Source::err);
@@ -111,11 +106,11 @@ std::string Outbox::mark(const Span& span, logs::LineNumber line, std::string_vi
   return entry;
 }
 
-Load Outbox::offer(Load share, std::size_t spare, std::string& body) {
+BatchSize Outbox::offer(BatchSize share, std::size_t spare, std::string& body) {
   if (held_) return {};
   stage({offered_.entries + share.entries, offered_.bytes + std::max<std::size_t>(share.bytes, 1)});
 
-  Load taken;
+  BatchSize taken;
   for (const Entry& entry : std::span(entries_).subspan(offered_.entries)) {
     const std::size_t room = taken.entries == 0 ? spare : share.bytes;
     if (taken.entries == share.entries || taken.bytes + entry.size > room) break;
@@ -133,7 +128,10 @@ void Outbox::confirm() {
 }
 
 void Outbox::refused() {
-  if (!std::exchange(refused_once_, true)) return;
+  if (!refused_once_) {
+    refused_once_ = true;
+    return;
+  }
   const Entry entry = entries_.front();
   remove_front({1, entry.size});
   const Span span = spans_.find(entry.line).span;
@@ -147,7 +145,7 @@ void Outbox::refused() {
   shared_.staged += {1, replacement.size()};
 }
 
-void Outbox::remove_front(Load load) {
+void Outbox::remove_front(BatchSize load) {
   text_.erase(0, load.bytes);
   entries_.erase(entries_.begin(), entries_.begin() + static_cast<std::ptrdiff_t>(load.entries));
   shared_.staged -= load;
@@ -167,9 +165,9 @@ void Outbox::release() {
 
 std::uint64_t Outbox::waiting() const {
   const logs::LineNumber end = std::max(process_.lines().end(), next_);
-  const logs::LineNumber unnamed_from = std::clamp(spans_.last().first, next_, end);
-  const std::uint64_t unnamed = !run() && unnamed_ == Unnamed::all ? end - unnamed_from : 0;
-  return entries_.size() + spans_.count_with_run(next_, end) + unnamed;
+  const logs::LineNumber without_run_from = std::clamp(spans_.last().first, next_, end);
+  const std::uint64_t without_run = !run() && without_run_ == WithoutRun::all ? end - without_run_from : 0;
+  return entries_.size() + spans_.count_with_run(next_, end) + without_run;
 }
 
 }  // namespace pillion::core

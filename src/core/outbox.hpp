@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/scheduler.hpp"
-#include "core/load.hpp"
+#include "core/batch_size.hpp"
 #include "core/spans.hpp"
 #include "supervise/process.hpp"
 
@@ -19,11 +19,11 @@ class Outbox {
   struct Shared {
     Scheduler& scheduler;
     bool capture_console = true;
-    Load staged{};  ///< Their entries together.
+    BatchSize staged{};  ///< Their entries together.
   };
 
   /// How much of the last span is kept while it has no run.
-  enum class Unnamed { all, newest, nothing };
+  enum class WithoutRun { all, newest, nothing };
 
   Outbox(Shared& shared, supervise::Process& process, Spans spans, logs::LineNumber cursor);
   Outbox(const Outbox&) = delete;
@@ -42,7 +42,7 @@ class Outbox {
   /// Core may hold lines of it: ours are then numbered above them.
   void assign(RunId run, bool used);
 
-  void keep_unnamed(Unnamed policy) { unnamed_ = policy; }
+  void keep_without_run(WithoutRun policy) { without_run_ = policy; }
 
   // Entries.
 
@@ -53,7 +53,7 @@ class Outbox {
   void hold(bool held) { held_ = held; }
 
   /// Adds further entries to a beat: as many as fit in `share`, or else one of at most `spare` bytes.
-  Load offer(Load share, std::size_t spare, std::string& body);
+  BatchSize offer(BatchSize share, std::size_t spare, std::string& body);
   bool offered() const { return offered_.entries > 0; }
 
   /// Core has what was offered.
@@ -83,13 +83,13 @@ class Outbox {
     bool is_mark;
   };
 
-  Load staged() const { return {entries_.size(), text_.size()}; }
+  BatchSize staged() const { return {entries_.size(), text_.size()}; }
   bool captures(logs::Source source) const;
-  void stage(Load wanted);
-  void stage_records(std::string_view records, const Spans::Place& place, Load wanted);
+  void stage(BatchSize wanted);
+  void stage_records(std::string_view records, const Spans::Place& place, BatchSize wanted);
   void stage_gap(const Span& span, logs::LineNumber end);
   std::string mark(const Span& span, logs::LineNumber line, std::string_view text) const;
-  void remove_front(Load load);
+  void remove_front(BatchSize load);
 
   Shared& shared_;
   supervise::Process& process_;
@@ -97,13 +97,13 @@ class Outbox {
   Spans spans_;
   logs::LineNumber next_;  ///< The first line that has not been looked at.
   logs::LineNumber released_ = 0;
-  Unnamed unnamed_ = Unnamed::all;
+  WithoutRun without_run_ = WithoutRun::all;
   std::uint64_t store_limit_ = 0;
 
   std::optional<EntryFormat> format_;
   std::string text_;
   std::vector<Entry> entries_;
-  Load offered_;
+  BatchSize offered_;
   bool held_ = false;
   bool refused_once_ = false;
   std::uint64_t sent_ = 0;

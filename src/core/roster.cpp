@@ -7,12 +7,9 @@
 
 namespace pillion::core {
 
-Agent& Roster::add(std::shared_ptr<Agent> agent) {
-  remove(agent->name());
+void Roster::add(const std::shared_ptr<Agent>& agent) {
+  agents_[agent->name()] = agent;
   batcher_.add(agent->outbox());
-  auto& place = agents_[agent->name()];
-  place = std::move(agent);
-  return *place;
 }
 
 void Roster::remove(std::string_view name) {
@@ -27,10 +24,6 @@ Agent* Roster::find(std::string_view name) const {
   return found == agents_.end() ? nullptr : found->second.get();
 }
 
-void Roster::refuse_starts() {
-  for (const auto& [name, agent] : agents_) agent->refuse_starts();
-}
-
 bool Roster::owes_lines() const {
   return std::ranges::any_of(agents_, [](const auto& entry) { return entry.second->owes_lines(); });
 }
@@ -39,13 +32,13 @@ bool Roster::needs_survey() const {
   return std::ranges::any_of(agents_, [](const auto& entry) { return entry.second->needs_survey(); });
 }
 
-void Roster::surveyed(const std::expected<Listing, Asked>& listing) {
+void Roster::surveyed(const std::expected<Listing, RequestOutcome>& listing) {
   for (const auto& [name, agent] : agents_) {
     if (listing) {
       const auto listed = listing->find(name);
       agent->surveyed(listed == listing->end() ? supervise::State::idle : listed->second.state);
-    } else if (listing.error() == Asked::barred && agent->needs_survey()) {
-      agent->asked(Asked::barred);
+    } else if (listing.error() == RequestOutcome::barred && agent->needs_survey()) {
+      agent->asked(RequestOutcome::barred);
     }
   }
 }
@@ -55,18 +48,17 @@ Roster::Beat Roster::compose(const config::Core& worker, bool last) {
   reports.reserve(agents_.size());
   for (const auto& [name, agent] : agents_) reports.push_back(agent->report(last));
   std::string body = begin_beat(worker, reports);
-  const Load lines = batcher_.pack(body);
+  const BatchSize lines = batcher_.pack(body);
   end_beat(body);
   return {std::move(body), lines};
 }
 
-void Roster::settle(Verdict verdict, std::span<const Command> commands) {
-  batcher_.settle(verdict);
+void Roster::settle(BeatOutcome outcome, std::span<const Command> commands) {
+  batcher_.settle(outcome);
   for (const Command& command : commands) {
-    // Held, because whoever observes a start or a stop may change the roster.
-    if (Agent* agent = find(command.process)) agent->shared_from_this()->hear(command);
+    if (Agent* agent = find(command.process)) agent->hear(command);
   }
-  for (const auto& [name, agent] : agents_) agent->beat_ended(verdict == Verdict::accepted);
+  for (const auto& [name, agent] : agents_) agent->beat_ended(outcome == BeatOutcome::accepted);
 }
 
 void Roster::tell_of_local_lines(bool on_terminal) {

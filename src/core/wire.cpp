@@ -72,7 +72,7 @@ std::string begin_beat(const config::Core& worker, std::span<const Report> repor
   out.key("processes").begin_array();
   for (const auto& [process, snapshot] : reports) {
     out.begin_object().field("name", process->name);
-    out.field("type", process->type == config::ProcessType::endless ? "endless" : "progressive");
+    out.field("type", name_of(process->type));
     out.field("currentState", name_of(snapshot.state)).field("ackToken", std::to_underlying(snapshot.ack));
     out.field("runId", snapshot.run.transform(std::to_underlying<RunId>)).end_object();
   }

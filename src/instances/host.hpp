@@ -44,6 +44,13 @@ struct Fence {
   bool operator==(const Fence&) const = default;
 };
 
+void fields(auto& io, Survey&) { io.kind("survey"); }
+void fields(auto& io, Open& open) { io.kind("open")("id", open.id); }
+void fields(auto& io, Evict& evict) { io.kind("evict")("ids", evict.ids)("forceAt", evict.force_at); }
+void fields(auto& io, Fence& fence) {
+  io.kind("fence")("evictAt", fence.evict_at)("forceAt", fence.force_at)("memo", fence.memo);
+}
+
 using Order = std::variant<Survey, Open, Evict, Fence>;
 
 /// Everything that the Host holds. It makes all earlier reports obsolete.
@@ -76,6 +83,13 @@ struct Gone {
 
   bool operator==(const Gone&) const = default;
 };
+
+void fields(auto& io, Inventory::Item& item) {
+  io("id", item.id)("port", item.port)("leaving", item.leaving);
+}
+void fields(auto& io, Inventory& all) { io.kind("inventory")("items", all.items)("memo", all.memo); }
+void fields(auto& io, Opened& opened) { io.kind("opened")("id", opened.id)("port", opened.port); }
+void fields(auto& io, Gone& gone) { io.kind("gone")("ids", gone.ids)("since", gone.since); }
 
 using Report = std::variant<Inventory, Opened, Gone>;
 

@@ -14,11 +14,13 @@ class Id {
  public:
   static constexpr std::size_t longest_name = 1024;
 
+  Id() = default;
+
   /// Nothing unless the text is "/namespace/name".
   static std::optional<Id> parse(std::string_view text);
 
   /// Stands for all the ids of which there were too many to keep a list. No hook can name it.
-  static Id unlisted() { return Id({}); }
+  static Id unlisted() { return {}; }
 
   bool listed() const { return !text_.empty(); }
   const std::string& text() const { return text_; }
@@ -33,5 +35,11 @@ class Id {
 
   std::string text_;
 };
+
+/// For the JSON codec.
+inline bool from_text(std::string_view text, Id& into) {
+  into = Id::parse(text).value_or(Id::unlisted());
+  return into.text() == text;
+}
 
 }  // namespace pillion::instances

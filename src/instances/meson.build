@@ -1,13 +1,11 @@
 instances_dep = declare_dependency(
   link_with: static_library(
     'instances',
-    'codec.cpp',
-    'hosted.cpp',
+    'hosting.cpp',
     'id.cpp',
     'local_host.cpp',
-    'pool.cpp',
+    'per_id_host.cpp',
     'shared_host.cpp',
-    'tenants.cpp',
     dependencies: supervise_dep,
   ),
   dependencies: supervise_dep,

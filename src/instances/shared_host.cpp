@@ -20,7 +20,7 @@ config::Action hook_for(const Id& id, config::Action hook) {
 
 }  // namespace
 
-SharedHost::SharedHost(supervise::Context& context, supervise::Managed& process)
+SharedHost::SharedHost(supervise::Context& context, supervise::Unit& process)
     : LocalHost(context.scheduler),
       context_(context),
       process_(process),
@@ -50,7 +50,8 @@ void SharedHost::evict(const std::vector<Id>& ids, Instant force_at) {
   for (const Id& id : ids) {
     const auto entry = held_.find(id);
     if (entry == held_.end()) continue;
-    if (!std::exchange(entry->second, true)) {
+    if (bool& is_leaving = entry->second; !is_leaving) {
+      is_leaving = true;
       ++leaving_;
       awaiting_hook_.push_back(id);
     }
@@ -95,7 +96,8 @@ void SharedHost::restart(std::string_view reason) {
   hooks_late_.cancel();
   awaiting_hook_.clear();
   hooks_.clear();
-  if (!std::exchange(restarting_, true)) {
+  if (!restarting_) {
+    restarting_ = true;
     if (process_.status().state == supervise::State::running) {
       log::warning("{}: restarting, because {}", process_.spec().name, reason);
     }
@@ -108,7 +110,7 @@ void SharedHost::restart(std::string_view reason) {
 void SharedHost::forget(const Id& id, Instant since) {
   report(Gone{{id}, since});
   held_.erase(id);
-  if (--leaving_ == 0) stand_down();
+  if (--leaving_ == 0) end_eviction();
 }
 
 void SharedHost::follow_child() {
@@ -117,10 +119,10 @@ void SharedHost::follow_child() {
   Gone gone{.since = context_.scheduler.now()};
   while (!held_.empty()) gone.ids.push_back(std::move(held_.extract(held_.begin()).key()));
   report(std::move(gone));
-  stand_down();
+  end_eviction();
 }
 
-void SharedHost::stand_down() {
+void SharedHost::end_eviction() {
   leaving_ = 0;
   awaiting_hook_.clear();
   hooks_.clear();

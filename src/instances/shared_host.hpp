@@ -4,7 +4,7 @@
 #include <map>
 
 #include "instances/local_host.hpp"
-#include "supervise/managed.hpp"
+#include "supervise/unit.hpp"
 
 namespace pillion::instances {
 
@@ -13,7 +13,7 @@ namespace pillion::instances {
 /// A stateless child has nothing to lose, so its ids are simply forgotten.
 class SharedHost final : public LocalHost {
  public:
-  SharedHost(supervise::Context& context, supervise::Managed& process);
+  SharedHost(supervise::Context& context, supervise::Unit& process);
 
  private:
   std::vector<Inventory::Item> items() const override;
@@ -25,10 +25,10 @@ class SharedHost final : public LocalHost {
   void restart(std::string_view reason);
   void forget(const Id& id, Instant since);
   void follow_child();
-  void stand_down();
+  void end_eviction();
 
   supervise::Context& context_;
-  supervise::Managed& process_;
+  supervise::Unit& process_;
   std::uint64_t child_ = 0;
   std::map<Id, bool> held_;  ///< True once it is leaving.
   std::size_t leaving_ = 0;

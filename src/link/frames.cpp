@@ -9,7 +9,6 @@ namespace {
 
 constexpr std::size_t length_size = 4;
 constexpr std::size_t header_size = 1 + length_size;
-constexpr std::size_t line_number_size = 8;
 
 std::string little_endian(std::uint64_t number, std::size_t size) {
   std::string bytes;
@@ -33,19 +32,6 @@ FrameStream::FrameStream(os::Loop& loop, Fd socket, Events events)
   socket_.watch().want_read(true);
 }
 
-void FrameStream::send(FrameKind kind, std::string_view payload) { queue(kind, payload, {}); }
-
-void FrameStream::send_lines(std::uint64_t first, std::string_view records) {
-  queue(FrameKind::lines, little_endian(first, line_number_size), records);
-}
-
-bool FrameStream::read_lines(std::string_view& payload, std::uint64_t& first) {
-  if (payload.size() < line_number_size) return false;
-  first = from_little_endian(payload.substr(0, line_number_size));
-  payload.remove_prefix(line_number_size);
-  return true;
-}
-
 void FrameStream::close(std::string reason) {
   if (close_reason_) return;
   close_reason_ = std::move(reason);
@@ -54,11 +40,11 @@ void FrameStream::close(std::string reason) {
   closing_.soon();
 }
 
-void FrameStream::queue(FrameKind kind, std::string_view head, std::string_view rest) {
+void FrameStream::send(FrameKind kind, std::string_view payload) {
   if (close_reason_) return;
   if (backlog() > longest_backlog) return close("the other end is not reading");
   // After a failed write the bytes go nowhere, and the peer's last frames are still read before the close.
-  socket_.send(static_cast<char>(kind) + little_endian(head.size() + rest.size(), length_size), head, rest);
+  socket_.send(static_cast<char>(kind) + little_endian(payload.size(), length_size), payload);
 }
 
 void FrameStream::on_drained() {
@@ -81,7 +67,7 @@ std::size_t FrameStream::deliver(std::string_view bytes) {
   while (!close_reason_ && bytes.size() - used >= header_size) {
     const auto kind = static_cast<FrameKind>(bytes[used]);
     const std::size_t size = from_little_endian(bytes.substr(used + 1, length_size));
-    if (kind != FrameKind::message && kind != FrameKind::lines && kind != FrameKind::host) {
+    if (kind != FrameKind::message && kind != FrameKind::lines) {
       close("it sent something that is no frame");
     } else if (size > longest_frame) {
       close(format("it sent a frame of {} bytes, over the limit of {}", size, longest_frame));

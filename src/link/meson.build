@@ -1,4 +1,4 @@
-link_deps = [config_dep, core_dep, instances_dep, logs_dep, supervise_dep]
+link_deps = [instances_dep, logs_dep]
 
 link_dep = declare_dependency(
   link_with: static_library(
@@ -8,6 +8,7 @@ link_dep = declare_dependency(
     'remote_process.cpp',
     'shim.cpp',
     'sidecar.cpp',
+    'sockets.cpp',
     dependencies: link_deps,
   ),
   dependencies: link_deps,

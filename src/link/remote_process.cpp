@@ -1,192 +1,218 @@
 #include "link/remote_process.hpp"
 
 #include <algorithm>
-#include <utility>
-
-#include "instances/codec.hpp"
+#include <ranges>
 
 namespace pillion::link {
 
-using supervise::Phase;
 using supervise::State;
+using supervise::Want;
 
-RemoteProcess::RemoteProcess(Scheduler& scheduler, logs::Hub& hub, const Hello& first)
+RemoteProcess::RemoteProcess(Scheduler& scheduler, logs::Store& store, const Hello& first)
     : scheduler_(scheduler),
-      hub_(hub),
+      store_(store),
       spec_(first.spec),
-      lines_(*this, hub.output(spec_.name, spec_.capture).lines()),
-      memo_(first.memo),
+      lines_(*this, store.log(spec_.name)),
       shim_id_(first.shim_id),
       offsets_(first.offsets),
       next_line_(first.first_line),
-      answer_alone_(scheduler, [this] {
-        for (const Started& done : std::exchange(unanswered_, {})) done(fail("its container is not running"));
+      overdue_(scheduler, [this] {
+        channel_ ? channel_->close("it does not answer") : take_answers(unanswered_.size());
       }) {
+  state::Sections recalled;
+  for (const auto& [name, text] : first.checkpoint) recalled[name] = text;
+  checkpoint_ = state::Checkpoint(std::move(recalled), std::bind_front(&RemoteProcess::keep, this));
   lines_.skip_to(offsets_.line + next_line_);
 }
 
-void RemoteProcess::attach(FrameStream& stream, const Hello& hello, Welcome welcome) {
-  if (std::exchange(shim_id_, hello.shim_id) != hello.shim_id) {
-    offsets_.run = status_.run;
-    offsets_.child = status_.child;
+void RemoteProcess::attach(Channel& channel, const Hello& hello, Welcome welcome) {
+  take_answers(unanswered_.size());
+  if (shim_id_ != hello.shim_id) {
+    welcome.recalled = intent_to_save(spec_, status_, is_leaving_);
+    shim_id_ = hello.shim_id;
+    offsets_ = {.run = status_.run.number, .serial = status_.intent.serial, .child = status_.child};
     next_line_ = hello.first_line;
+    is_leaving_ = owes_stop_ = false;
   }
   // Its next line follows whatever is here, the sidecar's own notes included.
   if (next_line_ > lines_.end()) lines_.skip_to(next_line_);
   offsets_.line = lines_.end() - next_line_;
   spec_ = hello.spec;
-  hub_.output(spec_.name, spec_.capture);
 
   welcome.offsets = offsets_;
   welcome.send_from = next_line_;
-  stream_ = &stream;
-  stops_sent_ = 0;
+  channel_ = &channel;
+  answered_ = 0;
   backlog_.emplace();
   backlog_bytes_ = 0;
   send(welcome);
-  if (memo_ != hello.memo) keep(memo_, {});
+  for (const auto& [name, text] : checkpoint_.sections()) keep(name, text, state::Checkpoint::When::sometime);
+  if (owes_stop_) ask(Order{Want::stop, status_.intent.by});
 }
 
 void RemoteProcess::detach(std::string_view reason) {
-  stream_ = nullptr;
+  channel_ = nullptr;
   backlog_.reset();
-  answer_alone_.soon();
-  if (is_over(status_.state)) return;
-  supervise::Status failed = status_;
-  failed.state = State::failed;
-  failed.phase = Phase::failed;
-  failed.ready = false;
-  failed.pid.reset();
-  failed.retry_at.reset();
-  failed.since = scheduler_.now();
-  failed.detail =
-      format("its shim vanished ({}); the container may have been killed for lack of memory", reason);
-  lines_.note(logs::Source::err, failed.detail);
-  publish(std::move(failed));
+  overdue_.soon();
+  // A start that it did not answer may have been carried out, so that counts as a run which was cut short.
+  const bool may_have_begun = status_.awaits_start() && !is_leaving_;
+  if (!status_.run.is_under_way() && !status_.awaits_start()) return;
+  if (may_have_begun) {
+    status_.run.serial = status_.intent.serial;
+    status_.run.spawned = true;
+  } else if (status_.awaits_start()) {
+    status_.intent.want = Want::nothing;
+  }
+  if (may_have_begun || status_.run.is_under_way()) {
+    status_.run.stage = supervise::Run::Stage::over;
+    status_.state = State::failed;
+    status_.phase = supervise::Phase::failed;
+    status_.ready = status_.ending = false;
+    status_.pid.reset();
+    status_.retry_at.reset();
+    status_.since = scheduler_.now();
+    status_.detail =
+        format("its shim vanished ({}); the container may have been killed for lack of memory", reason);
+    lines_.note(logs::Source::err, status_.detail);
+  }
+  changed.notify();
 }
 
 bool RemoteProcess::on_lines(std::string_view payload) {
   if (!backlog_) return import(payload);
   backlog_bytes_ += payload.size() + sizeof(std::string);
   backlog_->emplace_back(payload);
-  return backlog_bytes_ <= FrameStream::longest_backlog;
+  return backlog_bytes_ <= Channel::longest_backlog;
 }
 
 bool RemoteProcess::import(std::string_view payload) {
-  constexpr logs::LineNumber implausible = logs::LineNumber{1} << 60U;
-  logs::LineNumber first = 0;
-  if (!FrameStream::read_lines(payload, first) || first < next_line_ || first > implausible) return false;
-  if (!hub_.import(spec_.name, offsets_.line + first, payload)) return false;
+  const auto lines = decode_lines(payload);
+  if (!lines || lines->first < next_line_) return false;
+  if (!store_.import(spec_.name, offsets_.line + lines->first, lines->records)) return false;
   next_line_ = lines_.end() - offsets_.line;
   return true;
 }
 
-bool RemoteProcess::on_report(std::string_view payload) {
-  const auto report = instances::decode_report(payload);
-  if (report && listener_) listener_(*report);
-  return report.has_value();
+void RemoteProcess::on_report(const instances::Report& report) {
+  if (listener_) listener_(report);
 }
 
 bool RemoteProcess::on_update(const Update& update) {
+  if (update.answered < answered_ || update.answered - answered_ > unanswered_.size()) return false;
+  const std::size_t count = update.answered - answered_;
+  answered_ = update.answered;
   const supervise::Status before = status_;
-  // A new container that has yet to start its command does not erase the failure of the last.
-  if (update.status.run > 0) status_ = translate(update);
+  status_ = translate(update.status);
+  // An order that is still on its way stays the intent.
+  if (std::ranges::count(unanswered_ | std::views::drop(count), Question::order) > 0) {
+    status_.intent = before.intent;
+    status_.run.serial = std::min(status_.run.serial, before.intent.serial - 1);
+    show_stop();
+  } else {
+    owes_stop_ = false;
+  }
 
   const auto backlog = std::exchange(backlog_, std::nullopt).value_or(std::vector<std::string>());
   const bool imported =
       std::ranges::all_of(backlog, [this](const std::string& lines) { return import(lines); });
-  status_.first_line = std::min(status_.first_line, lines_.end());
+  status_.run.first_line = std::min(status_.run.first_line, lines_.end());
   if (status_ != before) changed.notify();
+  take_answers(count);
   return imported;
 }
 
-supervise::Status RemoteProcess::translate(const Update& update) const {
-  supervise::Status status = update.status;
-  status.run += offsets_.run;
+supervise::Status RemoteProcess::translate(supervise::Status status) const {
+  status.intent.serial += offsets_.serial;
+  status.run.serial += offsets_.serial;
+  status.run.number += offsets_.run;
+  status.run.first_line += offsets_.line;
   status.child += offsets_.child;
-  status.first_line += offsets_.line;
-  status.cli_stops = status_.cli_stops;  // They are counted here, as they are given.
-  if (update.stops_heard < stops_sent_ && status.state == State::running) {
-    status.state = State::stopping;
-    status.stopped_by = status_.stopped_by;
-  }
   return status;
 }
 
-bool RemoteProcess::on_done(const Done& done) {
-  if (unanswered_.empty()) return false;
-  const Started answer = std::move(unanswered_.front());
-  unanswered_.pop_front();
-  answer(done.error.empty() ? Result<>() : fail("{}", done.error));
-  return true;
+Result<> RemoteProcess::may_start() const {
+  if (!channel_ || backlog_) return fail("its container is not running");
+  if (is_frozen_ || is_leaving_) return fail("Pillion is shutting down");
+  if (!status_.run.is_under_way() && status_.pid) return fail("it is still stopping");
+  return {};
 }
 
-void RemoteProcess::start(supervise::Origin origin, Started started) {
-  unanswered_.push_back(started ? std::move(started) : [](const Result<>&) {});
-  attached() ? send(Start{origin}) : answer_alone_.soon();
-}
-
-void RemoteProcess::stop(supervise::Origin origin) {
-  ++stops_sent_;
-  send(Stop{origin});
-  if (is_over(status_.state)) return;
-  supervise::Status stopping = status_;
-  stopping.state = State::stopping;
-  stopping.note_stop(origin);
-  publish(std::move(stopping));
-}
-
-void RemoteProcess::order(instances::Order order) {
-  if (stream_) stream_->send(FrameKind::host, instances::encode(order));
-}
-
-void RemoteProcess::keep(std::string memo, std::function<void(const Result<>&)> kept) {
-  memo_ = std::move(memo);
-  const logs::LineNumber released = std::max(lines_.released, offsets_.line) - offsets_.line;
-  send(Keep{.memo = memo_, .release_upto = released, .confirm = static_cast<bool>(kept)});
-  if (!kept) return;
-  // With no shim, the memo here is the only one that matters: the next shim is given it.
-  unanswered_.emplace_back([kept = std::move(kept)](const Result<>&) { kept({}); });
-  if (!attached()) answer_alone_.soon();
-}
-
-void RemoteProcess::send(SidecarMessage message) {
-  if (stream_) stream_->send(FrameKind::message, encode(std::move(message)));
-}
-
-void RemoteProcess::publish(supervise::Status status) {
-  status_ = std::move(status);
+void RemoteProcess::order(Want want, supervise::Origin by) {
+  status_.intent = intent_after(status_, want, by);
+  owes_stop_ = want == Want::stop;
+  ask(Order{want, by});
+  show_stop();
   changed.notify();
 }
 
+void RemoteProcess::show_stop() {
+  if (status_.intent.want != Want::stop || is_over(status_.state)) return;
+  status_.state = State::stopping;
+  status_.ending = true;
+  status_.run.stopped_by = status_.intent.by;
+}
+
+void RemoteProcess::keep(const std::string& section, const std::string& text, state::Checkpoint::When when) {
+  const logs::LineNumber released = std::max(lines_.released, offsets_.line) - offsets_.line;
+  const Keep keep{{section, text}, released, when == state::Checkpoint::When::now};
+  keep.confirm ? ask(keep) : send(keep);
+}
+
+void RemoteProcess::ask(SidecarMessage question) {
+  const Question unless_keep = std::holds_alternative<Order>(question) ? Question::order : Question::restart;
+  unanswered_.push_back(std::holds_alternative<Keep>(question) ? Question::keep : unless_keep);
+  if (!overdue_.pending()) overdue_.after(channel_ ? answer_timeout : 0s);
+  send(std::move(question));
+}
+
+/// With no shim, the checkpoint here is the only one that matters: the next shim is given it.
+void RemoteProcess::take_answers(std::size_t count) {
+  if (count == 0 && !unanswered_.empty()) return;
+  const auto last = unanswered_.begin() + static_cast<std::ptrdiff_t>(count);
+  auto keeps = std::count(unanswered_.begin(), last, Question::keep);
+  unanswered_.erase(unanswered_.begin(), last);
+  overdue_.at(unanswered_.empty() ? std::nullopt : std::optional(scheduler_.now() + answer_timeout));
+  for (; keeps > 0; --keeps) checkpoint_.settle({});
+}
+
+void RemoteProcess::send(SidecarMessage message) {
+  if (channel_) channel_->send(FrameKind::message, encode(std::move(message)));
+}
+
 RemoteProcess::Mirror::Mirror(RemoteProcess& owner, logs::Lines& copy)
-    : owner_(owner), copy_(copy), subscription_(copy.changed.subscribe([this] { changed.notify(); })) {}
+    : reader(copy.open_reader()),
+      owner_(owner),
+      copy_(copy),
+      subscription_(copy.changed.subscribe([this] { changed.notify(); })) {}
 
 std::unique_ptr<logs::Reader> RemoteProcess::Mirror::open_reader() {
   struct Relay final : logs::Reader {
     explicit Relay(Mirror& of) : mirror(of) {}
+
     logs::Excerpt read(logs::LineNumber from, std::size_t max_bytes) override {
-      return mirror.reader_->read(from, max_bytes);
+      return mirror.reader->read(from, max_bytes);
     }
     void release(logs::LineNumber upto) override {
       mirror.released = std::max(mirror.released, upto);
-      mirror.reader_->release(upto);
+      mirror.reader->release(upto);
     }
     void keep_only_newest(std::uint64_t bytes) override {
-      mirror.reader_->keep_only_newest(bytes);
+      mirror.reader->keep_only_newest(bytes);
       mirror.owner_.send(KeepNewest{bytes});
     }
+
     Mirror& mirror;
   };
   return std::make_unique<Relay>(*this);
 }
 
 void RemoteProcess::Mirror::skip_to(logs::LineNumber number) {
-  if (!owner_.attached()) copy_.skip_to(number);
+  if (!owner_.is_attached()) copy_.skip_to(number);
 }
 
 void RemoteProcess::Mirror::note(logs::Source source, std::string_view text) {
-  owner_.attached() ? owner_.send(Note{source, std::string(text)}) : copy_.note(source, text);
+  if (!owner_.is_attached()) return copy_.note(source, text);
+  owner_.send(Note{source == logs::Source::err, std::string(text)});
 }
 
 }  // namespace pillion::link

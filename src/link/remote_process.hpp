@@ -2,51 +2,56 @@
 
 #include <deque>
 
-#include "core/memo.hpp"
-#include "instances/host.hpp"
-#include "link/frames.hpp"
+#include "link/channel.hpp"
 #include "link/messages.hpp"
-#include "logs/hub.hpp"
+#include "logs/store.hpp"
+#include "supervise/process.hpp"
 
 namespace pillion::link {
 
-/// In the sidecar: the process of whichever shim has this name, with its Host and the keeper of its memo.
-/// It outlasts its shims, so that Core hears of a container that vanished. Call from the loop's thread.
-class RemoteProcess final : public supervise::Process, public instances::Host, public core::MemoKeeper {
+/// In the sidecar: the process of whichever shim has this name, with its Host. It outlasts its shims, so that
+/// Core hears of a container that vanished, and the next shim of the last order. Call from the loop's thread.
+class RemoteProcess final : public supervise::Process, public instances::Host {
  public:
-  RemoteProcess(Scheduler& scheduler, logs::Hub& hub, const Hello& first);
+  /// A shim that takes longer than this over an order is cut off.
+  static constexpr Duration answer_timeout = 10s;
 
-  /// Welcomes a shim, with the numbers filled in. The stream must last until `detach`.
-  void attach(FrameStream& stream, const Hello& hello, Welcome welcome);
+  RemoteProcess(Scheduler& scheduler, logs::Store& store, const Hello& first);
+
+  /// Welcomes a shim, with the numbers filled in. The channel must last until `detach`.
+  void attach(Channel& channel, const Hello& hello, Welcome welcome);
   /// A run that was not over is failed from now on.
   void detach(std::string_view reason);
-  bool attached() const { return stream_ != nullptr; }
+  bool is_attached() const { return channel_ != nullptr; }
+  bool is_leaving() const { return is_leaving_; }
+  /// Without Core, nothing here reads the lines but `pillion logs`.
+  void keep_no_lines() { lines_.reader.reset(); }
+  void freeze() { is_frozen_ = true; }
 
   // From the shim. Each is false if it makes no sense.
   bool on_lines(std::string_view payload);
-  bool on_report(std::string_view payload);
   bool on_update(const Update& update);
-  bool on_done(const Done& done);
+  void on_report(const instances::Report& report);
+  void on_leaving() { is_leaving_ = true; }
 
   const config::Process& spec() const override { return spec_; }
   const supervise::Status& status() const override { return status_; }
   logs::Lines& lines() override { return lines_; }
-  void start(supervise::Origin origin, Started started) override;
-  void stop(supervise::Origin origin) override;
-  void restart(std::string_view reason) override { send(Restart{std::string(reason)}); }
+  state::Checkpoint& checkpoint() override { return checkpoint_; }
+  Result<> may_start() const override;
+  void order(supervise::Want want, supervise::Origin by) override;
+  void restart(std::string_view reason) override { ask(Restart{std::string(reason)}); }
   void signal(int number) override { send(Signal{number}); }
   void drained() override { send(Drained{}); }
 
-  void order(instances::Order order) override;
+  void order(instances::Order order) override { send(std::move(order)); }
   void listen(std::function<void(const instances::Report&)> listener) override {
     listener_ = std::move(listener);
   }
 
-  std::string recall() const override { return memo_; }
-  void keep(std::string memo, std::function<void(const Result<>&)> kept) override;
-
  private:
-  /// The sidecar's copy of the lines. While a shim is attached, only the shim numbers new ones.
+  /// The sidecar's copy of the lines. While a shim is attached, only the shim numbers new ones. The shim
+  /// keeps its own copy until the one Reader here has released it.
   class Mirror final : public logs::Lines {
    public:
     Mirror(RemoteProcess& owner, logs::Lines& copy);
@@ -57,38 +62,48 @@ class RemoteProcess final : public supervise::Process, public instances::Host, p
     void note(logs::Source source, std::string_view text) override;
 
     logs::LineNumber released = 0;
+    std::unique_ptr<logs::Reader> reader;  ///< From the first line on, though Core's client comes later.
 
    private:
     RemoteProcess& owner_;
     logs::Lines& copy_;
-    std::unique_ptr<logs::Reader> reader_ = copy_.open_reader();
     Subscription subscription_;
   };
 
+  enum class Question { order, restart, keep };
+
   bool import(std::string_view payload);
-  supervise::Status translate(const Update& update) const;
+  supervise::Status translate(supervise::Status status) const;
+  void show_stop();
+  void keep(const std::string& section, const std::string& text, state::Checkpoint::When when);
+  void ask(SidecarMessage question);
+  void take_answers(std::size_t count);
   void send(SidecarMessage message);
-  void publish(supervise::Status status);
 
   Scheduler& scheduler_;
-  logs::Hub& hub_;
+  logs::Store& store_;
   config::Process spec_;
   supervise::Status status_;
   Mirror lines_;
-  std::string memo_;
+  state::Checkpoint checkpoint_;
   std::function<void(const instances::Report&)> listener_;
+  bool is_frozen_ = false;
 
+  // Of one shim.
   std::string shim_id_;
   Offsets offsets_;
   logs::LineNumber next_line_ = 0;  ///< In the shim's numbers.
+  bool is_leaving_ = false;
+  bool owes_stop_ = false;  ///< It may not have heard the latest order, which is to stop.
 
-  FrameStream* stream_ = nullptr;
-  std::uint64_t stops_sent_ = 0;
-  /// Lines wait here for the connection's first status, which says what run they belong to.
+  // Of one connection.
+  Channel* channel_ = nullptr;
+  /// Lines wait here for the first status, which says what run they belong to.
   std::optional<std::vector<std::string>> backlog_;
   std::size_t backlog_bytes_ = 0;
-  std::deque<Started> unanswered_;
-  Timer answer_alone_;
+  std::deque<Question> unanswered_;
+  std::uint64_t answered_ = 0;
+  Timer overdue_;
 };
 
 }  // namespace pillion::link

@@ -1,50 +1,50 @@
 #include "link/shim.hpp"
 
-#include <utility>
+#include <algorithm>
 
 #include "base/backoff.hpp"
 #include "base/log.hpp"
 #include "base/overloaded.hpp"
 #include "base/text.hpp"
-#include "instances/codec.hpp"
-#include "os/random.hpp"
-#include "os/socket.hpp"
+#include "base/version.hpp"
+#include "instances/hosting.hpp"
 
 namespace pillion::link {
 namespace {
 
 constexpr std::size_t lines_per_frame = std::size_t{128} << 10U;
+
 /// A sidecar may take a few seconds to come up, which is worth no warning.
 constexpr unsigned quiet_attempts = 15;
 
 }  // namespace
 
-Shim::Shim(os::Loop& loop, const std::string& directory)
-    : loop_(loop),
-      socket_(socket_in(directory)),
-      id_(os::random_hex(8)),
-      retry_(loop, [this] { connect(); }),
-      pump_(loop, [this] { send_lines(lines_per_frame); }),
-      give_up_(loop, [this] {
+Shim::Shim(supervise::Context& context, supervise::Unit& unit, std::string id, OpenChannel connect)
+    : context_(context),
+      unit_(unit),
+      id_(std::move(id)),
+      connect_(std::move(connect)),
+      reader_(unit.lines().open_reader()),
+      host_(instances::make_host(context, unit)),
+      subscriptions_{unit.changed.subscribe([this] { send_status(); }),
+                     unit.lines().changed.subscribe([this] {
+                       if (welcome_) pump_.soon();
+                     })},
+      retry_(context.scheduler, [this] { this->connect(); }),
+      pump_(context.scheduler, [this] { send_lines(lines_per_frame); }),
+      stop_waiting_(context.scheduler, [this] { open_gate(); }),
+      give_up_(context.scheduler, [this] {
         log::warning("the sidecar did not confirm that Core has the last lines");
         finish();
-      }) {}
+      }) {
+  if (host_) host_->listen([this](const instances::Report& report) { send(report); });
+  this->connect();
+  stop_waiting_.after(channel_ ? welcome_timeout : 0s);
+}
 
-void Shim::serve(instances::Hosted& hosted, supervise::Context& context) {
-  process_ = hosted.process.get();
-  host_ = hosted.host.get();
-  context_ = &context;
-  reader_ = process_->lines().open_reader();
-  status_changes_ = process_->changed.subscribe([this] { send_status(); });
-  new_lines_ = process_->lines().changed.subscribe([this] {
-    if (welcome_) pump_.soon();
-  });
-  if (host_) {
-    host_->listen([this](const instances::Report& report) {
-      if (welcome_) stream_->send(FrameKind::host, instances::encode(report));
-    });
-  }
-  connect();
+void Shim::open_gate() {
+  stop_waiting_.cancel();
+  if (unit_.gate() == supervise::Gate::held) unit_.set_gate(supervise::Gate::open);
 }
 
 void Shim::announce_leaving() {
@@ -54,7 +54,7 @@ void Shim::announce_leaving() {
 
 void Shim::hand_over(std::function<void()> done) {
   handed_over_ = std::move(done);
-  give_up_.after(hand_over_patience);
+  give_up_.after(hand_over_timeout);
   send(Goodbye{});
 }
 
@@ -64,52 +64,49 @@ void Shim::finish() {
 }
 
 void Shim::connect() {
-  auto socket = os::connect_unix(socket_);
-  if (!socket) {
+  auto channel = connect_({.frame = std::bind_front(&Shim::on_frame, this),
+                           .closed = std::bind_front(&Shim::on_closed, this),
+                           .drained = [this] { pump_.soon(); }});
+  if (!channel) {
     if (failed_attempts_ == quiet_attempts)
-      complain("still waiting for the sidecar: " + socket.error().message);
-    return retry_.after(backoff_delay(10ms, 500ms, failed_attempts_++, loop_.chance()));
+      complain("still waiting for the sidecar: " + channel.error().message);
+    return retry_.after(backoff_delay(10ms, 500ms, failed_attempts_++, context_.scheduler.chance()));
   }
-  stream_ = std::make_unique<FrameStream>(
-      loop_, std::move(*socket),
-      FrameStream::Events{
-          .frame = [this](FrameKind kind, std::string_view payload) { return on_frame(kind, payload); },
-          .closed = [this](const std::string& reason) { on_closed(reason); },
-          .drained = [this] { pump_.soon(); }});
-  stream_->send(FrameKind::message, encode(Hello{.shim_id = id_,
-                                                 .spec = process_->spec(),
-                                                 .offsets = offsets_,
-                                                 .memo = memo_,
-                                                 .first_line = released_}));
+  channel_ = std::move(*channel);
+  Hello hello{.release = std::string(version()),
+              .shim_id = id_,
+              .spec = unit_.spec(),
+              .offsets = offsets_,
+              .first_line = released_};
+  for (const auto& [name, text] : checkpoint_) hello.checkpoint.push_back({name, text});
+  channel_->send(FrameKind::message, encode(std::move(hello)));
 }
 
 void Shim::on_closed(const std::string& reason) {
   const bool was_linked = welcome_.has_value();
   if (was_linked)
     complain(format("lost the sidecar ({}); the command runs on, and its lines are kept", reason));
-  stream_.reset();
+  channel_.reset();
   welcome_.reset();
-  stops_heard_ = 0;
-  context_->drain_timeout = {};  // With no proxy there is nothing to drain.
-  process_->drained();
+  answered_ = 0;
+  context_.drain_timeout = {};  // With no proxy there is nothing to drain.
+  unit_.drained();
+  open_gate();
   retry_.after(was_linked ? 50ms : 1s);
 }
 
 void Shim::complain(const std::string& problem) {
-  if (std::exchange(complaint_, problem) != problem) log::warning("{}", problem);
+  if (complaint_ != problem) log::warning("{}", problem);
+  complaint_ = problem;
 }
 
 bool Shim::on_frame(FrameKind kind, std::string_view payload) {
-  if (kind == FrameKind::host) {
-    auto order = instances::decode_order(payload);
-    if (order && host_) host_->order(std::move(*order));
-    return order && host_ != nullptr;
-  }
   const auto message = decode_from_sidecar(payload);
   if (kind != FrameKind::message || !message) return false;
   const bool is_greeting =
       std::holds_alternative<Welcome>(*message) || std::holds_alternative<Refusal>(*message);
   if (is_greeting == welcome_.has_value()) return false;
+  if (std::holds_alternative<instances::Order>(*message) && !host_) return false;
   obey(*message);
   return true;
 }
@@ -117,61 +114,71 @@ bool Shim::on_frame(FrameKind kind, std::string_view payload) {
 void Shim::obey(const SidecarMessage& message) {
   const Overloaded obey{
       [this](const Refusal& refusal) {
-        complain("the sidecar refuses this shim: " + refusal.reason);
+        complain("the sidecar refuses this shim: " + printable(refusal.reason));
         finish();
       },
       [this](const Welcome& welcome) { on_welcome(welcome); },
-      [this](const Start& start) {
-        process_->start(start.origin, [this](const Result<>& started) {
-          send(Done{started ? "" : printable(started.error().message)});
-        });
+      [this](const Order& order) {
+        if (order.want != supervise::Want::run || unit_.may_start()) unit_.order(order.want, order.by);
+        answer();
       },
-      [this](const Stop& stop) {
-        ++stops_heard_;
-        process_->stop(stop.origin);
-        send_status();
+      [this](const Restart& restart) {
+        unit_.restart(restart.reason);
+        answer();
       },
-      [this](const Restart& restart) { process_->restart(restart.reason); },
-      [this](const Signal& signal) { process_->signal(signal.number); },
-      [this](const Drained&) { process_->drained(); },
-      [this](const Note& note) { process_->lines().note(note.source, note.text); },
-      [this](const Keep& keep) { on_keep(keep); },
+      [this](const Keep& keep) {
+        checkpoint_[keep.section.name] = keep.section.text;
+        release(keep.release_upto);
+        if (keep.confirm) answer();
+      },
+      [this](const Signal& signal) { unit_.signal(signal.number); },
+      [this](const Drained&) { unit_.drained(); },
+      [this](const Note& note) {
+        unit_.lines().note(note.is_error ? logs::Source::err : logs::Source::out, note.text);
+      },
       [this](const KeepNewest& keep) { reader_->keep_only_newest(keep.bytes); },
       [this](const Farewell&) { finish(); },
+      [this](const instances::Order& order) { host_->order(order); },
   };
   std::visit(obey, message);
 }
 
 void Shim::on_welcome(const Welcome& welcome) {
+  if (welcome.release != version()) {
+    log::warning("this shim is Pillion {}, and the sidecar is {}; run the shim that it installs", version(),
+                 excerpt(welcome.release));
+  }
+  if (!complaint_.empty()) log::info("linked to the sidecar");
+  complaint_.clear();
+  failed_attempts_ = 0;
+  context_.drain_timeout = welcome.drain_timeout;
+  if (welcome.recalled) unit_.recall(*welcome.recalled);
+  open_gate();
+
   welcome_ = welcome;
   offsets_ = welcome.offsets;
   next_line_ = welcome.send_from;
-  context_->drain_timeout = welcome.drain_timeout;
   reader_->keep_only_newest(0);
-  failed_attempts_ = 0;
-  if (!std::exchange(complaint_, {}).empty()) log::info("linked to the sidecar");
   send_status();
   if (leaving_) send(Leaving{});
   if (handed_over_) send(Goodbye{});
 }
 
-void Shim::on_keep(const Keep& keep) {
-  memo_ = keep.memo;
-  release(keep.release_upto);
-  if (keep.confirm) send(Done{});
+void Shim::answer() {
+  ++answered_;
+  send_status();
 }
 
 void Shim::release(logs::LineNumber upto) {
-  released_ = std::clamp(upto, released_, std::max(released_, process_->lines().end()));
+  released_ = std::clamp(upto, released_, std::max(released_, unit_.lines().end()));
   reader_->release(released_);
 }
 
 void Shim::send_lines(std::size_t backlog_limit) {
   if (!welcome_) return;
-  logs::Lines& lines = process_->lines();
-  while (next_line_ < lines.end() && stream_->backlog() < backlog_limit) {
+  while (next_line_ < unit_.lines().end() && channel_->backlog() < backlog_limit) {
     const logs::Excerpt excerpt = reader_->read(next_line_, lines_per_frame);
-    stream_->send_lines(excerpt.first, excerpt.records);
+    channel_->send(FrameKind::lines, encode_lines(excerpt));
     next_line_ = excerpt.first + static_cast<std::uint64_t>(std::ranges::count(excerpt.records, '\n'));
     if (excerpt.records.empty()) break;
   }
@@ -179,15 +186,15 @@ void Shim::send_lines(std::size_t backlog_limit) {
 }
 
 void Shim::send_status() {
-  supervise::Status status = process_->status();
+  supervise::Status status = unit_.status();
   status.detail = printable(status.detail);
-  send(Update{std::move(status), stops_heard_});
+  send(Update{std::move(status), answered_});
 }
 
 void Shim::send(ShimMessage message) {
   if (!welcome_) return;
-  send_lines(FrameStream::longest_backlog);
-  stream_->send(FrameKind::message, encode(std::move(message)));
+  send_lines(Channel::longest_backlog);
+  channel_->send(FrameKind::message, encode(std::move(message)));
 }
 
 }  // namespace pillion::link

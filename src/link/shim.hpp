@@ -1,25 +1,23 @@
 #pragma once
 
-#include <memory>
-#include <optional>
-
-#include "instances/hosted.hpp"
-#include "link/frames.hpp"
+#include "link/channel.hpp"
 #include "link/messages.hpp"
+#include "supervise/unit.hpp"
 
 namespace pillion::link {
 
-/// The app container's end of the link. It offers its one process to whichever sidecar is listening, and
-/// keeps what the next one will need: the lines that Core lacks, and the memo. Call from the loop's thread.
+/// The app container's end of the link. It offers its one Unit to whichever sidecar is listening, and keeps
+/// what the next one will need: the lines that Core lacks, and the checkpoint. Call from the loop's thread.
 class Shim {
  public:
   /// How long an ending shim waits for its lines to reach Core.
-  static constexpr Duration hand_over_patience = 10s;
+  static constexpr Duration hand_over_timeout = 10s;
+  /// How long the command waits for a sidecar that is listening to say what it was ordered last.
+  static constexpr Duration welcome_timeout = 2s;
 
-  Shim(os::Loop& loop, const std::string& directory);
-
-  /// Begins to look for the sidecar. Both arguments outlive the Shim.
-  void serve(instances::Hosted& hosted, supervise::Context& context);
+  /// Begins to look for the sidecar, and opens the Unit's gate once that has answered or is not there.
+  /// `id` is unlike any other shim's. The Unit and the context outlive the Shim.
+  Shim(supervise::Context& context, supervise::Unit& unit, std::string id, OpenChannel connect);
 
   void announce_leaving();
 
@@ -28,11 +26,12 @@ class Shim {
 
  private:
   void connect();
+  void open_gate();
   void on_closed(const std::string& reason);
   bool on_frame(FrameKind kind, std::string_view payload);
   void obey(const SidecarMessage& message);
   void on_welcome(const Welcome& welcome);
-  void on_keep(const Keep& keep);
+  void answer();
   void release(logs::LineNumber upto);
   void send_lines(std::size_t backlog_limit);
   void send_status();
@@ -40,34 +39,33 @@ class Shim {
   void complain(const std::string& problem);
   void finish();
 
-  os::Loop& loop_;
-  std::string socket_;
+  supervise::Context& context_;
+  supervise::Unit& unit_;
   std::string id_;
-  supervise::Managed* process_ = nullptr;
+  OpenChannel connect_;
   std::unique_ptr<logs::Reader> reader_;
-  instances::Host* host_ = nullptr;
-  supervise::Context* context_ = nullptr;
+  std::unique_ptr<instances::Host> host_;  ///< Null without namespaces.
 
   // Kept from one sidecar to the next.
   Offsets offsets_;
-  std::string memo_;
+  state::Sections checkpoint_;
   logs::LineNumber released_ = 0;
   bool leaving_ = false;
   std::function<void()> handed_over_;
 
   // Of one connection.
-  std::unique_ptr<FrameStream> stream_;
+  std::unique_ptr<Channel> channel_;
   std::optional<Welcome> welcome_;
   logs::LineNumber next_line_ = 0;
-  std::uint64_t stops_heard_ = 0;
+  std::uint64_t answered_ = 0;
 
   unsigned failed_attempts_ = 0;
   std::string complaint_;
-  Subscription status_changes_;
-  Subscription new_lines_;
+  std::array<Subscription, 2> subscriptions_;
   Timer retry_;
   Timer pump_;
-  Timer give_up_;
+  Timer stop_waiting_;  ///< For the Welcome.
+  Timer give_up_;       ///< On the Farewell.
 };
 
 }  // namespace pillion::link

@@ -1,7 +1,7 @@
 #include "link/sidecar.hpp"
 
 #include <algorithm>
-#include <utility>
+#include <ranges>
 
 #include "base/log.hpp"
 #include "base/overloaded.hpp"
@@ -11,112 +11,106 @@
 
 namespace pillion::link {
 
-/// One connection.
-class Sidecar::Session {
+class Sidecar::Connection {
  public:
-  Session(Sidecar& sidecar, Fd socket)
+  Connection(Sidecar& sidecar, const OpenChannel& open)
       : sidecar_(sidecar),
-        stream_(
-            sidecar.loop_, std::move(socket),
-            {.frame = [this](FrameKind kind, std::string_view payload) { return on_frame(kind, payload); },
-             .closed = [this](const std::string& reason) { on_closed(reason); }}),
-        silence_(sidecar.loop_, [this] { stream_.close("it did not introduce itself"); }),
-        farewell_(sidecar.loop_, [this] { bid_farewell(); }) {
-    silence_.after(10s);
+        channel_(open({.frame = std::bind_front(&Connection::on_frame, this),
+                       .closed = std::bind_front(&Connection::on_closed, this)})
+                     .value()),
+        silence_(sidecar.scheduler_, [this] { channel_->close("it did not introduce itself"); }),
+        farewell_(sidecar.scheduler_, [this] { bid_farewell(); }) {
+    silence_.after(RemoteProcess::answer_timeout);
   }
-
-  bool joined() const { return joined_; }
-  bool leaving() const { return leaving_; }
 
  private:
   bool on_frame(FrameKind kind, std::string_view payload) {
     const bool greeted = process_ != nullptr;
     if (kind == FrameKind::lines) return greeted && process_->on_lines(payload);
-    if (kind == FrameKind::host) return greeted && process_->on_report(payload);
     const auto message = decode_from_shim(payload);
     if (!message || std::holds_alternative<Hello>(*message) == greeted) return false;
+    if (const auto* update = std::get_if<Update>(&*message)) return on_update(*update);
     const Overloaded handle{
-        [this](const Hello& hello) { return on_hello(hello); },
-        [this](const Update& update) { return on_update(update); },
-        [this](const Done& done) { return process_->on_done(done); },
-        [this](const Leaving&) { return leaving_ = true; },
-        [this](const Goodbye&) {
-          farewell_.soon();
-          return joined_;
-        },
+        [this](const Hello& hello) { on_hello(hello); },
+        [](const Update&) {},
+        [this](const Leaving&) { process_->on_leaving(); },
+        [this](const Goodbye&) { farewell_.soon(); },
+        [this](const instances::Report& report) { process_->on_report(report); },
     };
-    return std::visit(handle, *message);
+    std::visit(handle, *message);
+    return !greeted || has_joined_;
   }
 
-  bool on_hello(const Hello& hello) {
+  void on_hello(const Hello& hello) {
     const auto admitted = sidecar_.admit(hello);
     if (!admitted) {
       const std::string& reason = admitted.error().message;
-      if (std::exchange(sidecar_.last_refusal_, reason) != reason) log::warning("refused a shim: {}", reason);
-      stream_.send(FrameKind::message, encode(Refusal{reason}));
-      stream_.close("");
-      return true;
+      if (sidecar_.last_refusal_ != reason) log::warning("refused a shim: {}", reason);
+      sidecar_.last_refusal_ = reason;
+      channel_->send(FrameKind::message, encode(Refusal{reason}));
+      return channel_->close("");
+    }
+    if (hello.release != version()) {
+      log::warning("the shim of {} is Pillion {}, and this sidecar is {}", hello.spec.name,
+                   excerpt(hello.release), version());
     }
     process_ = *admitted;
-    process_->attach(
-        stream_, hello,
-        {.drain_timeout = sidecar_.options_.drain_timeout, .ships_lines = sidecar_.options_.ships_lines});
-    return true;
+    process_->attach(*channel_, hello, sidecar_.terms_);
   }
 
   bool on_update(const Update& update) {
     if (!process_->on_update(update)) return false;
-    if (std::exchange(joined_, true)) return true;
+    if (has_joined_) return true;
+    has_joined_ = true;
     silence_.cancel();
     log::info("{} is linked", process_->spec().name);
-    sidecar_.options_.joined(*process_);
+    sidecar_.joined_[process_->spec().name] = {
+        process_, process_->changed.subscribe([&sidecar = sidecar_] { sidecar.changed.notify(); })};
+    sidecar_.on_joined(*process_);
+    sidecar_.changed.notify();
     return true;
   }
 
   /// Asks again until the shim gives up, which is within seconds.
   void bid_farewell() {
-    if (!sidecar_.options_.settled(*process_)) return farewell_.after(10ms);
-    stream_.send(FrameKind::message, encode(Farewell{}));
+    if (!sidecar_.may_leave(*process_)) return farewell_.after(10ms);
+    channel_->send(FrameKind::message, encode(Farewell{}));
   }
 
   void on_closed(const std::string& reason) {
     if (process_) {
-      const bool orderly = leaving_ && is_over(process_->status().state);
-      if (!orderly) log::warning("lost the link to {}: {}", process_->spec().name, reason);
+      const bool is_orderly = process_->is_leaving() && is_over(process_->status().state);
+      if (!is_orderly) log::warning("lost the link to {}: {}", process_->spec().name, reason);
       process_->detach(reason);
     } else if (!reason.empty()) {
       log::warning("dropped a connection to the link: {}", reason);
     }
     Sidecar& sidecar = sidecar_;
-    RemoteProcess* left = joined_ ? process_ : nullptr;
-    sidecar.sessions_.remove_if([this](const auto& session) { return session.get() == this; });
-    if (left) sidecar.options_.left(*left);
+    RemoteProcess* left = has_joined_ ? process_ : nullptr;
+    sidecar.connections_.remove_if([this](const Connection& one) { return &one == this; });
+    if (left) sidecar.on_left(*left);
+    sidecar.check_stopped();
   }
 
   Sidecar& sidecar_;
-  FrameStream stream_;
+  std::unique_ptr<Channel> channel_;
   RemoteProcess* process_ = nullptr;
-  bool joined_ = false;
-  bool leaving_ = false;
+  bool has_joined_ = false;
   Timer silence_;
   Timer farewell_;
 };
 
-Sidecar::Sidecar(os::Loop& loop, Fd listener, logs::Hub& hub, Options options)
-    : loop_(loop),
-      hub_(hub),
-      options_(std::move(options)),
-      acceptor_(loop, std::move(listener), [this](Fd socket) { accept(std::move(socket)); }) {}
+Sidecar::Sidecar(Scheduler& scheduler, logs::Store& store, Duration drain_timeout, bool ships_lines)
+    : scheduler_(scheduler),
+      store_(store),
+      terms_{.release = std::string(version()), .drain_timeout = drain_timeout, .ships_lines = ships_lines},
+      signal_spread_(scheduler, [this] { check_stopped(); }),
+      give_up_(scheduler, [this] { check_stopped(); }) {}
 
 Sidecar::~Sidecar() = default;
 
-std::size_t Sidecar::linked() const { return std::ranges::count_if(sessions_, &Session::joined); }
-
-std::size_t Sidecar::leaving() const { return std::ranges::count_if(sessions_, &Session::leaving); }
-
-void Sidecar::accept(Fd socket) {
-  if (sessions_.size() < 2 * most_processes)
-    sessions_.push_back(std::make_unique<Session>(*this, std::move(socket)));
+void Sidecar::accept(const OpenChannel& open) {
+  if (connections_.size() < 2 * most_processes) connections_.emplace_back(*this, open);
 }
 
 Result<RemoteProcess*> Sidecar::admit(const Hello& hello) {
@@ -130,16 +124,57 @@ Result<RemoteProcess*> Sidecar::admit(const Hello& hello) {
   if (const auto valid = config::parse::process_name({.items = {spec.name}}); valid != spec.name)
     return fail("\"{}\" is not a process name", excerpt(spec.name));
   for (const auto& [name, process] : processes_) {
-    if (!process.attached()) continue;
+    if (!process.is_attached()) continue;
     if (name == spec.name) return fail("another shim has the name \"{}\"; give each its own --name", name);
-    if (!spec.namespaces.empty() && !process.spec().namespaces.empty()) {
+    if (!spec.namespaces.empty() && !process.spec().namespaces.empty())
       return fail("only one process of a sidecar may have namespaces, and {} has", name);
-    }
   }
-  if (!processes_.contains(spec.name) && processes_.size() >= most_processes) {
+  if (!processes_.contains(spec.name) && processes_.size() >= most_processes)
     return fail("a sidecar takes {} processes at most", most_processes);
+  RemoteProcess& process = processes_.try_emplace(spec.name, scheduler_, store_, hello).first->second;
+  if (!terms_.ships_lines) process.keep_no_lines();
+  if (is_frozen_) process.freeze();
+  return &process;
+}
+
+std::vector<supervise::Process*> Sidecar::processes() const {
+  std::vector<supervise::Process*> processes;
+  processes.reserve(joined_.size());
+  for (const auto& [name, joined] : joined_) processes.push_back(joined.process);
+  return processes;
+}
+
+supervise::Process* Sidecar::find(std::string_view name) const {
+  const auto found = joined_.find(name);
+  return found == joined_.end() ? nullptr : found->second.process;
+}
+
+void Sidecar::freeze() {
+  is_frozen_ = true;
+  Duration longest_stop{};
+  for (auto& [name, process] : processes_) {
+    process.freeze();
+    longest_stop = std::max(longest_stop, process.spec().stop_timeout);
   }
-  return &processes_.try_emplace(spec.name, loop_, hub_, hello).first->second;
+  // Containers that are stopped together get their signals within about a second of each other.
+  signal_spread_.after(1s);
+  give_up_.after((2 * terms_.drain_timeout) + longest_stop + 30s);
+  changed.notify();
+}
+
+void Sidecar::stop_all(std::function<void()> done) {
+  stopped_ = std::move(done);
+  check_stopped();
+}
+
+void Sidecar::kill_all(std::string_view /*reason*/) { give_up_.soon(); }
+
+void Sidecar::check_stopped() {
+  const bool waits =
+      std::ranges::any_of(processes_ | std::views::values, [this](const RemoteProcess& process) {
+        return process.is_attached() && (signal_spread_.pending() || process.is_leaving());
+      });
+  if (stopped_ && (!waits || !give_up_.pending())) std::exchange(stopped_, nullptr)();
 }
 
 }  // namespace pillion::link

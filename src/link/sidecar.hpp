@@ -2,50 +2,60 @@
 
 #include <list>
 #include <map>
-#include <memory>
 
 #include "link/remote_process.hpp"
-#include "os/socket.hpp"
 
 namespace pillion::link {
 
-/// The sidecar's end of the link. Whatever one connection sends can end that connection and nothing else.
-/// Call from the loop's thread.
-class Sidecar {
+/// The sidecar's end of the link, and the processes of the shims that have come to it. Whatever one
+/// connection sends can end that connection and nothing else. Its own shutdown stops no process: it waits for
+/// the shims that are ending too. Call from the loop's thread.
+class Sidecar final : public supervise::Workload {
  public:
-  struct Options {
-    Duration drain_timeout{};
-    bool ships_lines = false;
-    /// A shim has introduced itself. The process is the same object each time for one name.
-    std::function<void(RemoteProcess&)> joined{};
-    /// A shim that had joined is gone.
-    std::function<void(RemoteProcess&)> left{};
-    /// Whether an ending shim may go: Core has its lines, or cannot take them now.
-    std::function<bool(const RemoteProcess&)> settled{};
-  };
-
   static constexpr std::size_t most_processes = 256;
 
-  Sidecar(os::Loop& loop, Fd listener, logs::Hub& hub, Options options);
-  ~Sidecar();
+  /// With `ships_lines`, a shim keeps its lines until Core has them.
+  Sidecar(Scheduler& scheduler, logs::Store& store, Duration drain_timeout, bool ships_lines);
+  ~Sidecar() override;
 
-  /// How many shims are linked, and how many of those are shutting down.
-  std::size_t linked() const;
-  std::size_t leaving() const;
+  void accept(const OpenChannel& open);
+
+  std::vector<supervise::Process*> processes() const override;
+  supervise::Process* find(std::string_view name) const override;
+  void freeze() override;
+  bool is_frozen() const override { return is_frozen_; }
+  void stop_all(std::function<void()> done) override;
+  void kill_all(std::string_view reason) override;
+
+  /// A shim has introduced itself. The process is the same object each time for one name.
+  std::function<void(RemoteProcess&)> on_joined = [](RemoteProcess&) {};
+  /// A shim that had joined is gone.
+  std::function<void(RemoteProcess&)> on_left = [](RemoteProcess&) {};
+  /// Whether an ending shim may go: Core has its lines, or cannot take them now.
+  std::function<bool(const RemoteProcess&)> may_leave = [](const RemoteProcess&) { return true; };
 
  private:
-  class Session;
+  class Connection;
+  struct Joined {
+    RemoteProcess* process;
+    Subscription subscription;
+  };
 
-  void accept(Fd socket);
   Result<RemoteProcess*> admit(const Hello& hello);
+  void check_stopped();
 
-  os::Loop& loop_;
-  logs::Hub& hub_;
-  Options options_;
+  Scheduler& scheduler_;
+  logs::Store& store_;
+  Welcome terms_;
   std::map<std::string, RemoteProcess> processes_;
-  std::list<std::unique_ptr<Session>> sessions_;
+  std::map<std::string, Joined, std::less<>> joined_;  ///< Those that have had a status.
+  std::list<Connection> connections_;
   std::string last_refusal_;
-  os::Acceptor acceptor_;
+
+  bool is_frozen_ = false;
+  std::function<void()> stopped_;
+  Timer signal_spread_;
+  Timer give_up_;
 };
 
 }  // namespace pillion::link

@@ -35,7 +35,7 @@ void Agent::attach(supervise::Process& process, instances::Host& host) {
   const auto changed = [this] { next_turn_.soon(); };
   const unsigned usual_capacity = spec.instances == config::Instances::per_id ? 100 : 1000;
   process_ = &process;
-  run_ = process.status().run;
+  run_ = process.status().run.number;
   subscription_ = process.changed.subscribe(changed);
   ids_.emplace(scheduler_, spec, identity_.settings.capacity.value_or(usual_capacity), host, requests_,
                HeldIds::Events{changed, port_gone_});
@@ -96,8 +96,8 @@ void Agent::follow_process(Instant now) {
   const supervise::Status& status = process_->status();
   if (!ids_->previous_session().empty()) lease_.inherit({ids_->previous_session()});
   // A new run ends a drain. The first run does not: a shutdown may have asked for one before it began.
-  const bool ran_again = run_ != 0 && run_ != status.run;
-  run_ = status.run;
+  const bool ran_again = run_ != 0 && run_ != status.run.number;
+  run_ = status.run.number;
   if (ran_again) resume();
 
   // A tree on its way out still holds its ids, however long it takes.

@@ -1,29 +1,38 @@
 #pragma once
 
-#include <optional>
-#include <string>
 #include <variant>
 #include <vector>
 
-#include "config/config.hpp"
-#include "os/pid.hpp"
-#include "supervise/process.hpp"
+#include "base/result.hpp"
+#include "supervise/status.hpp"
 
 namespace pillion::supervise {
 
-/// Every decision about one process's children: a state machine with no I/O, clock or randomness.
+/// All that `reconcile` knows of a replica. In phase `idle` or `failed` its child has ended, and nothing has
+/// been decided about the next.
+struct ReplicaState : ReplicaStatus {
+  std::string key{};  ///< Empty, or for `per-id` the id.
+  bool wanted = false;
+  Instant due_at{};  ///< For its next spawn, in phase `waiting` or `backoff`.
+  unsigned automatic_restarts = 0;
+  unsigned quick_failures = 0;
+
+  // Of the latest child.
+  bool unspawnable = false;
+  bool was_ready = false;
+  bool did_its_work = false;  ///< It ended well, or went to the background. Known from phase `terminating`.
+  bool stuck = false;         ///< SIGKILL has not ended its tree.
+
+  bool has_ended() const { return phase == Phase::idle || phase == Phase::failed; }
+  bool operator==(const ReplicaState&) const = default;
+};
+
+/// The life of one replica's children, from the spawn until the tree is gone: a state machine with no I/O,
+/// clock or randomness. Whether there is to be a child is for `reconcile` to say.
 ///
-/// The caller gives each event the present Moment, then carries out `take_effects` in order, and calls
-/// `tick` at `deadline`. It answers a Spawn with `spawned` or `spawn_failed` before any other event.
+/// After each call the caller carries out `take_effects` in order, and it calls `tick` at `deadline`.
 class Lifecycle {
  public:
-  struct Moment {
-    Instant now;
-    double chance = 0;
-    logs::LineNumber next_line = 0;
-  };
-
-  struct Spawn {};
   struct CallStopHook {};
   struct Terminate {};  ///< Send the stop signal.
   struct Kill {};
@@ -36,10 +45,11 @@ class Lifecycle {
     std::string text;
     Tone tone;
   };
-  using Effect = std::variant<Spawn, CallStopHook, Terminate, Kill, Note>;
+  using Effect = std::variant<CallStopHook, Terminate, Kill, Note>;
+  using Spec = std::shared_ptr<const config::Process>;
 
   /// A child that lived this long resets the back-off.
-  static constexpr Duration stable_run = 10s;
+  static constexpr Duration stable_life = 10s;
   static constexpr Duration first_backoff = 250ms;
   static constexpr Duration longest_backoff = 30s;
   /// How long the descendants of an endless child that exited 0 have to follow it. Helpers that only wait for
@@ -48,84 +58,73 @@ class Lifecycle {
   /// How long the descendants of a child that ended by itself have before SIGKILL.
   static constexpr Duration leftover_grace = 500ms;
   /// How long a stop waits for a tree that SIGKILL does not end.
-  static constexpr Duration kill_patience = 5s;
-
+  static constexpr Duration kill_timeout = 5s;
   /// A child that is still not ready after this long has the reason noted.
   static constexpr Duration slow_start = 10s;
 
-  /// `spec` outlives the machine, and may change between events.
-  Lifecycle(const config::Process& spec, Instant now);
+  explicit Lifecycle(std::string key) { state_.key = std::move(key); }
 
-  const Status& status() const { return status_; }
+  const ReplicaState& state() const { return state_; }
+  /// The settings that the child was spawned with, by which it is stopped too.
+  const config::Process& spec() const { return *spec_; }
   std::optional<Instant> deadline() const { return deadline_; }
   std::vector<Effect> take_effects();
 
-  // Commands. A `drain` of zero skips that phase.
-  Result<> start(const Moment& at, Origin origin);
-  void stop(const Moment& at, Origin origin, Duration drain);
-  void restart(const Moment& at, std::string_view reason, Duration drain);
-  void kill(const Moment& at, std::string_view reason);
-  void drained(const Moment& at);
-  void wait_for(const Moment& at, std::string blocker);
-  void freeze();
+  // Decisions. `chance` is in [0, 1).
+  /// It has no child, and is to be spawned now. `afresh` forgets its failures.
+  void want(Instant now, bool afresh);
+  void unwant() { state_.wanted = false; }
+  void back_off(Instant now, double chance);
+  void drain(Instant now);
+  void stop(Instant now);
+  /// False if the child had ended by itself, or there is none.
+  bool kill(Instant now, std::string_view reason);
 
   // What happened.
-  void tick(const Moment& at);
-  void spawned(const Moment& at, os::Pid pid, std::uint16_t port, bool ready);
-  void loading() { status_.detail = "its program is slow to load; its disk or mount may be stuck"; }
+  void tick(Instant now);
+  void spawned(Instant now, Spec spec, os::Pid pid, std::uint16_t port);
+  void spawn_failed(Instant now, const Error& error, double chance);
+  void loading() { state_.detail = "its program is slow to load; its disk or mount may be stuck"; }
   void loaded(const Result<>& outcome, bool ready);
-  void replaced(os::Pid pid) { status_.pid = pid; }
-  void spawn_failed(const Moment& at, const Error& error);
-  void readiness(const Moment& at, const Result<>& verdict);
-  void unhealthy(const Moment& at, std::string_view reason);
+  void replaced(os::Pid pid) { state_.pid = pid; }
+  void readiness(Instant now, const Result<>& result);
+  void unhealthy(Instant now, std::string_view reason);
   void stop_hook_failed(std::string_view reason);
-  void exited(const Moment& at, os::ExitStatus exit);
-  void gone(const Moment& at);
+  void exited(Instant now, os::ExitStatus exit);
+  void gone(Instant now);
 
  private:
-  /// What follows once the child's tree is gone.
-  enum class Then { restart_policy, restart, stop };
   /// How far the end of a tree has come.
   enum class Step { none, asked, watching_leftovers, clearing_leftovers, killed };
   enum class Fault { none, timeout, unhealthy, forced, detached };
 
-  void begin_run(const Moment& at);
-  void spawn_unless_blocked(const Moment& at);
-  void wind_down(const Moment& at, Duration drain);
-  void ask_to_end(const Moment& at);
-  void clear_leftovers(const Moment& at);
-  void force(const Moment& at);
-  void escalate(const Moment& at);
-  void apply_policy(const Moment& at, bool succeeded);
-  /// Says so when `max_restarts` is all that forbids it.
-  bool may_restart(bool succeeded);
-  Duration next_backoff(const Moment& at);
-  void enter(const Moment& at, Phase phase, std::optional<Duration> limit = {});
+  /// All that is begun afresh with each child.
+  struct ChildLife {
+    Step step = Step::none;
+    Fault fault = Fault::none;  ///< The first one stays the cause.
+    bool asked = false;         ///< Pillion asked it to end before it did.
+    bool unwanted = false;      ///< A stop or a restart came, if only after its end.
+    bool told_unready = false;
+    std::optional<os::ExitStatus> exit;
+    Duration lived{};
+  };
+
+  void ask_to_end(Instant now);
+  void clear_leftovers(Instant now);
+  void force(Instant now);
+  void escalate(Instant now);
+  bool succeeded() const;
+  void enter(Instant now, Phase phase, std::optional<Duration> limit = {});
   void blame(Fault fault);
   void note(Tone tone, std::string text);
 
-  const config::Process& spec_;
-  Status status_;
+  Spec spec_;
+  ReplicaState state_;
+  ChildLife child_;
   std::optional<Instant> deadline_;
   std::vector<Effect> effects_;
-  std::string blocker_;
-  bool frozen_ = false;
-
-  // Of the run.
-  Then then_ = Then::restart_policy;
-  bool first_spawn_ = false;
-  unsigned automatic_restarts_ = 0;
-  unsigned quick_failures_ = 0;
   unsigned shortages_ = 0;   ///< Spawns in a row that Pillion had no means for.
   std::string spawn_error_;  ///< The latest, so that a repeated one is told once.
-
-  // Of the child.
-  Step step_ = Step::none;
-  bool asked_ = false;  ///< Pillion asked it to end before it did.
-  bool told_unready_ = false;
-  Fault fault_ = Fault::none;  ///< The first one stays the cause.
-  std::optional<os::ExitStatus> exit_;
-  Duration lived_{};
 };
 
 }  // namespace pillion::supervise

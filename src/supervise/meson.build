@@ -1,3 +1,5 @@
+supervise_deps = [config_dep, http_client_dep, state_dep]
+
 supervise_dep = declare_dependency(
   link_with: static_library(
     'supervise',
@@ -6,13 +8,17 @@ supervise_dep = declare_dependency(
     'command_call.cpp',
     'lifecycle.cpp',
     'prober.cpp',
-    'process.cpp',
-    'service.cpp',
+    'reconcile.cpp',
+    'replica.cpp',
     'start_order.cpp',
+    'status.cpp',
     'system_child.cpp',
     'system_launcher.cpp',
-    dependencies: [config_dep, http_client_dep],
+    'table.cpp',
+    'unit.cpp',
+    'unit_actions.cpp',
+    dependencies: supervise_deps,
     override_options: for_size,
   ),
-  dependencies: [config_dep, http_client_dep],
+  dependencies: supervise_deps,
 )

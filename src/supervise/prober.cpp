@@ -13,13 +13,13 @@ constexpr Duration shortage_pause = 100ms;
 
 Prober::Prober(Context& context, config::Probe probe, Purpose purpose, const config::Process& spec,
                const Instance& instance, std::function<Result<>()> guard,
-               std::function<void(const Result<>&)> verdict)
+               std::function<void(const Result<>&)> report)
     : context_(context),
       probe_(std::move(probe)),
       spec_(spec),
       instance_(instance),
       guard_(std::move(guard)),
-      verdict_(std::move(verdict)),
+      report_(std::move(report)),
       passing_(purpose == Purpose::liveness),
       failing_since_(context.scheduler.now()),
       next_(context.scheduler, [this] { check(); }) {
@@ -57,7 +57,7 @@ void Prober::checked(const Result<>& result) {
   const Duration eager = std::max<Duration>((now - failing_since_) / 10, 2ms);
   next_.after(passing_ ? probe_.interval : std::min(eager, probe_.interval));
 
-  std::function{verdict_}(passing_ ? Result<>() : result);  // A copy, which outlives this.
+  std::function{report_}(passing_ ? Result<>() : result);  // A copy, which outlives this.
 }
 
 }  // namespace pillion::supervise

@@ -3,11 +3,11 @@
 #include <functional>
 #include <memory>
 
-#include "supervise/managed.hpp"
+#include "supervise/context.hpp"
 
 namespace pillion::supervise {
 
-/// Repeats one probe's check on one child, and gives its verdict after each.
+/// Repeats one probe's check on one child, and reports after each whether it counts as passing.
 class Prober {
  public:
   enum class Purpose {
@@ -15,12 +15,12 @@ class Prober {
     liveness,   ///< Assumed passing at first.
   };
 
-  /// `spec` and `instance` outlive the Prober. `verdict` may destroy it. A check is made only if `guard`
+  /// `spec` and `instance` outlive the Prober. `report` may destroy it. A check is made only if `guard`
   /// passes before it, and passes only if `guard` does after it. One that Pillion could not make counts for
   /// nothing.
   Prober(Context& context, config::Probe probe, Purpose purpose, const config::Process& spec,
          const Instance& instance, std::function<Result<>()> guard,
-         std::function<void(const Result<>&)> verdict);
+         std::function<void(const Result<>&)> report);
 
  private:
   void check();
@@ -32,7 +32,7 @@ class Prober {
   const config::Process& spec_;
   const Instance& instance_;
   std::function<Result<>()> guard_;
-  std::function<void(const Result<>&)> verdict_;
+  std::function<void(const Result<>&)> report_;
   bool passing_;
   unsigned failures_ = 0;
   Instant failing_since_;

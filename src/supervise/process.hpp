@@ -1,100 +1,36 @@
 #pragma once
 
-#include <cstdint>
 #include <functional>
-#include <optional>
-#include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/observers.hpp"
 #include "base/result.hpp"
-#include "base/time.hpp"
-#include "config/config.hpp"
-#include "logs/lines.hpp"
-#include "os/pid.hpp"
+#include "state/checkpoint.hpp"
+#include "supervise/status.hpp"
 
 namespace pillion::supervise {
 
-/// Core's four words.
-enum class State { idle, running, stopping, failed };
-
-/// What a process is doing, in more detail than its State.
-enum class Phase {
-  idle,
-  failed,
-  waiting,      ///< Running: for the processes in `after`.
-  alive,        ///< Running: it has a child, ready or not.
-  backoff,      ///< Running: between two children.
-  draining,     ///< The child still serves while Pinboard's requests finish.
-  terminating,  ///< The child's tree is on its way out.
-};
-
-/// Who asked for a start or a stop.
-enum class Origin {
-  pillion,  ///< Its own start-up, a reload or its shutdown.
-  core,
-  cli,
-};
-
-struct Status {
-  /// While draining or terminating it is `running` if a restart follows, and otherwise `stopping`.
-  State state = State::idle;
-  Phase phase = Phase::idle;
-  bool ready = false;  ///< The child lives and has passed its readiness check. Stays so while draining.
-
-  /// How many runs have begun. A run lasts from a start until idle or failed, through its restarts.
-  /// A start whose spawn fails counts too.
-  std::uint64_t run = 0;
-  logs::LineNumber first_line = 0;  ///< Of the latest run.
-  Origin started_by = Origin::pillion;
-  std::optional<Origin> stopped_by{};  ///< Who asked the latest run to stop, if anybody did.
-
-  /// How many children have been spawned. When it changes, what the last one held in memory is gone.
-  std::uint64_t child = 0;
-  std::optional<os::Pid> pid{};  ///< Set until the child's whole tree is gone.
-  std::uint16_t port = 0;        ///< The child's `$PORT`, or 0.
-  std::uint64_t restarts = 0;    ///< Since Pillion started.
-  unsigned crashes = 0;  ///< How many of the run's latest children have failed, none of them after long.
-
-  Instant since{};  ///< When the child was spawned, or with no child, when the phase began.
-  std::optional<Instant> retry_at{};
-  /// How the latest child ended, as a shell reports it; 124 timed out, 126 and 127 could not be run.
-  std::optional<int> exit_code{};
-  int exit_signal = 0;   ///< The signal that killed it, or 0.
-  std::string detail{};  ///< For people: "exited with status 3 after 2s", "waiting for db".
-
-  /// How many stops this Pillion's CLI has asked for, so that a repeated one is news too.
-  std::uint64_t cli_stops = 0;
-
-  void note_stop(Origin origin) {
-    stopped_by = origin;
-    if (origin == Origin::cli) ++cli_stops;
-  }
-
-  bool operator==(const Status&) const = default;
-};
-
-/// A process as Core, Pinboard and the control socket see it, wherever its children really run.
+/// A process as Core, Pinboard and the control socket see it: a Unit here, or one at a shim.
 /// Call from the loop's thread.
 class Process {
  public:
-  using Started = std::function<void(const Result<>&)>;
-
   virtual ~Process() = default;
 
   virtual const config::Process& spec() const = 0;
   virtual const Status& status() const = 0;
   virtual logs::Lines& lines() = 0;
+  virtual state::Checkpoint& checkpoint() = 0;
 
-  /// Begins a run. `started` is called once, perhaps before this returns, with `status` up to date.
-  /// It succeeds if a child was spawned, the run waits on `after`, or a run was under way already.
-  /// It fails if the spawn failed, the process is stopping, or Pillion is shutting down.
-  virtual void start(Origin origin, Started started) = 0;
+  /// Fails, with the reason, if an order to run would come to nothing.
+  virtual Result<> may_start() const = 0;
 
-  /// Ends the run. Before this returns the state is `stopping`, unless it is already `idle` or `failed`.
-  virtual void stop(Origin origin) = 0;
+  /// Writes the intent, with the next serial; `status` shows it on return, and a stop as `stopping`.
+  /// Order a run only if `may_start`. It is answered when `Run::serial` reaches that serial: at once by a
+  /// run that goes on, or else by a new one. If it is dropped, as by a shutdown, `awaits_start` ends.
+  virtual void order(Want want, Origin by) = 0;
 
-  /// Replaces the child gracefully, within the same run. Does nothing unless the state is `running`.
+  /// Replaces the children gracefully, within the same run. Does nothing unless the state is `running`.
   virtual void restart(std::string_view reason) = 0;
 
   virtual void signal(int number) = 0;
@@ -102,17 +38,31 @@ class Process {
   /// Ends the `draining` phase: no request is left. It also ends by itself, after the drain timeout.
   virtual void drained() = 0;
 
-  /// `status` changed. An observer may call back in; the call is then handled after the others heard.
+  /// `status` or `spec` changed. What an observer orders is carried out after the others have heard.
   Observers changed;
 };
 
-std::string_view name_of(State state);
-std::string_view name_of(Phase phase);
-std::string_view name_of(Origin origin);
+/// The processes of one Pillion: a Table of its own, or those of the shims that are linked to it.
+class Workload {
+ public:
+  virtual ~Workload() = default;
 
-/// Core's word, or for people a truer one where that is `running` and no child is.
-std::string_view word_for(const Status& status);
+  /// A reload may remove a process, so keep its name, not its address.
+  virtual std::vector<Process*> processes() const = 0;
+  virtual Process* find(std::string_view name) const = 0;
+  /// A reload has removed it, and it is still stopping.
+  virtual bool is_being_removed(std::string_view /*name*/) const { return false; }
 
-inline bool is_over(State state) { return state == State::idle || state == State::failed; }
+  /// A shutdown has begun: from now on nothing starts or restarts.
+  virtual void freeze() = 0;
+  virtual bool is_frozen() const = 0;
+  /// `done` is called once nothing is left to wait for, perhaps before this returns.
+  virtual void stop_all(std::function<void()> done) = 0;
+  /// Cuts `stop_all` short.
+  virtual void kill_all(std::string_view reason) = 0;
+
+  /// A process changed, came or went, or all were frozen.
+  Observers changed;
+};
 
 }  // namespace pillion::supervise

@@ -9,7 +9,8 @@ namespace pillion::supervise {
 std::string obstacle_of(const Process* process) {
   if (!process) return "not started";
   const Status& status = process->status();
-  const bool is_job = process->spec().type == config::ProcessType::progressive;
+  if (status.awaits_start()) return "not started";
+  const bool is_job = process->spec().is_job();
   switch (status.state) {
     case State::failed:
     case State::stopping: return std::string(name_of(status.state));
@@ -17,36 +18,44 @@ std::string obstacle_of(const Process* process) {
       if (is_job) return "not finished";
       return status.ready && status.phase == Phase::alive ? "" : "not ready";
     case State::idle:
-      if (status.run == 0) return "not started";
-      return is_job && !status.stopped_by ? "" : "stopped";
+      if (status.run.number == 0) return "not started";
+      return is_job && !status.run.stopped_by ? "" : "stopped";
   }
   std::unreachable();
 }
 
 StartOrder::StartOrder(Scheduler& scheduler) : settle_(scheduler, [this] { settle(); }) {}
 
-void StartOrder::set(Managed& process, std::vector<std::string> after) {
-  const std::string name = process.spec().name;
+void StartOrder::set(Unit& unit) {
+  const std::string& name = unit.latest_spec().name;
   Node& node = nodes_[name];
+  node.unit = &unit;
   unlink(name, node);
-  node.process = &process;
-  node.after = std::move(after);
+  node.after = unit.latest_spec().after;
   for (const std::string& earlier : node.after) nodes_[earlier].dependents.insert(name);
-  node.subscription = process.changed.subscribe([this, name] { touch(name); });
+  node.subscription = unit.changed.subscribe([this, name] { touch(name); });
   update_blocker(node);
   touch(name);
 }
 
 void StartOrder::remove(const std::string& name) {
   Node& node = nodes_.at(name);
-  node.process = nullptr;
+  node.unit = nullptr;
   node.subscription.reset();
-  if (!stopped_) unlink(name, node);
-  touch(name);
+  unlink(name, node);
+  update_dependents(node);
+  erase_if_unused(name);
 }
 
 void StartOrder::unlink(const std::string& name, Node& node) {
-  for (const std::string& earlier : std::exchange(node.after, {})) nodes_[earlier].dependents.erase(name);
+  for (const std::string& earlier : std::exchange(node.after, {})) {
+    nodes_[earlier].dependents.erase(name);
+    erase_if_unused(earlier);
+  }
+}
+
+void StartOrder::erase_if_unused(const std::string& name) {
+  if (!nodes_.at(name).unit && nodes_.at(name).dependents.empty()) nodes_.erase(name);
 }
 
 void StartOrder::stop_all(std::function<void()> done) {
@@ -64,7 +73,7 @@ void StartOrder::touch(const std::string& name) {
   Node& node = nodes_.at(name);
   if (node.obstacle.empty()) update_dependents(node);
   if (node.dependents.empty() && !stopped_) {
-    node.obstacle = obstacle_of(node.process);
+    node.obstacle = obstacle_of(node.unit);
     return;
   }
   touched_.push_back(name);
@@ -74,43 +83,39 @@ void StartOrder::touch(const std::string& name) {
 void StartOrder::settle() {
   while (!touched_.empty()) {
     for (const std::string& name : std::exchange(touched_, {})) {
-      Node& node = nodes_.at(name);
-      if (stopped_) {
-        continue_stop(node);
-      } else {
-        update_dependents(node);
-      }
+      if (!nodes_.contains(name)) continue;
+      stopped_ ? continue_stop(nodes_.at(name)) : update_dependents(nodes_.at(name));
     }
   }
   if (stopped_ && unfinished_ == 0) std::exchange(stopped_, nullptr)();
 }
 
 void StartOrder::update_dependents(Node& node) {
-  std::string obstacle = obstacle_of(node.process);
+  std::string obstacle = obstacle_of(node.unit);
   if (obstacle == node.obstacle) return;
   node.obstacle = std::move(obstacle);
   for (const std::string& name : node.dependents) update_blocker(nodes_.at(name));
 }
 
 void StartOrder::update_blocker(const Node& node) {
-  if (!node.process) return;
+  if (!node.unit) return;
   for (const std::string& name : node.after) {
     const std::string& obstacle = nodes_.at(name).obstacle;
     if (obstacle.empty()) continue;
     const std::string blocker = format("waiting for {} ({})", name, obstacle);
-    const Status& status = node.process->status();
+    const Status& status = node.unit->status();
     if (obstacle == name_of(State::failed) && status.phase == Phase::waiting && status.detail != blocker) {
-      log::warning("{} is {}, until `pillion start {}` succeeds", node.process->spec().name, blocker, name);
+      log::warning("{} is {}, until `pillion start {}` succeeds", node.unit->spec().name, blocker, name);
     }
-    return node.process->wait_for(blocker);
+    return node.unit->wait_for(blocker);
   }
-  node.process->wait_for("");
+  node.unit->wait_for("");
 }
 
 void StartOrder::continue_stop(Node& node) {
   if (node.finished || node.dependents_left > 0) return;
-  if (node.process && node.process->status().state == State::running) node.process->stop(Origin::pillion);
-  if (node.process && !is_over(node.process->status().state)) return;
+  if (node.unit && node.unit->gate() != Gate::closed) node.unit->set_gate(Gate::closed);
+  if (node.unit && node.unit->status().run.is_under_way()) return;
   node.finished = true;
   --unfinished_;
   for (const std::string& name : std::set(node.after.begin(), node.after.end())) {

@@ -1,12 +1,9 @@
 #pragma once
 
-#include <functional>
 #include <map>
 #include <set>
-#include <string>
-#include <vector>
 
-#include "supervise/managed.hpp"
+#include "supervise/unit.hpp"
 
 namespace pillion::supervise {
 
@@ -19,16 +16,17 @@ class StartOrder {
  public:
   explicit StartOrder(Scheduler& scheduler);
 
-  /// Adds a process, or gives one a new list. A name that is not added yet counts as not ready.
-  void set(Managed& process, std::vector<std::string> after);
+  /// Adds a Unit, or follows its latest settings. A name that is not added yet counts as not ready.
+  void set(Unit& unit);
+  /// Not during `stop_all`.
   void remove(const std::string& name);
 
-  /// Stops each process once all that come after it are over, then calls `done`.
+  /// Closes the gate of each Unit once all that come after it are over, then calls `done`.
   void stop_all(std::function<void()> done);
 
  private:
   struct Node {
-    Managed* process = nullptr;
+    Unit* unit = nullptr;
     Subscription subscription;
     std::vector<std::string> after;
     std::set<std::string> dependents;
@@ -43,6 +41,7 @@ class StartOrder {
   void update_blocker(const Node& node);
   void continue_stop(Node& node);
   void unlink(const std::string& name, Node& node);
+  void erase_if_unused(const std::string& name);
 
   std::map<std::string, Node> nodes_;
   std::vector<std::string> touched_;

@@ -46,7 +46,7 @@ def test_a_deleted_state_directory_is_made_again(work: Workspace, sandbox: Sandb
     remove(work.dir / "state")
     pillion.prints(REPAIRED)
     until(lambda: "web" in json.loads(work.read("state/state.json") or "{}").get("processes", {}), "memos")
-    assert work.read("state/format") == "1\n"
+    assert work.read("state/format") == "2\n"
     assert work.process("web")["pid"] == pid
     work.write("go", "")
     follower.prints("after")

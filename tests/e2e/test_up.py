@@ -252,7 +252,7 @@ def test_a_second_up_refuses_and_a_second_run_goes_on_without_core(work: Workspa
 
 
 def test_a_state_directory_of_a_newer_format_is_refused_and_untouched(work: Workspace) -> None:
-    work.write("state/format", "2\n")
+    work.write("state/format", "3\n")
     for command in "run --state-dir state -- true", "logs --state-dir state":
         refused = work.run(*command.split())
         assert refused.returncode != 0 and "newer Pillion" in refused.stderr

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "app/shutdown.hpp"
+#include "core/client.hpp"
+#include "link/shim.hpp"
+#include "link/sidecar.hpp"
+#include "state/checkpoint_file.hpp"
+#include "supervise/table.hpp"
+
+/// How the parts are connected, and in what order they shut down. None of it does I/O, so the simulation
+/// uses it too. A part that is switched off is null.
+namespace pillion::app {
+
+using Steps = std::vector<Shutdown::Step>;
+
+/// Core's client has each process from before its first run until Core has its end.
+void report_to_core(supervise::Table& table, core::Client& core);
+void report_to_core(link::Sidecar& sidecar, core::Client& core);
+
+/// After the first `Table::apply`: finishes with the processes that an earlier Pillion had and this has not.
+void settle_removed(supervise::Table& table, state::CheckpointFile& checkpoints, bool has_core);
+
+Steps steps_to_stop(supervise::Table& table, core::Client* core);
+Steps steps_to_stop(link::Sidecar& sidecar, core::Client* core);
+
+Steps steps_to_stop(supervise::Table& table, link::Shim& shim);
+
+/// After those: what is left is written down.
+Steps steps_to_save(state::CheckpointFile* checkpoints, logs::Store& store);
+
+}  // namespace pillion::app

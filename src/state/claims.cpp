@@ -1,0 +1,96 @@
+#include "state/claims.hpp"
+
+#include "base/file.hpp"
+#include "base/log.hpp"
+#include "os/lock.hpp"
+#include "state/places.hpp"
+
+namespace pillion::state {
+namespace {
+
+Result<> claim_state_dir(config::Config& config, bool must_run, Claims& claims) {
+  if (config.state_dir.empty()) return {};
+  auto name = os::lock_path(config.state_dir);
+  auto opened = !name && name.error().code == EWOULDBLOCK
+                    ? std::unexpected(Directory::taken(config.state_dir))
+                    : Directory::open(config.state_dir);
+  if (opened) {
+    claims.state_dir = std::make_shared<Directory>(std::move(*opened));
+    if (name) claims.state_name = std::move(*name);
+    return {};
+  }
+  const Error& error = opened.error();
+  const bool taken = error.code == EWOULDBLOCK;
+  if (taken && !must_run) {
+    return fail("{}; if that is another project, give this one its own --worker-name or --state-dir",
+                error.message);
+  }
+  if (!taken && (!config.state_dir_is_default || error.code == ENOTSUP)) {
+    return std::unexpected(error);
+  }
+  log::warning("{}; going on without it{}", error.message, taken && config.core ? " and without Core" : "");
+  if (taken) config.core.reset();
+  if (parent_directory(config.socket) == config.state_dir) config.socket.clear();
+  config.state_dir.clear();
+  return {};
+}
+
+Result<> name_lock(config::Config& config, bool /*must_run*/, Claims& claims) {
+  if (claims.state_dir) {
+    claims.lock_name = claims.state_dir->lock_name();
+    claims.earlier_lock_name = claims.state_dir->earlier_lock_name();
+  } else if (!config.file.empty()) {
+    // Such a lock reaches only this network namespace.
+    const std::string name = format("{} {}", config.file, file_identity("/proc/self/ns/net"));
+    auto lock = os::lock_name(name);
+    if (!lock) return {};
+    claims.project = std::move(*lock);
+    claims.lock_name = name;
+  }
+  return {};
+}
+
+Result<> claim_worker_name(config::Config& config, bool must_run, Claims& claims) {
+  if (!config.core) return {};
+  const config::Core& core = *config.core;
+  auto lock = os::lock_name(format("{}{} {}", core.url.origin(), core.url.target_with(""), core.worker_name));
+  if (lock) claims.worker_name = std::move(*lock);
+  if (lock || lock.error().code != EWOULDBLOCK) return {};
+
+  const std::string clash = format(
+      "another Pillion on this host is the worker \"{}\" at {}, and the two would take each other's commands",
+      core.worker_name, core.url.text());
+  if (!must_run) return fail("{}; give this one another --worker-name", clash);
+  log::warning("{}; running without Core (--worker-name tells them apart)", clash);
+  config.core.reset();
+  return {};
+}
+
+Result<> claim_socket(config::Config& config, bool must_run, Claims& claims) {
+  if (config.socket.empty()) return {};
+  auto listener = open_control_socket(config.socket);
+  if (listener) {
+    claims.socket = std::move(*listener);
+    // Only a convenience, so a failure is passed over.
+    if (!config.signpost.empty() && !put_up_signpost(config.signpost, config.socket)) config.signpost.clear();
+    return {};
+  }
+  const std::string problem = "cannot open the control socket: " + listener.error().message;
+  if (!must_run && listener.error().code != ENOSPC) return fail("{}", problem);
+  log::warning("{}; going on without it", problem);
+  config.socket.clear();
+  return {};
+}
+
+}  // namespace
+
+Result<Claims> claim(config::Config& config, bool must_run) {
+  Claims claims;
+  for (const auto step : {claim_state_dir, name_lock, claim_worker_name, claim_socket}) {
+    if (const auto claimed = step(config, must_run, claims); !claimed)
+      return std::unexpected(claimed.error());
+  }
+  return claims;
+}
+
+}  // namespace pillion::state

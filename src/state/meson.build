@@ -1,0 +1,15 @@
+state_dep = declare_dependency(
+  link_with: static_library(
+    'state',
+    'checkpoint_file.cpp',
+    'claims.cpp',
+    'directory.cpp',
+    'move.cpp',
+    'places.cpp',
+    'snapshot.cpp',
+    'upkeep.cpp',
+    dependencies: [config_dep, os_dep],
+    override_options: for_size,
+  ),
+  dependencies: [config_dep, os_dep],
+)

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+
+#include "base/names.hpp"
+
+namespace pillion::supervise {
+
+/// Who gave an order.
+enum class Origin {
+  pillion,  ///< Its settings, a reload or its shutdown.
+  core,
+  cli,
+};
+constexpr auto names_of(Origin) { return names("pillion", "core", "cli"); }
+
+enum class Want {
+  nothing,  ///< No order stands: there has been none, or the run that it asked for has ended by itself.
+  run,
+  stop,
+};
+constexpr auto names_of(Want) { return names("nothing", "run", "stop"); }
+
+/// What a process is meant to be doing. Whoever wants something of a process writes this through
+/// `Process::order`, and the latest order wins. A shutdown leaves it as it is.
+struct Intent {
+  Want want = Want::nothing;
+  Origin by = Origin::pillion;
+  std::uint64_t serial = 0;      ///< Each order raises it by one, even one that repeats the last.
+  std::uint64_t generation = 0;  ///< A restart raises it, and children of an earlier one are replaced.
+  bool recalled = false;         ///< It was given to an earlier Pillion, so nobody waits for an answer.
+
+  bool operator==(const Intent&) const = default;
+};
+
+void fields(auto& io, Intent& intent) {
+  io("want", intent.want)("by", intent.by)("serial", intent.serial)("generation", intent.generation);
+  io("recalled", intent.recalled);
+}
+
+/// The section "intent" of a Checkpoint.
+struct SavedIntent {
+  Want want = Want::nothing;
+  Origin by = Origin::pillion;
+  bool failed = false;  ///< Its latest run failed, or would be cut short if Pillion died now.
+
+  bool operator==(const SavedIntent&) const = default;
+};
+
+void fields(auto& io, SavedIntent& saved) { io("want", saved.want)("by", saved.by)("failed", saved.failed); }
+
+}  // namespace pillion::supervise

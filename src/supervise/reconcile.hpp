@@ -1,0 +1,70 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "supervise/lifecycle.hpp"
+
+namespace pillion::supervise {
+
+/// What a Unit's owner allows, whatever its intent.
+enum class Gate {
+  held,    ///< No run begins yet. An order to run waits.
+  open,    ///< It follows its intent.
+  frozen,  ///< Nothing starts or restarts, and an order to run is dropped.
+  closed,  ///< As frozen, and its run is stopped.
+};
+
+/// All that is to be, and all that is, for one Unit.
+struct Situation {
+  const config::Process& spec;  ///< As configured last.
+  const Intent& intent;
+  const Run& run;
+  std::span<const ReplicaState* const> replicas;
+  Gate gate = Gate::open;
+  bool is_per_id = false;   ///< Its replicas are wanted one by one, each for one child.
+  bool is_blocked = false;  ///< By the processes in `after`.
+  bool is_saving = false;   ///< Its checkpoint is on its way to the disk.
+  bool drains = false;      ///< Requests would be cut if its children were stopped now.
+  Instant drain_until{};
+  Instant now{};
+};
+
+struct Action {
+  enum class Kind {
+    // For the order.
+    begin_run,
+    join_run,    ///< The run under way answers the order to run.
+    drop_start,  ///< Nothing will.
+    mark_stopped,
+    // For the run: it enters that stage, or ends as `replica` did.
+    serve,
+    drain,
+    clear,
+    end_run,
+    // For `replica`.
+    spawn,
+    back_off,
+    stop,
+    release,  ///< Its one child has ended, so it is wanted no more.
+  };
+  Kind kind;
+  const ReplicaState* replica = nullptr;
+};
+
+struct Plan {
+  std::vector<Action> actions{};
+  std::optional<Instant> again_at{};
+};
+
+/// Decides what brings a Unit one step nearer to its intent. It is pure. The caller carries out the actions
+/// and asks again until there are none, and then after any change or at `again_at`.
+Plan reconcile(const Situation& is);
+
+/// Whether the run under way will end with its present children.
+bool is_ending(const Situation& is);
+
+/// Whether the restart policy asks for another child after this replica's, `max_restarts` apart.
+bool policy_restarts(const config::Process& spec, const ReplicaState& replica);
+
+}  // namespace pillion::supervise

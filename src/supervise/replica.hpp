@@ -1,0 +1,63 @@
+#pragma once
+
+#include "supervise/lifecycle.hpp"
+#include "supervise/prober.hpp"
+
+namespace pillion::supervise {
+
+/// One place for a child in a Unit. It feeds a Lifecycle the events of the child, its probes and its stop
+/// hook, and carries out the effects.
+///
+/// A child is ready once its `ready` probe passes; without one, once its port accepts if it has namespaces,
+/// and otherwise at once. With namespaces and no port it gets a free one.
+class Replica {
+ public:
+  using Event = std::function<void(Lifecycle&, Instant now)>;
+
+  /// `changed` says when `state` did, unless by a call of the owner's. It must not destroy the Replica.
+  Replica(Context& context, logs::Output& output, std::string name, std::string key, Instance instance,
+          std::function<void()> changed);
+
+  const ReplicaState& state() const { return lifecycle_.state(); }
+
+  void spawn(const Lifecycle::Spec& spec);
+
+  /// Tells the Lifecycle a decision.
+  void decide(const Event& decision);
+
+  void signal(int number) {
+    if (child_) child_->signal(number);
+  }
+
+  /// Adds a line of Pillion's own to the output. Trouble that `is_final` is an error, not a warning.
+  void tell(Lifecycle::Tone tone, const std::string& text, bool is_final = false);
+
+ private:
+  void handle(const Event& event);
+  void carry_out_effects();
+  Result<std::unique_ptr<Child>> launch(const config::Process& spec);
+  void call_stop_hook();
+  void on_notified();
+  void adjust_probes();
+  std::optional<config::Probe> readiness_probe() const;
+  Result<> check_own_port() { return child_->check_port({"localhost", instance_.port}); }
+  Result<> check_port_for(const config::Action& action);
+  Result<> check_port_for_readiness(const config::Probe& probe);
+  const config::Process& spec() const { return lifecycle_.spec(); }
+
+  Context& context_;
+  logs::Output& output_;
+  Instance instance_;
+  std::string name_;
+  std::function<void()> changed_;
+  Lifecycle lifecycle_;
+  Timer timer_;
+  FreePort port_;
+  std::unique_ptr<Child> child_;
+  bool tree_is_gone_ = false;
+  std::unique_ptr<Call> stop_hook_;
+  std::unique_ptr<Prober> ready_;
+  std::unique_ptr<Prober> live_;
+};
+
+}  // namespace pillion::supervise

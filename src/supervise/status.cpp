@@ -1,0 +1,33 @@
+#include "supervise/status.hpp"
+
+namespace pillion::supervise {
+
+std::string_view word_for(const Status& status) {
+  if (status.phase == Phase::waiting) return "waiting";
+  if (status.phase == Phase::backoff) return status.crashes > 0 ? "crashing" : "restarting";
+  return name_of(status.state);
+}
+
+Intent intent_after(const Status& status, Want want, Origin by) {
+  const Intent& last = status.intent;
+  const bool changes_nothing = want == Want::stop || (status.state == State::running && !status.ending);
+  const bool repeats_core = last.by == Origin::core && last.want == want && changes_nothing;
+  return {want, repeats_core ? Origin::core : by, last.serial + 1, last.generation};
+}
+
+SavedIntent intent_to_save(const config::Process& spec, const Status& status, bool clean_exit) {
+  const Intent& intent = status.intent;
+  const bool is_job_at_risk =
+      spec.is_job() && (status.run.is_under_way() || (status.awaits_start() && intent.by == Origin::core));
+  SavedIntent saved{.failed =
+                        status.state == State::failed || status.state == State::running || is_job_at_risk};
+
+  const bool lasts = intent.by == Origin::core || (intent.by == Origin::cli && !clean_exit);
+  if (lasts && (intent.want == Want::stop || (intent.want == Want::run && !spec.is_job()))) {
+    saved.want = intent.want;
+    saved.by = intent.by;
+  }
+  return saved;
+}
+
+}  // namespace pillion::supervise

@@ -1,0 +1,108 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/time.hpp"
+#include "config/config.hpp"
+#include "logs/lines.hpp"
+#include "os/pid.hpp"
+#include "supervise/intent.hpp"
+
+namespace pillion::supervise {
+
+/// Core's four words.
+enum class State { idle, running, stopping, failed };
+constexpr auto names_of(State) { return names("idle", "running", "stopping", "failed"); }
+
+inline bool is_over(State state) { return state == State::idle || state == State::failed; }
+
+/// What a process or a replica is doing, in more detail than a State.
+enum class Phase {
+  idle,
+  failed,
+  waiting,      ///< To be spawned: for the processes in `after`, or for the means.
+  alive,        ///< It has a child, ready or not.
+  backoff,      ///< Between two children.
+  draining,     ///< The child still serves while Pinboard's requests finish.
+  terminating,  ///< The child's tree is on its way out.
+};
+constexpr auto names_of(Phase) {
+  return names("idle", "failed", "waiting", "alive", "backoff", "draining", "terminating");
+}
+
+/// A run lasts from a start until idle or failed, through all its restarts.
+struct Run {
+  enum class Stage {
+    over,
+    waiting,   ///< For the processes in `after`.
+    serving,   ///< Each replica that is wanted is kept going.
+    draining,  ///< The run or its children are to end, once Pinboard's requests have.
+    clearing,  ///< Every child is being stopped.
+  };
+
+  Stage stage = Stage::over;
+  std::uint64_t number = 0;      ///< From 1. A start whose spawn fails counts too.
+  std::uint64_t serial = 0;      ///< Of the latest order to run that it answers.
+  std::uint64_t generation = 0;  ///< Of its children.
+  logs::LineNumber first_line = 0;
+  Origin started_by = Origin::pillion;
+  std::optional<Origin> stopped_by{};
+  bool unattended = false;        ///< Nobody waits to hear of a failed spawn, so Pillion tries again itself.
+  bool spawned = false;           ///< It has had a child.
+  bool ended_with_child = false;  ///< It is over, and had a child to the last.
+
+  bool is_under_way() const { return stage != Stage::over; }
+  /// Whether this is an order to run that no run has taken up.
+  bool leaves_unanswered(const Intent& intent) const {
+    return intent.want == Want::run && intent.serial != serial;
+  }
+  bool operator==(const Run&) const = default;
+};
+constexpr auto names_of(Run::Stage) { return names("over", "waiting", "serving", "draining", "clearing"); }
+
+/// How one replica is doing.
+struct ReplicaStatus {
+  Phase phase = Phase::idle;
+  bool ready = false;            ///< The child has passed its readiness check. Stays so while draining.
+  std::optional<os::Pid> pid{};  ///< Set until the child's whole tree is gone.
+  std::uint16_t port = 0;        ///< The child's `$PORT`, or 0.
+  unsigned crashes = 0;          ///< How many of the run's latest children have failed, none after long.
+  Instant since{};               ///< When the child was spawned, or with no child, when the phase began.
+  std::optional<Instant> retry_at{};
+  /// How the latest child ended, as a shell reports it; 124 timed out, 126 and 127 could not be run.
+  std::optional<int> exit_code{};
+  int exit_signal = 0;   ///< The signal that killed it, or 0.
+  std::string detail{};  ///< For people: "exited with status 3 after 2s", "waiting for db".
+
+  bool operator==(const ReplicaStatus&) const = default;
+};
+
+/// How a process is doing. A `per-id` one is alive and ready as soon as it runs, and has no pid.
+struct Status : ReplicaStatus {
+  /// It is `failed` too while Pillion tries again to spawn a run's first child.
+  State state = State::idle;
+  Intent intent{};
+  Run run{};
+  bool ending = false;  ///< No child follows the present ones in this run, so a start has to wait.
+  /// When it changes, what the last child held in memory is gone. For `per-id`, it counts generations.
+  std::uint64_t child = 0;
+  std::uint64_t restarts = 0;  ///< Since Pillion started.
+
+  bool awaits_start() const { return run.leaves_unanswered(intent); }
+  /// The latest run could not spawn its first child, and nobody has stopped it.
+  bool failed_to_spawn() const { return state == State::failed && !run.spawned && !run.stopped_by; }
+  bool operator==(const Status&) const = default;
+};
+
+/// Core's word, or for people a truer one where that is `running` and no child is.
+std::string_view word_for(const Status& status);
+
+/// The intent once this order is written. One that only repeats Core's is still Core's.
+Intent intent_after(const Status& status, Want want, Origin by);
+
+/// What the next Pillion is to take up. Core's orders last until the next order, and the CLI's until a
+/// `clean_exit` too. A job's start is never taken up, because the job may have run.
+SavedIntent intent_to_save(const config::Process& spec, const Status& status, bool clean_exit);
+
+}  // namespace pillion::supervise

@@ -1,0 +1,104 @@
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "supervise/process.hpp"
+#include "supervise/reconcile.hpp"
+#include "supervise/replica.hpp"
+
+namespace pillion::supervise {
+
+/// One process of this Pillion: its intent, its latest run and its replicas. After every change it does what
+/// `reconcile` says, saves the intent, and tells its observers. It outlives any change of its settings.
+/// Do not destroy it from inside one of its own calls or notifications.
+class Unit final : public Process {
+ public:
+  /// It takes up the intent in the checkpoint. Its gate is `held`.
+  Unit(Context& context, config::Process spec, logs::Output& output,
+       std::shared_ptr<state::Checkpoint> checkpoint = std::make_shared<state::Checkpoint>());
+
+  /// The settings of its children. `reconfigure` changes them once there is none.
+  const config::Process& spec() const override { return *spec_; }
+  const Status& status() const override { return published_; }
+  logs::Lines& lines() override { return output_.lines(); }
+  state::Checkpoint& checkpoint() override { return *checkpoint_; }
+  Result<> may_start() const override;
+  void order(Want want, Origin by) override;
+  void restart(std::string_view reason) override;
+  void signal(int number) override;
+  void drained() override;
+
+  // For its owner.
+  const config::Process& latest_spec() const { return *latest_spec_; }
+  void reconfigure(config::Process spec);
+  Gate gate() const { return gate_; }
+  void set_gate(Gate gate);
+  /// While `blocker` is not empty a new run waits, with it as its detail. A run under way is not touched.
+  void wait_for(std::string blocker);
+  /// SIGKILL for every tree, now. A run that was not stopping goes on with new children.
+  void kill(std::string_view reason);
+  /// Takes up what an earlier Pillion saved.
+  void recall(const SavedIntent& saved);
+  /// Saves the intent as a clean exit leaves it.
+  void save_for_exit();
+  /// Deletes the saved intent.
+  void forget() { checkpoint_->save(section, ""); }
+
+  // For `per-id`. A replica is wanted for one child: when that has ended, it is no longer.
+  /// False if there can be no child now, as during the back-off from this key's failures.
+  bool want(const std::string& key, Instance instance);
+  void unwant(const std::string& key);
+  void kill(const std::string& key, std::string_view reason);
+  const ReplicaState* replica(const std::string& key) const;
+  /// Forgets those that are over, but for the latest that have failed. Not from inside a notification.
+  void prune_replicas();
+  Observers replicas_changed;
+
+  static constexpr const char* section = "intent";
+
+ private:
+  // unit.cpp: what it is told, and what it tells.
+  void settle();
+  /// False if nothing was left to do.
+  bool take_step();
+  void update_status();
+  void publish();
+  void save();
+  Situation situation();
+  Replica& replica_for(const std::string& key, Instance instance = {});
+
+  // unit_actions.cpp: what `reconcile` has it do.
+  void carry_out(const Action& action);
+  void begin_run();
+  void serve();
+  void spawn(Replica& replica);
+  void end_run(const ReplicaState* last);
+  void show_end(const ReplicaState& last, Run::Stage stage);
+  void enter(Run::Stage stage, Phase phase);
+  void for_each_replica(const Replica::Event& decision);
+
+  Context& context_;
+  Lifecycle::Spec spec_;
+  Lifecycle::Spec latest_spec_;
+  logs::Output& output_;
+  std::shared_ptr<state::Checkpoint> checkpoint_;
+  Subscription on_saved_;
+  SavedIntent saved_;
+
+  Status status_;
+  Status published_;
+  Gate gate_ = Gate::held;
+  std::string blocker_;
+  Instant drain_until_{};
+  std::map<std::string, Replica> replicas_;
+  std::vector<const ReplicaState*> states_;  ///< Of `replicas_`.
+  Timer again_;
+
+  bool has_news_ = false;  ///< Beyond the difference between the two statuses.
+  bool has_left_ = false;
+  bool is_settling_ = false;
+  bool must_settle_again_ = false;
+};
+
+}  // namespace pillion::supervise
