@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/log.hpp"
+
 namespace pillion::supervise {
 namespace {
 
@@ -48,16 +50,25 @@ Table::Entry& Table::entry_for(const config::Process& spec) {
   logs::Output& output = storage_.output(spec);
   if (entry.unit) return entry;
   entry.unit = std::make_unique<Unit>(context_, spec, output, storage_.checkpoint(spec.name));
-  entry.subscription = entry.unit->changed.subscribe([this, &entry] {
-    if (entry.stage == Stage::being_removed) sweep_.soon();
-    on_change(*entry.unit);
-    if (const Run& run = entry.unit->status().run; !run.is_under_way() && entry.ended_runs != run.number) {
-      entry.ended_runs = run.number;
-      on_run_end(*entry.unit);
-    }
-    changed.notify();
-  });
+  entry.subscription = entry.unit->changed.subscribe([this, &entry] { follow(entry); });
   return entry;
+}
+
+void Table::follow(Entry& entry) {
+  Unit& unit = *entry.unit;
+  const Status& status = unit.status();
+  if (status.pid && entry.announced_child != status.child) {
+    entry.announced_child = status.child;
+    log::write(context_.wraps_command ? log::Level::debug : log::Level::info,
+               format("started {} (pid {})", unit.spec().name, std::to_underlying(*status.pid)));
+  }
+  if (entry.stage == Stage::being_removed) sweep_.soon();
+  on_change(unit);
+  if (!status.run.is_under_way() && entry.ended_run != status.run.number) {
+    entry.ended_run = status.run.number;
+    on_run_end(unit);
+  }
+  changed.notify();
 }
 
 void Table::add(const config::Process& spec) {

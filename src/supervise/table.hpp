@@ -56,11 +56,13 @@ class Table final : public Workload {
     std::unique_ptr<Unit> unit;
     Subscription subscription;
     std::size_t position = 0;
-    std::uint64_t ended_runs = 0;
+    std::uint64_t announced_child = 0;
+    std::uint64_t ended_run = 0;
     Stage stage = Stage::removed;
   };
 
   Entry& entry_for(const config::Process& spec);
+  void follow(Entry& entry);
   void add(const config::Process& spec);
   void update(Unit& unit, const config::Process& spec);
   void remove(Entry& entry);

@@ -1,6 +1,5 @@
 #include <csignal>
 
-#include "base/log.hpp"
 #include "base/text.hpp"
 #include "supervise/unit.hpp"
 
@@ -83,15 +82,12 @@ void Unit::serve() {
 
 void Unit::spawn(Replica& replica) {
   replica.spawn(spec_);
-  const std::optional<os::Pid> pid = replica.state().pid;
-  if (!pid) return;
+  if (!replica.state().pid) return;
   const bool is_restart = status_.run.spawned;
   status_.run.spawned = true;
   if (spec_->is_per_id()) return;
   ++status_.child;
   status_.restarts += is_restart ? 1 : 0;
-  log::write(context_.wraps_command ? log::Level::debug : log::Level::info,
-             format("started {} (pid {})", spec_->name, std::to_underlying(*pid)));
 }
 
 void Unit::end_run(const ReplicaState* last) {

@@ -132,7 +132,13 @@ def test_pillions_files_in_a_units_directory_move_into_its_own_folder(
         assert work.run("logs", env=env).stdout == work.run("logs", "--state-dir=unit").stdout != ""
     assert work.run("run", "--", "true", env=env).stderr == ""
     assert sorted(os.listdir(unit)) == [".pillion", "app.db"]
-    assert files_in(fixture).items() <= files_in(unit / ".pillion").items()
+    before, after = files_in(fixture), files_in(unit / ".pillion")
+    # These two are in the present format by now.
+    assert before.pop(Path("format")) == b"1\n" and after[Path("format")] == b"2\n"
+    saved = json.loads(after[Path("state.json")])["processes"]
+    for name, text in json.loads(before.pop(Path("state.json")))["processes"].items():
+        assert saved[name]["core"] == json.loads(text)
+    assert before.items() <= after.items()
 
 
 @pytest.mark.parametrize("name", ["nightly backup", "100%", "a&name=b#c?", "-x", "é,;'\"", "+" * 128])

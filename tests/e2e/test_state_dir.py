@@ -3,6 +3,7 @@
 import json
 import shutil
 
+import pytest
 from support.common import ROOT, free_port, until
 from support.pillion import Workspace
 from support.sandbox import BEAT, Sandbox
@@ -37,9 +38,23 @@ REPLY = {
 }
 
 
-def test_a_state_directory_of_format_1_opens_whole(work: Workspace, sandbox: Sandbox) -> None:
+# What a Pillion leaves if it is killed at each step of the migration.
+HALF_WAY = [
+    {},
+    {"format.new": "2"},
+    {"format": "2\n"},
+    {"format": "2\n", "state.json.changes": "", "state.json.new": '{"worker":"fixture","epoch":1,"proc'},
+]
+
+
+@pytest.mark.parametrize("left", HALF_WAY)
+def test_a_state_directory_of_format_1_opens_whole(
+    work: Workspace, sandbox: Sandbox, left: dict[str, str]
+) -> None:
     core = sandbox.core
     shutil.copytree(FIXTURE, work.dir / "state")
+    for name, text in left.items():
+        work.write(f"state/{name}", text)
     core.fault(path=BEAT, status=200, body=json.dumps(REPLY))
     pillion = work.up(
         PROCESSES, "--worker-name=fixture", "--listen", f"127.0.0.1:{free_port()}", env=sandbox.env()
@@ -70,3 +85,11 @@ def test_a_state_directory_of_format_1_opens_whole(work: Workspace, sandbox: San
     assert shown == ["listening", "", "café\tnot found", gap, "delivered", "owed", "also owed", "resumed"]
     assert pillion.stop() == 0
     assert "warning" not in pillion.err
+
+    # In the new format, nothing is sent again and the orders still hold.
+    seen = len(core.beats())
+    work.start("up", "--worker-name=fixture", "--listen", f"127.0.0.1:{free_port()}", env=sandbox.env())
+    later = core.beats(seen + 3)[seen:]
+    assert {entry["message"] for beat in later for entry in beat.body["logs"]} == {"resumed"}
+    assert not (work.dir / "ran").exists()
+    assert work.read("state/format") == "2\n"

@@ -1,4 +1,5 @@
-// Whatever Core answers, and whatever a memo holds: the real client must go on, and send only valid beats.
+// Whatever Core answers, and whatever a checkpoint holds: the real client must go on, and send only valid
+// beats.
 
 #include <cstdlib>
 
@@ -6,8 +7,7 @@
 #include "base/log.hpp"
 #include "base/text.hpp"
 #include "core/client.hpp"
-#include "core/ledger.hpp"
-#include "supervise/service.hpp"
+#include "supervise/unit.hpp"
 #include "support/core/fake_journal.hpp"
 #include "support/fake_launcher.hpp"
 #include "support/fake_scheduler.hpp"
@@ -44,7 +44,7 @@ class ScriptedCore final : public http::Transport {
   Timer answer_;
 };
 
-/// The first line is the memo. The input's length decides the kind of process and the credentials.
+/// The first line is its section "core". The input's length decides the kind of process and the credentials.
 void run_against(std::string_view input) {
   std::vector<std::string_view> replies = split(input, '\n');
   if (replies.empty()) return;
@@ -52,28 +52,29 @@ void run_against(std::string_view input) {
 
   FakeScheduler clock;
   FakeJournal journal(clock);
-  // The fake journal has a slot for each number that a memo makes it skip.
-  if (const auto memo = core::read_memo(replies.back());
-      memo && std::max(memo->cursor, memo->spans.back().first) > 1000)
+  // The fake journal has a slot for each number that a checkpoint makes it skip.
+  if (const auto saved = core::Saved::decode(replies.back());
+      saved && std::max(saved->cursor, saved->spans.back().first) > 1000)
     return;
-  journal.keep(std::string(replies.back()), {});
-  journal.flush();
+  journal.saved[core::Saved::section] = replies.back();
   replies.pop_back();
 
   FakeLauncher launcher(clock);
   supervise::Context context{clock, launcher};
   const auto type = input.size() % 2 == 0 ? config::ProcessType::endless : config::ProcessType::progressive;
-  const auto process = supervise::make_service(context, {.name = "web", .type = type}, journal);
-  const auto client = core::make_client(
+  supervise::Unit unit(context, {.name = "web", .type = type}, journal, journal.open_checkpoint());
+  core::Client client(
       clock, {.config = {.worker_name = "worker", .operator_user = input.size() % 4 < 2 ? "" : "operator"},
               .connect = [&] { return std::make_unique<ScriptedCore>(clock, replies); }});
-  if (client->add(*process, &journal)) process->start(supervise::Origin::pillion, {});
-  client->begin();
+  unit.order(supervise::Want::run, supervise::Origin::pillion);
+  client.add(unit);
+  unit.set_gate(supervise::Gate::open);
+  client.begin();
   for (int turn = 0; turn < 20 && !replies.empty(); ++turn) {
     journal.add("line");
     clock.advance(5s);
   }
-  client->last_beat(1s, [] {});
+  client.last_beat(1s, [] {});
   clock.advance(1s);
 }
 

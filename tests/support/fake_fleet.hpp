@@ -3,9 +3,9 @@
 #include <list>
 #include <set>
 
+#include "base/codec.hpp"
 #include "base/text.hpp"
-#include "instances/codec.hpp"
-#include "instances/hosted.hpp"
+#include "instances/hosting.hpp"
 #include "pinboard/agent.hpp"
 #include "sandbox/model/pinboard.hpp"
 #include "support/fake_exchange.hpp"
@@ -107,8 +107,8 @@ class DistantHost final : public instances::Host {
   DistantHost(Scheduler& scheduler, instances::Host& host, Duration latency)
       : host_(host), latency_(latency), link_(scheduler) {
     host_.listen([this](const instances::Report& report) {
-      link_.after(latency_, [this, text = encode(report)] {
-        if (listener_) listener_(instances::decode_report(text).value());
+      link_.after(latency_, [this, text = json::encode(report)] {
+        if (listener_) listener_(json::decode<instances::Report>(text).value());
       });
     });
   }
@@ -117,8 +117,9 @@ class DistantHost final : public instances::Host {
   ~DistantHost() override { host_.listen({}); }
 
   void order(instances::Order order) override {
-    link_.after(latency_,
-                [this, text = encode(order)] { host_.order(instances::decode_order(text).value()); });
+    link_.after(latency_, [this, text = json::encode(order)] {
+      host_.order(json::decode<instances::Order>(text).value());
+    });
   }
   void listen(std::function<void(const instances::Report&)> listener) override {
     listener_ = std::move(listener);
@@ -160,8 +161,9 @@ class FakeWorker {
   }
 
   void boot_process() {
-    hosted = instances::make_hosted(context_, spec, output);
-    hosted.process->start(supervise::Origin::pillion, {});
+    unit.emplace(context_, spec, output).set_gate(supervise::Gate::open);
+    host = instances::make_host(context_, *unit);
+    unit->order(supervise::Want::run, supervise::Origin::pillion);
   }
 
   void boot_agent() {
@@ -170,8 +172,8 @@ class FakeWorker {
     };
     agent.emplace(scheduler_, registry, pinboard::Identity{settings, name, random}, [](std::uint16_t) {});
     agent->advertise("http://" + name);
-    if (link_latency) link_.emplace(scheduler_, *hosted.host, *link_latency);
-    agent->attach(*hosted.process, link_ ? *link_ : *hosted.host);
+    if (link_latency) link_.emplace(scheduler_, *host, *link_latency);
+    agent->attach(*unit, link_ ? *link_ : *host);
   }
 
   /// As when a sidecar is killed: the children live on.
@@ -183,8 +185,8 @@ class FakeWorker {
 
   void crash() {
     crash_agent();
-    hosted.host.reset();
-    hosted.process.reset();
+    host.reset();
+    unit.reset();
   }
 
   std::shared_ptr<FakeExchange> receive(std::string target, std::string secret) {
@@ -222,7 +224,8 @@ class FakeWorker {
   FakeLauncher launcher;
   FakeOutput output;
   FakeRegistry registry;
-  instances::Hosted hosted;
+  std::optional<supervise::Unit> unit;
+  std::unique_ptr<instances::Host> host;
   std::optional<pinboard::Agent> agent;
 
  private:

@@ -5,6 +5,7 @@ foreach folder : [
   'http',
   'config',
   'logs',
+  'state',
   'supervise',
   'instances',
   'core',

@@ -214,9 +214,9 @@ class Story {
       case 0:
         if (!worker.launcher.children.empty()) worker.launcher.last().exit(1);
         return "a child crashes";
-      case 1: worker.hosted.process->restart("asked to"); return "a graceful restart";
+      case 1: worker.unit->restart("asked to"); return "a graceful restart";
       case 2:
-        worker.hosted.process->stop(supervise::Origin::core);
+        worker.unit->order(supervise::Want::stop, supervise::Origin::core);
         agenda_.after(length, [this, &worker] { start_when_stopped(worker); });
         return "a stop from Core";
       default:
@@ -229,10 +229,9 @@ class Story {
   }
 
   void start_when_stopped(FakeWorker& worker) {
-    if (!worker.hosted.process) return;
-    worker.hosted.process->start(supervise::Origin::core, [this, &worker](const Result<>& started) {
-      if (!started) agenda_.after(1s, [this, &worker] { start_when_stopped(worker); });
-    });
+    if (!worker.unit) return;
+    if (worker.unit->may_start()) return worker.unit->order(supervise::Want::run, supervise::Origin::core);
+    agenda_.after(1s, [this, &worker] { start_when_stopped(worker); });
   }
 
   std::string_view crash(FakeWorker& worker, Duration length) {

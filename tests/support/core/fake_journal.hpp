@@ -7,23 +7,24 @@
 #include <vector>
 
 #include "base/scheduler.hpp"
-#include "core/memo.hpp"
 #include "logs/output.hpp"
+#include "state/checkpoint.hpp"
 #include "support/borrowed_reader.hpp"
 
 namespace pillion::test {
 
-/// The lines and the memo of one process, on a disk that takes its time and forgets in a crash.
-class FakeJournal : public logs::Output, public logs::Lines, public logs::Reader, public core::MemoKeeper {
+/// The lines and the checkpoint of one process, on a disk that takes its time and forgets in a crash.
+class FakeJournal : public logs::Output, public logs::Lines, public logs::Reader {
  public:
   explicit FakeJournal(Scheduler& scheduler)
       : flush_(scheduler, [this] { flush(); }), loaded_(scheduler, [this] { changed.notify(); }) {}
 
   Duration latency = 2ms;
   std::size_t capacity = std::numeric_limits<std::size_t>::max();  ///< In lines. The oldest are dropped.
-  bool memos_fail = false;
+  bool saves_fail = false;
   bool cold = false;  ///< The next read has to wait for the disk.
   std::uint64_t newest_limit = 0;
+  state::Sections saved;
 
   void add(std::string_view message, logs::Source source = logs::Source::out) {
     records_.push_back(pillion::format("2027-01-15T08:00:00.000000Z {} F {}\n",
@@ -35,9 +36,9 @@ class FakeJournal : public logs::Output, public logs::Lines, public logs::Reader
 
   logs::LineNumber released() const { return released_; }
 
-  /// Of the memos on their way to the disk only the first few arrive, with the lines before the next one.
-  void crash(std::size_t memos_written = 0) {
-    for (; memos_written > 0 && !writes_.empty(); --memos_written) write_next();
+  /// Of the saves on their way to the disk only the first few arrive, with the lines before the next one.
+  void crash(std::size_t saves_written = 0) {
+    for (; saves_written > 0 && !writes_.empty(); --saves_written) write_next();
     if (!writes_.empty()) safe_end_ = writes_.front().lines_before;
     writes_.clear();
     records_.resize(safe_end_);
@@ -49,23 +50,29 @@ class FakeJournal : public logs::Output, public logs::Lines, public logs::Reader
   void wipe() {
     safe_end_ = 0;
     writes_.clear();
-    memo_.clear();
+    saved.clear();
     crash();
   }
 
   void flush() {
     while (!writes_.empty()) {
       const Write write = write_next();
-      if (write.kept) write.kept(memos_fail ? Result<>(fail("no space left on device")) : Result<>());
+      const auto waiting = write.when == state::Checkpoint::When::now ? checkpoint_.lock() : nullptr;
+      if (waiting) waiting->settle(saves_fail ? Result<>(fail("no space left on device")) : Result<>());
     }
     safe_end_ = end();
     oldest_ = std::max(oldest_, released_);
   }
 
-  std::string recall() const override { return memo_; }
-  void keep(std::string memo, std::function<void(const Result<>&)> kept) override {
-    writes_.push_back({std::move(memo), std::move(kept), end()});
-    flush_later();
+  std::shared_ptr<state::Checkpoint> open_checkpoint() {
+    const auto keeper = [this](const std::string& section, const std::string& text,
+                               state::Checkpoint::When when) {
+      writes_.push_back({section, text, when, end()});
+      flush_later();
+    };
+    auto opened = std::make_shared<state::Checkpoint>(saved, keeper);
+    checkpoint_ = opened;
+    return opened;
   }
 
   bool wants(logs::Source /*source*/) const override { return true; }
@@ -92,8 +99,9 @@ class FakeJournal : public logs::Output, public logs::Lines, public logs::Reader
 
  private:
   struct Write {
-    std::string memo;
-    std::function<void(const Result<>&)> kept;
+    std::string section;
+    std::string text;
+    state::Checkpoint::When when;
     logs::LineNumber lines_before;
   };
 
@@ -105,7 +113,7 @@ class FakeJournal : public logs::Output, public logs::Lines, public logs::Reader
     Write write = std::move(writes_.front());
     writes_.pop_front();
     safe_end_ = write.lines_before;
-    if (!memos_fail) memo_ = write.memo;
+    if (!saves_fail) saved[write.section] = write.text;
     return write;
   }
 
@@ -113,7 +121,7 @@ class FakeJournal : public logs::Output, public logs::Lines, public logs::Reader
   logs::LineNumber oldest_ = 0;
   logs::LineNumber released_ = 0;
   logs::LineNumber safe_end_ = 0;
-  std::string memo_;
+  std::weak_ptr<state::Checkpoint> checkpoint_;
   std::deque<Write> writes_;
   Timer flush_;
   Timer loaded_;

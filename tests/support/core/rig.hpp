@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "core/client.hpp"
-#include "supervise/service.hpp"
+#include "supervise/unit.hpp"
 #include "support/core/fake_journal.hpp"
 #include "support/core/fake_network.hpp"
 #include "support/fake_launcher.hpp"
@@ -23,14 +23,13 @@ struct Slot {
   supervise::State state() const { return process->status().state; }
 
   config::Process spec;
-  core::Client::Role role = core::Client::Role::service;
   std::unique_ptr<FakeJournal> journal;
   FakeLauncher launcher;
   supervise::Context context;
-  std::unique_ptr<supervise::Managed> process;
+  std::unique_ptr<supervise::Unit> process;
 };
 
-/// The real client and the real services, on a fake clock, against the sandbox's model of Core.
+/// The real client and the real Units, on a fake clock, against the sandbox's model of Core.
 class CoreRig {
  public:
   explicit CoreRig(std::uint64_t seed = 1) : clock(seed), network(clock) {
@@ -57,24 +56,34 @@ class CoreRig {
 
   /// Starts Pillion. Processes that are still there are taken up, as by a sidecar.
   void boot() {
-    client = core::make_client(clock, options);
+    client = std::make_unique<core::Client>(clock, options);
     for (Slot& slot : slots) add(slot);
     client->begin();
   }
 
   void add(Slot& slot) const {
-    if (!slot.process) slot.process = supervise::make_service(slot.context, slot.spec, *slot.journal);
-    if (client->add(*slot.process, has_state_dir ? slot.journal.get() : nullptr, slot.role)) {
-      slot.process->start(supervise::Origin::pillion, {});
-    }
+    if (slot.process) return client->add(*slot.process);
+    slot.process = std::make_unique<supervise::Unit>(
+        slot.context, slot.spec, *slot.journal,
+        has_state_dir ? slot.journal->open_checkpoint() : std::make_shared<state::Checkpoint>());
+    if (slot.spec.start == config::Start::now &&
+        slot.process->status().intent.want == supervise::Want::nothing)
+      slot.process->order(supervise::Want::run, supervise::Origin::pillion);
+    client->add(*slot.process);
+    slot.process->set_gate(supervise::Gate::open);
   }
 
-  /// SIGKILL, with this many of each process's pending memos still reaching the disk.
-  void crash(std::size_t memos_written = 0) {
+  /// The first moment of a shutdown.
+  void freeze() {
+    for (const Slot& slot : slots) slot.process->set_gate(supervise::Gate::frozen);
+  }
+
+  /// SIGKILL, with this many of each process's pending saves still reaching the disk.
+  void crash(std::size_t saves_written = 0) {
     client.reset();
     for (Slot& slot : slots) {
       slot.process.reset();
-      has_state_dir ? slot.journal->crash(memos_written) : slot.journal->wipe();
+      has_state_dir ? slot.journal->crash(saves_written) : slot.journal->wipe();
     }
   }
 
@@ -86,12 +95,12 @@ class CoreRig {
 
   /// The steps of a shutdown, and the exit. With `linger`, as when the command of `run` ended by itself.
   void shut_down(bool linger = false, Duration budget = 30s) {
-    client->refuse_starts();
-    for (const Slot& slot : slots) slot.process->freeze();
+    freeze();
     if (linger) await([&](auto done) { client->linger(done); });
-    client->end_loop();
-    for (const Slot& slot : slots) slot.process->stop(supervise::Origin::pillion);
+    client->stop_beating();
+    for (const Slot& slot : slots) slot.process->set_gate(supervise::Gate::closed);
     for (const Slot& slot : slots) run_until([&] { return is_over(slot.state()); });
+    for (const Slot& slot : slots) slot.process->save_for_exit();
     await([&](auto done) { client->last_beat(budget, done); });
     lose_sidecar();
     crash();

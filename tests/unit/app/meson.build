@@ -1,2 +1,2 @@
-sources = files('ending_test.cpp', 'memo_file_test.cpp')
+sources = files('exit_policy_test.cpp')
 deps = [app_dep]

@@ -47,9 +47,9 @@ CORE_TEST("a stop of an idle process is acked and remembered") {
   press_stop(web);
   pass();
   CHECK(acked(web));
-  CHECK(client->stopped_from_core(*web.process));
-  web.process->start(Origin::cli, {});
-  CHECK_FALSE(client->stopped_from_core(*web.process));
+  CHECK(is_stopped_by_core(web));
+  web.process->order(Want::run, Origin::cli);
+  CHECK_FALSE(is_stopped_by_core(web));
 }
 
 CORE_TEST("a start whose spawn fails is tried at regular beats only, and its reason is told once") {
@@ -63,9 +63,9 @@ CORE_TEST("a start whose spawn fails is tried at regular beats only, and its rea
     print(noisy, 5000);
     next_beat();
   }
-  CHECK(task.process->status().run == 1);
+  CHECK(task.process->status().run.number == 1);
   clock.advance(10s);
-  CHECK(task.process->status().run == 3);
+  CHECK(task.process->status().run.number == 3);
   CHECK(stored(run) == Texts{"[pillion] no such file"});
 }
 
@@ -74,7 +74,7 @@ CORE_TEST("a newer command replaces a start whose spawn fails") {
   task.launcher.spawn_error = Error{"no such file", ENOENT};
   start_from_core(task);
   SUBCASE("from Core") { press_stop(task); }
-  SUBCASE("from the CLI") { task.process->stop(Origin::cli); }
+  SUBCASE("from the CLI") { task.process->order(Want::stop, Origin::cli); }
   task.launcher.spawn_error.reset();
   clock.advance(1min);
   CHECK(task.launcher.children.empty());
@@ -90,15 +90,15 @@ CORE_TEST("a stop from the CLI overrules a start that was deferred before it, bu
   State expected = State::idle;
   SUBCASE("before") {
     start_from_core(web);
-    web.process->stop(Origin::cli);
+    web.process->order(Want::stop, Origin::cli);
   }
   SUBCASE("between two") {
-    web.process->stop(Origin::cli);
+    web.process->order(Want::stop, Origin::cli);
     start_from_core(web);
-    web.process->stop(Origin::cli);
+    web.process->order(Want::stop, Origin::cli);
   }
   SUBCASE("after") {
-    web.process->stop(Origin::cli);
+    web.process->order(Want::stop, Origin::cli);
     start_from_core(web);
     expected = State::running;
   }
@@ -112,7 +112,7 @@ CORE_TEST("a start from the CLI stands in for one from Core that is being retrie
   task.launcher.spawn_error = Error{"no such file", ENOENT};
   const auto run = start_from_core(task);
   task.launcher.spawn_error.reset();
-  task.process->start(Origin::cli, {});
+  task.process->order(Want::run, Origin::cli);
   task.launcher.last().exit(0);
   clock.advance(1min);
   CHECK(task.launcher.children.size() == 1);
@@ -125,7 +125,7 @@ CORE_TEST("why a start from the CLI failed is no line of the run before") {
   task.launcher.last().exit(0);
   pass();
   task.launcher.spawn_error = Error{"no such file", ENOENT};
-  task.process->start(Origin::cli, {});
+  task.process->order(Want::run, Origin::cli);
   pass();
   CHECK(stored(run).size() == 1);
 }
@@ -190,55 +190,59 @@ CORE_TEST("a process that is added later is reported at once, and no beat goes w
   CHECK(shown(slots.front()) == "running");
 }
 
-CORE_TEST("a removed process goes once Core has its last state and lines") {
+CORE_TEST("a start while a job is being stopped for its timeout is deferred, and then run") {
+  Slot& task = job();
+  task.spec.timeout = 1min;
+  const auto first = start_from_core(task);
+  task.launcher.last().stop_delay = 20s;
+  clock.advance(1min);
+  const auto second = start_from_core(task);
+  CHECK_FALSE(acked(task));
+  clock.advance(20s);
+  CHECK(acked(task));
+  CHECK(task.launcher.children.size() == 2);
+  CHECK(stored(first).size() == 2);
+  CHECK(outcome(second) == "running");
+}
+
+CORE_TEST("a removed process goes once Core has its last state and lines, however long Core is down") {
+  has_state_dir = true;
   server(Start::now, "other");
   const Slot& web = server();
   const auto run = start_from_core(web);
-  web.launcher.last().stop_delay = 20s;
+  SUBCASE("up") {}
+  SUBCASE("down") { always(Fate::refused()); }
+  print(web, 6000);
+  web.process->set_gate(Gate::closed);
+  clock.settle();
   bool removed = false;
   client->remove(*web.process, [&] { removed = true; });
-  web.process->stop(Origin::pillion);
   press_start(web);
-  clock.advance(19s);
-  CHECK_FALSE(removed);
-  print(web, 6000);
-  clock.advance(2s);
+  clock.advance(1h);
+  CHECK(removed == !fate);
+  fate = {};
+  clock.advance(20s);
   CHECK(removed);
   CHECK(stored(run).size() == 6001);
   CHECK(shown(web) == "idle");
   CHECK(web.launcher.children.size() == 1);
   CHECK(next_beat().processes.size() == 1);
+  CHECK(web.journal->saved["core"].empty());
 }
 
-CORE_TEST("a removed process does not wait for a Core that is down") {
-  const Slot& web = server();
-  start_from_core(web);
-  always(Fate::refused());
-  bool removed = false;
-  client->remove(*web.process, [&] { removed = true; });
-  web.process->stop(Origin::pillion);
-  clock.advance(1s);
-  CHECK(removed);
-  CHECK(log.count("1 line of web did not reach Core") == 1);
-}
-
-CORE_TEST("a process may be removed while its beat is under way") {
-  has_state_dir = true;
+CORE_TEST("a process that is put back is not let go of") {
   Slot& web = server();
   start_from_core(web);
   print(web, 3);
-  always(Fate::refused());
-  next_beat();
   always({.back = 3s});
   next_beat();
+  web.process->order(Want::stop, Origin::cli);
+  clock.settle();
   bool removed = false;
   client->remove(*web.process, [&] { removed = true; });
-  web.process->stop(Origin::cli);
-  REQUIRE(run_until([&] { return removed; }));
-  REQUIRE(network.beats_in_flight == 1);
-  web.process.reset();
   add(web);
   clock.advance(20s);
+  CHECK_FALSE(removed);
   CHECK(acked(web));
   CHECK(network.core.log_counts.stored == 4);  // With the line that says how it ended.
 }

@@ -9,8 +9,10 @@ namespace pillion::test {
 
 using config::ProcessType;
 using config::Start;
+using supervise::Gate;
 using supervise::Origin;
 using supervise::State;
+using supervise::Want;
 using Texts = std::vector<std::string>;
 
 /// A rig that records what is sent, with shorthand for the usual steps.
@@ -86,6 +88,10 @@ struct CoreFixture : CoreRig {
   std::string_view shown(const Slot& slot) const { return word_for(in_core(slot)->latest().state); }
   std::string_view outcome(std::int64_t run) const {
     return word_for(network.core.execution_of_run(run)->state);
+  }
+  static bool is_stopped_by_core(const Slot& slot) {
+    const supervise::Intent& intent = slot.process->status().intent;
+    return intent.want == Want::stop && intent.by == Origin::core;
   }
   bool acked(const Slot& slot) const { return in_core(slot)->ack_token == in_core(slot)->desired_token; }
   std::int64_t latest_run(const Slot& slot) const { return in_core(slot)->latest().run_id.value_or(0); }

@@ -59,7 +59,7 @@ DURABLE_TEST("an endless process that was stopped, or that ended, is not resumed
   start_from_core(web);
   web.launcher.last().stop_delay = 1min;
   SUBCASE("by Core") { press_stop(web); }
-  SUBCASE("by the CLI") { web.process->stop(Origin::cli); }
+  SUBCASE("by the CLI") { web.process->order(Want::stop, Origin::cli); }
   SUBCASE("by itself") { web.launcher.last().exit(0); }
   pass();
   shut_down();
@@ -85,7 +85,7 @@ DURABLE_TEST("lines that were sent but never reached the journal lend their numb
 DURABLE_TEST("a `now` process stays idle if its last command was a stop from Core, but a cron job starts") {
   const Slot& web = server(Start::now);
   Slot& cron = job(Start::now);
-  cron.role = core::Client::Role::cron_job;
+  cron.context.wraps_command = true;
   boot_and_pass();
   press_stop(web);
   press_stop(cron);
@@ -93,7 +93,7 @@ DURABLE_TEST("a `now` process stays idle if its last command was a stop from Cor
   crash();
   boot_and_pass();
   CHECK(web.state() == State::idle);
-  CHECK(client->stopped_from_core(*web.process));
+  CHECK(is_stopped_by_core(web));
   CHECK(cron.state() == State::running);
 }
 
@@ -102,7 +102,7 @@ DURABLE_TEST("a stop that the CLI has overruled is not obeyed again") {
   boot_and_pass();
   press_stop(web);
   next_beat();
-  web.process->start(Origin::cli, {});
+  web.process->order(Want::run, Origin::cli);
   pass();
   crash();
   boot_and_pass();
@@ -139,7 +139,7 @@ DURABLE_TEST("an interrupted job is acked as failed and never run again, wheneve
     CHECK(acked(task));
     CHECK(task.launcher.children.size() == before + 1);
     CHECK(outcome(run) == (had_begun ? "failed" : "running"));
-    task.process->stop(Origin::cli);
+    task.process->order(Want::stop, Origin::cli);
     pass();
   }
 }
@@ -169,10 +169,11 @@ DURABLE_TEST("a start whose spawn failed is tried again by the next Pillion, and
   CHECK(stored(run) == Texts{"[pillion] no such file", "line 1"});
 }
 
-DURABLE_TEST("when the memo cannot be kept, a job's start fails and an endless process's goes on") {
-  const Slot& task = job();
+DURABLE_TEST("when the checkpoint cannot be kept, a job's start fails and an endless process's goes on") {
+  Slot& task = job();
+  task.context.diagnose_trouble = true;
   const Slot& web = server();
-  task.journal->memos_fail = web.journal->memos_fail = true;
+  task.journal->saves_fail = web.journal->saves_fail = true;
   start_from_core(web);
   start_from_core(task);
   clock.advance(1min);
@@ -180,7 +181,7 @@ DURABLE_TEST("when the memo cannot be kept, a job's start fails and an endless p
   CHECK(shown(task) == "failed");
   CHECK_FALSE(acked(task));
   CHECK(log.count("no space left") == 1);
-  task.journal->memos_fail = false;
+  task.journal->saves_fail = false;
   pass();
   CHECK(task.launcher.children.size() == 1);
 }
@@ -189,7 +190,7 @@ DURABLE_TEST("a start that the last Pillion asked for does not spawn in the next
   give_credentials();
   const Slot& task = job();
   boot_and_pass();
-  task.process->start(Origin::cli, {});
+  task.process->order(Want::run, Origin::cli);
   print(task, 1);
   run_until([&] { return latest_run(task) != 0; }, 5s, 1ms);
   crash();
@@ -208,10 +209,9 @@ DURABLE_TEST("a Core that was reset meanwhile takes the resumed run's runId away
   CHECK(client->health_of(*web.process).lines_stay_local);
 }
 
-DURABLE_TEST("an unreadable memo is said to be so, and the process begins afresh") {
+DURABLE_TEST("an unreadable checkpoint is said to be so, and the process begins afresh") {
   const Slot& web = server(Start::now);
-  web.journal->keep(R"({"version":1,"cur)", {});
-  web.journal->flush();
+  web.journal->saved["core"] = R"({"ack":1,"cur)";
   boot_and_pass();
   CHECK(log.count("cannot be read") == 1);
   CHECK(shown(web) == "running");

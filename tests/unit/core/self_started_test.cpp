@@ -8,7 +8,7 @@ struct CronFixture : CoreFixture {
 
   /// One `pillion run` of a job that lasts 1 ms. Gives how long Pillion outlived it.
   Duration night(int exit_code) {
-    cron.role = core::Client::Role::cron_job;
+    cron.context.wraps_command = true;
     boot();
     print(cron, 2);
     cron.launcher.last().exit(exit_code, 1ms);
@@ -117,7 +117,7 @@ CORE_TEST("a run from the CLI gets an execution of its own, and leaves the last 
   const auto first = start_from_core(task);
   task.launcher.last().exit(1);
   clock.advance(1ms);
-  task.process->start(Origin::cli, {});
+  task.process->order(Want::run, Origin::cli);
   print(task, 1);
   pass();
   CHECK(outcome(first) == "failed");
@@ -159,7 +159,7 @@ CORE_TEST("an expired session is renewed without a word") {
   task.launcher.last().exit(0);
   clock.freeze_for(13h);
   pass();
-  task.process->start(Origin::cli, {});
+  task.process->order(Want::run, Origin::cli);
   pass();
   CHECK(in_core(task)->executions.size() == 3);
   CHECK(log.lines().empty());
@@ -194,7 +194,7 @@ CORE_TEST("the limit on lines without a run spares those of an earlier run") {
   always(Fate::refused());
   task.launcher.last().exit(0);
   pass();
-  task.process->start(Origin::cli, {});
+  task.process->order(Want::run, Origin::cli);
   CHECK(task.journal->newest_limit == 0);
   fate = {};
   pass();

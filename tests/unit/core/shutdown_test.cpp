@@ -8,7 +8,7 @@ CORE_TEST("from the first moment of a shutdown no start is carried out or acked,
   const Slot& web = server(Start::now);
   const Slot& other = server(Start::now, "other");
   boot_and_pass();
-  client->refuse_starts();
+  freeze();
   press_stop(other);
   start_from_core(task);
   start_from_core(web);
@@ -18,14 +18,14 @@ CORE_TEST("from the first moment of a shutdown no start is carried out or acked,
   CHECK(other.state() == State::idle);
 }
 
-CORE_TEST("a start that a shutdown overtakes while its memo is written is left for the next Pillion") {
+CORE_TEST("a start that a shutdown overtakes while its checkpoint is written is left for the next Pillion") {
   has_state_dir = true;
   const Slot& task = job();
   boot_and_pass();
   task.journal->latency = 1s;
   press_start(task);
   next_beat();
-  client->refuse_starts();
+  freeze();
   clock.advance(2s);
   shut_down();
   CHECK(task.launcher.children.empty());

@@ -3,8 +3,8 @@
 #include <doctest/doctest.h>
 
 #include "base/json.hpp"
-#include "core/ledger.hpp"
 #include "core/operator_wire.hpp"
+#include "core/saved.hpp"
 
 namespace pillion::core {
 namespace {
@@ -82,27 +82,28 @@ TEST_CASE("a listing holds this worker's processes only") {
   CHECK(listing.value().at("job").state == supervise::State::failed);
 }
 
-TEST_CASE("a memo of the first version reads, and is written, as it was") {
+TEST_CASE("what is saved reads, and is written, as format 2 has it") {
   const std::string text =
-      R"({"version":1,"ack":3,"starting":4,"begun":[1788012345678901235],"run":2,"child":5,)"
-      R"("stopped":false,"failed":true,)"
-      R"("resume":true,"awaitsName":false,"asked":false,"partedAt":25,)"
-      R"("cursor":12,"spans":[{"first":10,"runId":null,)"
-      R"("sequence":1},{"first":20,"runId":1788012345678901235,"sequence":5}]})";
-  const Memo memo = read_memo(text).value();
-  CHECK(memo.facts.ack == Token{3});
-  CHECK(memo.spans.back().sequence_of(22) == 7);
-  CHECK(write_memo(memo) == text);
+      R"({"type":"progressive","capture":"stderr","ack":3,"start":{"token":4,"runId":1788012345678901235,)"
+      R"("serial":2},"begun":[1788012345678901235],"run":2,"awaitsName":false,"asked":false,"partedAt":25,)"
+      R"("cursor":12,"spans":[{"first":10,"runId":null,"sequence":1},)"
+      R"({"first":20,"runId":1788012345678901235,"sequence":5}]})";
+  const Saved saved = Saved::decode(text).value();
+  CHECK(saved.commands.ack == Token{3});
+  CHECK(saved.spans.back().sequence_of(22) == 7);
+  CHECK(saved.encode() == text);
 }
 
-TEST_CASE("a memo that is damaged or newer is refused") {
-  for (const char* text :
-       {R"({"version":2,"cursor":0,"spans":[{"first":0,"sequence":1}]})",
-        R"({"version":1,"cursor":0,"spans":[]})",
-        R"({"version":1,"cursor":-1,"spans":[{"first":0,"sequence":1}]})",
-        R"({"version":1,"cursor":0,"spans":[{"first":0,"sequence":0}]})",
-        R"({"version":1,"cursor":0,"spans":[{"first":5,"sequence":1},{"first":4,"sequence":1}]})"}) {
-    CHECK_FALSE(read_memo(text));
+TEST_CASE("what is saved is refused if it is damaged") {
+  const auto with = [](std::string_view rest) {
+    return Saved::decode(format(R"({{"begun":[],"run":0,"awaitsName":false,"asked":false,{}}})", rest));
+  };
+  CHECK(with(R"("cursor":0,"spans":[{"first":0,"sequence":1}])"));
+  for (const char* rest : {R"("cursor":0,"spans":[])", R"("cursor":-1,"spans":[{"first":0,"sequence":1}])",
+                           R"("ack":-1,"cursor":0,"spans":[{"first":0,"sequence":1}])",
+                           R"("cursor":0,"spans":[{"first":0,"sequence":0}])",
+                           R"("cursor":0,"spans":[{"first":5,"sequence":1},{"first":4,"sequence":1}])"}) {
+    CHECK_FALSE(with(rest));
   }
 }
 

@@ -1,2 +1,2 @@
-sources = files('codec_test.cpp', 'pool_test.cpp', 'shared_host_test.cpp')
+sources = files('hosting_test.cpp', 'per_id_test.cpp', 'shared_host_test.cpp')
 deps = [instances_dep]

@@ -5,13 +5,16 @@
 #include <set>
 
 #include "base/overloaded.hpp"
-#include "instances/hosted.hpp"
+#include "instances/hosting.hpp"
 #include "support/captured_log.hpp"
 #include "support/fake_launcher.hpp"
 #include "support/fake_output.hpp"
 #include "support/fake_scheduler.hpp"
 
 namespace pillion::test {
+
+using supervise::Gate;
+using supervise::Want;
 
 /// A running process with its Host, under a fence that is far away.
 struct HostRig {
@@ -20,20 +23,21 @@ struct HostRig {
   }
 
   void boot() {
-    hosted = instances::make_hosted(context, spec, output);
-    hosted.host->listen([this](const instances::Report& report) {
+    unit.emplace(context, spec, output).set_gate(Gate::open);
+    host = instances::make_host(context, *unit);
+    host->listen([this](const instances::Report& report) {
       std::visit(
           Overloaded{[this](const instances::Inventory& news) { inventory = news; },
                      [this](const instances::Opened& news) { ports[news.id] = news.port; },
                      [this](const instances::Gone& news) { gone.insert(news.ids.begin(), news.ids.end()); }},
           report);
     });
-    hosted.process->start(supervise::Origin::pillion, {});
+    unit->order(Want::run, supervise::Origin::pillion);
     order(instances::Fence{clock.now() + 1h, clock.now() + 2h, "memo"});
   }
 
   void order(instances::Order order) {
-    hosted.host->order(std::move(order));
+    host->order(std::move(order));
     clock.advance(50ms);
   }
   void open(const std::string& name) {
@@ -42,7 +46,7 @@ struct HostRig {
   }
   void evict(const std::string& name) { order(instances::Evict{{id(name)}, clock.now() + 4s}); }
   bool is_gone(const std::string& name) const { return gone.contains(id(name)); }
-  const supervise::Status& status() const { return hosted.process->status(); }
+  const supervise::Status& status() const { return unit->status(); }
 
   CapturedLog log;
   FakeScheduler clock;
@@ -50,7 +54,8 @@ struct HostRig {
   FakeOutput output;
   supervise::Context context{.scheduler = clock, .launcher = launcher, .drain_timeout = 15s};
   config::Process spec{.name = "app", .namespaces = {"/threads"}};
-  instances::Hosted hosted;
+  std::optional<supervise::Unit> unit;
+  std::unique_ptr<instances::Host> host;
 
   instances::Inventory inventory;
   std::map<instances::Id, std::uint16_t> ports;

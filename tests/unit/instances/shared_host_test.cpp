@@ -21,7 +21,7 @@ struct HookRig : HostRig {
 
 TEST_CASE_FIXTURE(HostRig, "a process without namespaces has no Host") {
   spec.namespaces.clear();
-  CHECK_FALSE(instances::make_hosted(context, spec, output).host);
+  CHECK_FALSE(instances::make_host(context, unit.emplace(context, spec, output)));
 }
 
 TEST_CASE_FIXTURE(HookRig, "the hook gets the id as text, and the child lives on") {

@@ -7,8 +7,13 @@ namespace pillion::link {
 TEST_CASE("a status crosses the link whole") {
   using namespace supervise;
   const Status status{
-      State::stopping, Phase::draining, true, 3,  40,   Origin::cli, Origin::core, 5, os::Pid{77}, 8080, 4, 3,
-      Instant(9s),     Instant(10s),    143,  15, "why"};
+      {Phase::draining, true, os::Pid{77}, 8080, 3, Instant(9s), Instant(10s), 143, 15, "why"},
+      State::stopping,
+      {Want::stop, Origin::core, 7, 2, true},
+      {Run::Stage::draining, 3, 6, 1, 40, Origin::cli, Origin::core, true, true, true},
+      true,
+      5,
+      4};
   CHECK(std::get<Update>(decode_from_shim(encode(Update{status})).value()).status == status);
   CHECK(std::get<Update>(decode_from_shim(encode(Update{})).value()).status == Status{});
 }
@@ -26,14 +31,34 @@ TEST_CASE("a hello of another version is read for its version alone") {
   CHECK(std::get<Hello>(decode_from_shim(R"({"kind":"hello","version":1,"name":[]})").value()).version == 1);
 }
 
+TEST_CASE("every order and report about ids crosses the link whole") {
+  using namespace instances;
+  const Id odd = Id::parse("/threads/\"caf\u00e9\"").value();
+  const Instant late(24h * 365 * 50);
+  for (const instances::Order& order : std::vector<instances::Order>{
+           Survey{}, Open{odd}, Evict{{odd, Id::unlisted()}, late}, Fence{Instant(1s), late, "memo"}}) {
+    CHECK(std::get<instances::Order>(decode_from_sidecar(encode(SidecarMessage(order))).value()) == order);
+  }
+  for (const Report& report :
+       std::vector<Report>{Inventory{{{odd, 65535, true}}, "memo"}, Opened{odd, 1}, Gone{{odd}, late}}) {
+    CHECK(std::get<Report>(decode_from_shim(encode(ShimMessage(report))).value()) == report);
+  }
+}
+
 TEST_CASE("a message with a field that is missing, mistyped or out of range is refused") {
-  CHECK(decode_from_sidecar(R"({"kind":"stop","origin":2})"));
-  for (const char* text : {R"({"kind":"stop"})", R"({"kind":"stop","origin":3})",
-                           R"({"kind":"stop","origin":"1"})", R"({"kind":"signal","number":-1})",
-                           R"({"kind":"signal","number":4294967296})", R"({"kind":"goodbye"})", "[]", ""}) {
+  CHECK(decode_from_sidecar(R"({"kind":"order","want":"stop","by":"cli"})"));
+  for (const char* text :
+       {R"({"kind":"order","want":"stop"})", R"({"kind":"order","want":"stop","by":2})",
+        R"({"kind":"order","want":"stop","by":"you"})", R"({"kind":"signal","number":-1})",
+        R"({"kind":"signal","number":4294967296})", R"({"kind":"open"})",
+        R"({"kind":"open","id":"/threads/../a"})", R"({"kind":"evict","ids":[1],"forceAt":1})",
+        R"({"kind":"evict","ids":[],"forceAt":-1})", R"({"kind":"opened","id":"/t/a","port":65536})",
+        R"({"kind":"inventory","memo":"","items":[["/t/a",1]]})", "[]", ""}) {
     CAPTURE(text);
     CHECK_FALSE(decode_from_sidecar(text));
+    CHECK_FALSE(decode_from_shim(text));
   }
+  CHECK_FALSE(decode_from_sidecar(R"({"kind":"goodbye"})"));
 }
 
 }  // namespace pillion::link

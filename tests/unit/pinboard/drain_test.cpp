@@ -9,7 +9,7 @@ TEST_CASE_FIXTURE(Rig, "a stop announces draining, lets requests finish, and ren
   worker.launcher.on_launch = [](FakeChild& child) { child.stop_delay = 40s; };
   boot();
   const auto request = open("a");
-  process().stop(Origin::core);
+  process().order(supervise::Want::stop, Origin::core);
   clock.advance(50ms);
   CHECK(session().worker.draining);
 
@@ -36,14 +36,14 @@ TEST_CASE_FIXTURE(Rig, "a stop does not wait for streams, nor for a Pinboard tha
     cut_off();
     allowed += 1s;
   }
-  process().stop(Origin::cli);
+  process().order(supervise::Want::stop, Origin::cli);
   clock.advance(allowed);
   CHECK(process().status().state == supervise::State::idle);
 }
 
 TEST_CASE_FIXTURE(Rig, "a quiet worker stops as soon as Pinboard knows") {
   boot();
-  process().stop(Origin::cli);
+  process().order(supervise::Want::stop, Origin::cli);
   clock.advance(5ms);
   CHECK(process().status().state == supervise::State::idle);
   CHECK(session().worker.draining);
@@ -69,9 +69,9 @@ TEST_CASE_FIXTURE(Rig, "under requests that always overlap, a restart ends soon 
 TEST_CASE_FIXTURE(Rig, "started again, it registers afresh and its former ids are served at once") {
   boot();
   get("a");
-  process().stop(Origin::core);
+  process().order(supervise::Want::stop, Origin::core);
   clock.advance(1s);
-  process().start(Origin::core, {});
+  process().order(supervise::Want::run, Origin::core);
   clock.advance(100ms);
   CHECK(registrations().size() == 2);
   CHECK(get("a") == 200);
@@ -103,7 +103,7 @@ TEST_CASE_FIXTURE(Rig, "pillion drain waits for requests, keeps serving, and can
 TEST_CASE_FIXTURE(Rig, "a shutdown's drain and its stop share one timeout") {
   boot();
   const auto never_ends = open("a");
-  worker.agent->drain([&] { process().stop(Origin::pillion); });
+  worker.agent->drain([&] { process().order(supervise::Want::stop, Origin::pillion); });
   clock.advance(14s);
   CHECK(worker.launcher.last().signals.empty());
   clock.advance(2200ms);

@@ -151,9 +151,9 @@ TEST_CASE_FIXTURE(Rig, "a process's successor reclaims the ids that are surely d
   REQUIRE(get("back") == 200);
   const auto replace = [this] {
     worker.agent->detach();
-    worker.hosted.host.reset();
+    worker.host.reset();
     worker.boot_process();
-    worker.agent->attach(process(), *worker.hosted.host);
+    worker.agent->attach(process(), *worker.host);
     clock.advance(100ms);
   };
   SUBCASE("the same") {

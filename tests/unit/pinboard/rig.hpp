@@ -61,7 +61,7 @@ struct Rig {
 
   const sandbox::Session& session() const { return model.sessions().back(); }
   pinboard::Health health() const { return worker.agent->health(); }
-  supervise::Managed& process() const { return *worker.hosted.process; }
+  supervise::Unit& process() { return *worker.unit; }
   std::size_t children() const { return worker.launcher.children.size(); }
 
   CapturedLog log;

@@ -1,2 +1,2 @@
-sources = files('probe_test.cpp', 'restart_test.cpp', 'start_order_test.cpp', 'stop_test.cpp')
+sources = files('probe_test.cpp', 'restart_test.cpp', 'start_order_test.cpp', 'stop_test.cpp', 'table_test.cpp')
 deps = [supervise_dep]

@@ -1,4 +1,4 @@
-#include "support/service_rig.hpp"
+#include "support/unit_rig.hpp"
 
 namespace pillion::supervise {
 namespace {

@@ -1,4 +1,4 @@
-#include "support/service_rig.hpp"
+#include "support/unit_rig.hpp"
 
 namespace pillion::supervise {
 
@@ -19,7 +19,7 @@ TEST_CASE_FIXTURE(Rig, "a start while running spawns no second child") {
   REQUIRE(start());
   CHECK(start(Origin::core));
   CHECK(launcher.children.size() == 1);
-  CHECK(status().run == 1);
+  CHECK(status().run.number == 1);
 }
 
 TEST_CASE_FIXTURE(Rig, "the first restart is at once, later ones back off up to a cap, within one run") {
@@ -38,7 +38,7 @@ TEST_CASE_FIXTURE(Rig, "the first restart is at once, later ones back off up to 
     CHECK(delay >= std::min<Duration>(full, 30s) * 3 / 4);
     clock.advance(delay);
   }
-  CHECK(status().run == 1);
+  CHECK(status().run.number == 1);
   CHECK(status().restarts == launcher.children.size() - 1);
 
   SUBCASE("and a stable child resets the back-off") {
@@ -151,7 +151,7 @@ TEST_CASE_FIXTURE(Rig,
   launcher.spawn_error.reset();
   clock.advance(1s);
   CHECK(launcher.children.size() == 1);
-  CHECK((status().run == 1 && status().restarts == 0 && status().crashes == 0));
+  CHECK((status().run.number == 1 && status().restarts == 0 && status().crashes == 0));
 }
 
 TEST_CASE_FIXTURE(Rig, "a child is not ready while its program loads") {
@@ -166,22 +166,22 @@ TEST_CASE_FIXTURE(Rig, "a restart keeps the run, and stops the old child by the 
   REQUIRE(start());
   config::Process next = spec;
   next.stop_signal = SIGINT;
-  service().reconfigure(next);
-  service().restart("asked to");
+  unit().reconfigure(next);
+  unit().restart("asked to");
   clock.settle();
   CHECK(launcher.children[0]->signals == std::vector{SIGTERM});
   CHECK(launcher.last().spec == next);
-  CHECK(status().run == 1);
+  CHECK(status().run.number == 1);
   CHECK(status().child == 2);
 }
 
 TEST_CASE_FIXTURE(Rig, "nothing starts or restarts once frozen") {
   spec.restart = config::Restart::always;
   REQUIRE(start());
-  SUBCASE("alive") { service().freeze(); }
+  SUBCASE("alive") { unit().set_gate(Gate::frozen); }
   SUBCASE("restarting") {
-    service().restart("asked to");
-    service().freeze();
+    unit().restart("asked to");
+    unit().set_gate(Gate::frozen);
   }
   exit(1);
   clock.advance(1h);

@@ -1,29 +1,30 @@
 #include "supervise/start_order.hpp"
 
-#include "support/service_rig.hpp"
+#include "support/unit_rig.hpp"
 
 namespace pillion::supervise {
 namespace {
 
 struct OrderRig : Rig {
-  Managed& add(const config::Process& process) {
-    Managed& added = *all.emplace_back(make_service(context, process, output));
-    order.set(added, process.after);
-    added.start(Origin::pillion, {});
+  Unit& add(const config::Process& process) {
+    Unit& added = *all.emplace_back(std::make_unique<Unit>(context, process, output));
+    order.set(added);
+    added.set_gate(Gate::open);
+    added.order(Want::run, Origin::pillion);
     clock.settle();
     return added;
   }
 
-  std::vector<std::unique_ptr<Managed>> all;
+  std::vector<std::unique_ptr<Unit>> all;
   StartOrder order{clock};
 };
 
 }  // namespace
 
 TEST_CASE_FIXTURE(OrderRig, "starts wait for readiness and success, and stops go in reverse") {
-  const Managed& web = add({.name = "web", .after = {"migrate"}});
-  Managed& migrate = add({.name = "migrate", .type = config::ProcessType::progressive, .after = {"db"}});
-  const Managed& db = add({.name = "db", .ready = config::Probe{}});
+  const Unit& web = add({.name = "web", .after = {"migrate"}});
+  Unit& migrate = add({.name = "migrate", .type = config::ProcessType::progressive, .after = {"db"}});
+  const Unit& db = add({.name = "db", .ready = config::Probe{}});
   CHECK(migrate.status().detail == "waiting for db (not ready)");
   CHECK(web.status().state == State::running);
   REQUIRE(launcher.children.size() == 1);
@@ -32,7 +33,7 @@ TEST_CASE_FIXTURE(OrderRig, "starts wait for readiness and success, and stops go
   clock.settle();
   exit(1);
   CHECK(web.status().detail == "waiting for migrate (failed)");
-  migrate.start(Origin::cli, {});
+  migrate.order(Want::run, Origin::cli);
   exit(0);
   REQUIRE(web.status().phase == Phase::alive);
 
@@ -48,7 +49,7 @@ TEST_CASE_FIXTURE(OrderRig, "starts wait for readiness and success, and stops go
 
 TEST_CASE_FIXTURE(OrderRig, "a failure leaves a running dependent alone, its restarts too") {
   add({.name = "db"});
-  const Managed& web = add({.name = "web", .restart = config::Restart::always, .after = {"db"}});
+  const Unit& web = add({.name = "web", .restart = config::Restart::always, .after = {"db"}});
   launcher.children[0]->exit(1);
   clock.settle();
   exit(1);

@@ -1,6 +1,6 @@
 #include <random>
 
-#include "support/service_rig.hpp"
+#include "support/unit_rig.hpp"
 
 namespace pillion::supervise {
 
@@ -10,11 +10,34 @@ TEST_CASE_FIXTURE(Rig, "a stop beats the restart policy, and lasts until the tre
   launcher.last().linger = 3s;
   stop();
   CHECK(status().state == State::stopping);
-  CHECK_FALSE(start(Origin::core));
   clock.advance(3s);
   CHECK(status().state == State::idle);
-  CHECK(status().stopped_by == Origin::core);
+  CHECK(status().run.stopped_by == Origin::core);
   CHECK(launcher.children.size() == 1);
+}
+
+TEST_CASE_FIXTURE(Rig, "a start while a run is ending waits for its end, and begins the next") {
+  spec.type = config::ProcessType::progressive;
+  spec.timeout = 1min;
+  REQUIRE(start());
+  launcher.last().stop_delay = 3s;
+  SUBCASE("on a stop") { stop(); }
+  SUBCASE("on its timeout") { clock.advance(1min); }
+  CHECK(status().ending);
+  CHECK_FALSE(start(Origin::cli));
+  CHECK(launcher.children.size() == 1);
+  clock.advance(3s);
+  CHECK((status().run.number == 2 && status().run.started_by == Origin::cli && launcher.alive() == 1));
+}
+
+TEST_CASE_FIXTURE(Rig, "the latest order wins") {
+  REQUIRE(start());
+  launcher.last().stop_delay = 3s;
+  stop();
+  CHECK_FALSE(start(Origin::cli));
+  stop(Origin::cli);
+  clock.advance(1min);
+  CHECK((status().state == State::idle && launcher.children.size() == 1));
 }
 
 TEST_CASE_FIXTURE(Rig, "a deaf child is killed at the deadline, and is failed") {
@@ -81,7 +104,7 @@ TEST_CASE_FIXTURE(Rig, "a process with namespaces drains before it is signalled"
   CHECK(status().phase == Phase::draining);
   CHECK(status().ready);
   CHECK(launcher.last().signals.empty());
-  SUBCASE("until it is drained") { service().drained(); }
+  SUBCASE("until it is drained") { unit().drained(); }
   SUBCASE("or the time is up") { clock.advance(15s); }
   clock.settle();
   CHECK(status().state == State::idle);
@@ -100,19 +123,19 @@ TEST_CASE_FIXTURE(Rig, "any order of events leaves one child at most, and a last
   };
   REQUIRE(start());
   const std::vector<std::function<void()>> events{
-      [&] { service().start(Origin::cli, {}); },
-      [&] { service().stop(Origin::cli); },
-      [&] { service().restart("test"); },
-      [&] { service().kill("test"); },
-      [&] { service().drained(); },
-      [&] { service().wait_for(random() % 4 == 0 ? "db" : ""); },
+      [&] { std::ignore = start(Origin::cli); },
+      [&] { unit().order(Want::stop, Origin::cli); },
+      [&] { unit().restart("test"); },
+      [&] { unit().kill("test"); },
+      [&] { unit().drained(); },
+      [&] { unit().wait_for(random() % 4 == 0 ? "db" : ""); },
       [&] { launcher.last().exit(static_cast<int>(random() % 2)); },
       [&] { launcher.spawn_error = random() % 4 == 0 ? std::optional(Error{"no"}) : std::nullopt; },
       [&] { clock.advance(random() % 5000 * 1ms); },
   };
   for (int round = 0; round < 200; ++round) {
     for (int step = 0; step < 30; ++step) events[random() % events.size()]();
-    service().stop(Origin::core);
+    unit().order(Want::stop, Origin::core);
     clock.advance(5min);
     REQUIRE(is_over(status().state));
     REQUIRE(launcher.alive() == 0);

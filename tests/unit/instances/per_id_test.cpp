@@ -7,15 +7,16 @@ using supervise::Origin;
 using supervise::Phase;
 using supervise::State;
 
-struct PoolRig : HostRig {
-  PoolRig() {
+struct PerIdRig : HostRig {
+  PerIdRig() {
     spec.instances = config::Instances::per_id;
     spec.restart = config::Restart::always;
     spec.command = {{"/bin/sh", "-c", "serve"}, true};
   }
 };
 
-TEST_CASE_FIXTURE(PoolRig, "a pool is ready with no child, and an id reaches its child only in a variable") {
+TEST_CASE_FIXTURE(PerIdRig,
+                  "a per-id process is ready with no child, and an id reaches its child only in a variable") {
   boot();
   CHECK(status().ready);
   CHECK(launcher.children.empty());
@@ -27,7 +28,7 @@ TEST_CASE_FIXTURE(PoolRig, "a pool is ready with no child, and an id reaches its
   CHECK(ports.at(id("$(reboot)")) == child.instance.port);
 }
 
-TEST_CASE_FIXTURE(PoolRig, "a crash affects one id, which backs off from the second") {
+TEST_CASE_FIXTURE(PerIdRig, "a crash affects one id, which backs off from the second") {
   boot();
   open("other");
   for (int crash = 0; crash < 2; ++crash) {
@@ -46,7 +47,8 @@ TEST_CASE_FIXTURE(PoolRig, "a crash affects one id, which backs off from the sec
   CHECK(status().state == State::running);
 }
 
-TEST_CASE_FIXTURE(PoolRig, "a pool that is never restarted fails if its command could never be run") {
+TEST_CASE_FIXTURE(PerIdRig,
+                  "a per-id process that is never restarted fails if its command could never be run") {
   context.diagnose_trouble = true;
   spec.restart = config::Restart::never;
   boot();
@@ -58,7 +60,7 @@ TEST_CASE_FIXTURE(PoolRig, "a pool that is never restarted fails if its command 
   CHECK(log.count("command not found") == 1);
 }
 
-TEST_CASE_FIXTURE(PoolRig, "any other pool outlasts a failed spawn") {
+TEST_CASE_FIXTURE(PerIdRig, "any other per-id process outlasts a failed spawn") {
   SUBCASE("it may be restarted") { boot(); }
   SUBCASE("it has had a child") {
     spec.restart = config::Restart::never;
@@ -73,7 +75,7 @@ TEST_CASE_FIXTURE(PoolRig, "any other pool outlasts a failed spawn") {
   CHECK(status().ready);
 }
 
-TEST_CASE_FIXTURE(PoolRig, "a child that never listens is given up") {
+TEST_CASE_FIXTURE(PerIdRig, "a child that never listens is given up") {
   launcher.on_call = [](const auto&, const auto&) { return FakeLauncher::Answer{fail("refused")}; };
   boot();
   open("a");
@@ -84,7 +86,7 @@ TEST_CASE_FIXTURE(PoolRig, "a child that never listens is given up") {
   CHECK(log.count("must listen on $PORT") == 1);
 }
 
-TEST_CASE_FIXTURE(PoolRig, "the fence shortens a leisurely eviction") {
+TEST_CASE_FIXTURE(PerIdRig, "the fence shortens a leisurely eviction") {
   launcher.on_launch = [](FakeChild& child) { child.stop_delay.reset(); };
   boot();
   open("a");
@@ -95,52 +97,63 @@ TEST_CASE_FIXTURE(PoolRig, "the fence shortens a leisurely eviction") {
   CHECK(launcher.last().signals == std::vector{SIGTERM, SIGKILL});
 }
 
-TEST_CASE_FIXTURE(PoolRig, "a pool drains, and has stopped when its last child has") {
+TEST_CASE_FIXTURE(PerIdRig, "a per-id process drains, and has stopped when its last child has") {
   launcher.on_launch = [](FakeChild& child) { child.stop_delay = 1s; };
   boot();
   open("a");
   open("b");
-  hosted.process->stop(Origin::core);
+  unit->order(Want::stop, Origin::core);
   CHECK(status().state == State::stopping);
   CHECK(status().phase == Phase::draining);
-  SUBCASE("told") { hosted.process->drained(); }
+  SUBCASE("told") { unit->drained(); }
   SUBCASE("by the timeout") { clock.advance(15s); }
   open("late");
   CHECK(is_gone("late"));
   CHECK(status().phase == Phase::terminating);
   clock.advance(1s);
   CHECK(status().state == State::idle);
-  CHECK(status().stopped_by == Origin::core);
+  CHECK(status().run.stopped_by == Origin::core);
   CHECK(launcher.alive() == 0);
 }
 
-TEST_CASE_FIXTURE(PoolRig, "a restart or a kill ends every child within the same run") {
+TEST_CASE_FIXTURE(PerIdRig, "a restart or a kill ends every child within the same run") {
   boot();
   open("a");
   SUBCASE("restart") {
-    hosted.process->restart("asked to");
-    hosted.process->drained();
+    unit->restart("asked to");
+    unit->drained();
   }
-  SUBCASE("kill") { hosted.process->kill("asked to"); }
+  SUBCASE("kill") { unit->kill("asked to"); }
   clock.advance(10ms);
   CHECK(is_gone("a"));
   CHECK(status().ready);
-  CHECK(status().run == 1);
+  CHECK(status().run.number == 1);
   CHECK(status().restarts == 1);
 }
 
-TEST_CASE_FIXTURE(PoolRig, "a pool waits for other processes, and does not start once frozen") {
-  const auto process = std::move(instances::make_hosted(context, spec, output).process);
-  process->wait_for("waiting for db");
-  process->start(Origin::cli, {});
-  CHECK(process->status().phase == Phase::waiting);
-  CHECK_FALSE(process->status().ready);
-  process->freeze();
-  process->stop(Origin::pillion);
-  CHECK(process->status().state == State::idle);
-  Result<> started;
-  process->start(Origin::cli, [&](const Result<>& result) { started = result; });
-  CHECK_FALSE(started);
+TEST_CASE_FIXTURE(PerIdRig, "a per-id process waits for other processes, and does not start once frozen") {
+  unit.emplace(context, spec, output).set_gate(Gate::open);
+  unit->wait_for("waiting for db");
+  unit->order(Want::run, Origin::cli);
+  CHECK(status().phase == Phase::waiting);
+  CHECK_FALSE(status().ready);
+  unit->set_gate(Gate::closed);
+  CHECK(status().state == State::idle);
+  CHECK_FALSE(unit->may_start());
+}
+
+TEST_CASE_FIXTURE(PerIdRig, "ids that have come and gone are forgotten, but for the latest failures") {
+  boot();
+  open("evicted");
+  evict("evicted");
+  CHECK_FALSE(unit->replica("/threads/evicted"));
+  for (int number = 0; number < 1100; ++number) {
+    open(std::to_string(number));
+    launcher.last().exit(1);
+  }
+  clock.advance(1s);
+  CHECK_FALSE(unit->replica("/threads/75"));
+  CHECK(unit->replica("/threads/76"));
 }
 
 }  // namespace

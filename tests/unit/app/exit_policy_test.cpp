@@ -1,8 +1,8 @@
-#include "app/ending.hpp"
+#include "app/exit_policy.hpp"
 
 #include <doctest/doctest.h>
 
-#include "support/service_rig.hpp"
+#include "support/unit_rig.hpp"
 
 namespace pillion::app {
 namespace {
@@ -12,16 +12,26 @@ using supervise::Origin;
 /// The one command of `pillion run`.
 struct Wrapped : supervise::Rig {
   void begin() {
-    spec.essential = true;
-    subscription = service().changed.subscribe([this] {
-      if (!ending.observe(spec, status())) return;
-      ended = true;
-      service().freeze();
+    subscription = unit().changed.subscribe([this] {
+      const bool run_has_ended = !status().run.is_under_way() && ended_runs != status().run.number;
+      if (run_has_ended) ended_runs = status().run.number;
+      ended = ended || policy.is_interrupted(status());
+      ended = (run_has_ended && policy.run_ended(spec, status(), ended || was_requested)) || ended;
+      if (ended && unit().gate() == supervise::Gate::open) unit().set_gate(supervise::Gate::frozen);
     });
     std::ignore = start();
   }
 
-  Ending ending{config::Mode::run};
+  void terminate() {
+    policy.received(SIGTERM);
+    was_requested = true;
+    unit().set_gate(supervise::Gate::closed);
+    clock.settle();
+  }
+
+  WrapperExit policy;
+  std::uint64_t ended_runs = 0;
+  bool was_requested = false;
   Subscription subscription;
   bool ended = false;
 };
@@ -32,7 +42,7 @@ TEST_CASE_FIXTURE(Wrapped, "run ends with the status of a command that ends by i
   begin();
   exit(3);
   CHECK(ended);
-  CHECK(ending.exit_code() == 3);
+  CHECK(policy.outcome().code == 3);
 }
 
 TEST_CASE_FIXTURE(Wrapped, "run stays after a stop from Core, and a later TERM is a success") {
@@ -44,10 +54,9 @@ TEST_CASE_FIXTURE(Wrapped, "run stays after a stop from Core, and a later TERM i
     CHECK_FALSE(start(Origin::core));
   }
   CHECK_FALSE(ended);
-  ending.requested(SIGTERM);
-  stop(Origin::pillion);
-  CHECK(ending.exit_code() == 0);
-  CHECK_FALSE(ending.fatal_signal());
+  terminate();
+  CHECK(policy.outcome().code == 0);
+  CHECK(policy.outcome().signal == 0);
 }
 
 TEST_CASE_FIXTURE(Wrapped, "a cron job ends run even when Core stopped it") {
@@ -55,8 +64,8 @@ TEST_CASE_FIXTURE(Wrapped, "a cron job ends run even when Core stopped it") {
   begin();
   stop(Origin::core);
   CHECK(ended);
-  CHECK(ending.exit_code() == 128 + SIGTERM);
-  CHECK_FALSE(ending.fatal_signal());
+  CHECK(policy.outcome().code == 128 + SIGTERM);
+  CHECK(policy.outcome().signal == 0);
 }
 
 TEST_CASE_FIXTURE(Wrapped, "with on-command, run always stays") {
@@ -68,9 +77,8 @@ TEST_CASE_FIXTURE(Wrapped, "with on-command, run always stays") {
 
 TEST_CASE_FIXTURE(Wrapped, "Pillion dies of a signal only if its command died of the same") {
   begin();
-  ending.requested(SIGTERM);
-  stop(Origin::pillion);
-  CHECK(ending.fatal_signal() == SIGTERM);
+  terminate();
+  CHECK(policy.outcome().signal == SIGTERM);
 }
 
 TEST_CASE_FIXTURE(Wrapped, "a command that ends after Ctrl-C is not restarted") {
@@ -78,20 +86,20 @@ TEST_CASE_FIXTURE(Wrapped, "a command that ends after Ctrl-C is not restarted") 
   begin();
   exit(1);
   CHECK_FALSE(ended);
-  ending.passed_on(SIGINT, status());
+  policy.interrupted(SIGINT, status());
   exit(2);
   CHECK(ended);
-  CHECK(ending.exit_code() == 2);
+  CHECK(policy.outcome().code == 2);
   CHECK(launcher.alive() == 0);
 }
 
 TEST_CASE_FIXTURE(Wrapped, "a crash after a signal that the command lived through is restarted") {
   spec.restart = config::Restart::always;
   begin();
-  SUBCASE("QUIT") { ending.passed_on(SIGQUIT, status()); }
+  SUBCASE("QUIT") { policy.interrupted(SIGQUIT, status()); }
   SUBCASE("INT, long ago") {
-    ending.passed_on(SIGINT, status());
-    ending.forget_interrupt();
+    policy.interrupted(SIGINT, status());
+    policy.forget_interrupt();
   }
   exit(1);
   CHECK_FALSE(ended);

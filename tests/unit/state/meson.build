@@ -1,0 +1,2 @@
+sources = files('checkpoint_file_test.cpp')
+deps = [state_dep]
