@@ -63,8 +63,8 @@ void App::serve(supervise::Workload& workload, Steps steps) {
   supervisor.emplace(config, workload, *services.logs, services.core.get(), services.pinboard.get());
   api_.emplace(loop, *supervisor);
   if (services.claims.socket) api_->serve_control(std::move(services.claims.socket));
-  if (services.upkeep)
-    services.upkeep->on_new_socket = [this](Fd socket) { api_->serve_control(std::move(socket)); };
+  if (services.file_repair)
+    services.file_repair->on_new_socket = [this](Fd socket) { api_->serve_control(std::move(socket)); };
   if (config.admin_listen) {
     auto listener = os::listen_tcp(*config.admin_listen);
     if (!listener) refuse_to_start({listener.error().message + "; choose another --admin-listen"});
@@ -123,7 +123,7 @@ void App::run(Policy& policy, const std::function<void()>& begin) {
   const os::ExitStatus outcome = policy.outcome();
   reaper.kill_remaining();
   before_exit();
-  if (services.upkeep) services.upkeep->leave();
+  if (services.file_repair) services.file_repair->leave();
   if (outcome.signal != 0) os::die_of(outcome.signal);
   const bool lost_output = fails_on_lost_output && outcome.code == 0 && services.logs->console_lost_output();
   // No destructors: a thread may be blocked on a console, a disk or DNS.

@@ -41,7 +41,7 @@ Result<> Services::open(os::Loop& loop, config::Config& config, const Needs& nee
   disk = std::make_unique<os::Worker>(loop);
   if (claims.state_dir || claims.socket) {
     disk->start();
-    upkeep = std::make_unique<state::Upkeep>(loop, *disk, config, claims);
+    file_repair = std::make_unique<state::FileRepair>(loop, *disk, config, claims);
   }
 
   const std::shared_ptr<state::Directory> directory = needs.is_linked ? nullptr : claims.state_dir;
@@ -85,7 +85,7 @@ Result<> Services::open(os::Loop& loop, config::Config& config, const Needs& nee
           const Result<> is_ours = held();
           return is_ours ? directory->mark_format() : is_ours;
         });
-    upkeep->on_state_lost = [this] {
+    file_repair->on_state_lost = [this] {
       logs->restore_journal();
       checkpoints->rewrite();
     };

@@ -6,7 +6,7 @@
 #include "logs/hub.hpp"
 #include "pinboard/client.hpp"
 #include "state/checkpoint_file.hpp"
-#include "state/upkeep.hpp"
+#include "state/file_repair.hpp"
 
 namespace pillion::app {
 
@@ -29,7 +29,7 @@ struct Services {
   std::unique_ptr<os::Worker> disk;
   std::unique_ptr<logs::Hub> logs;
   std::unique_ptr<state::CheckpointFile> checkpoints;
-  std::unique_ptr<state::Upkeep> upkeep;
+  std::unique_ptr<state::FileRepair> file_repair;
   std::unique_ptr<core::Client> core;
   std::unique_ptr<pinboard::Client> pinboard;
 };

@@ -40,6 +40,7 @@ Commands::Commands(Scheduler& scheduler, Supervisor& supervisor)
 
 void Commands::start(Process& process, const Answer& answer) {
   const std::string name = process.spec().name;
+  if (supervisor_.workload.is_being_removed(name)) return answer(fail("{} was removed by a reload", name));
   if (const Result<> allowed = process.may_start(); !allowed)
     return answer(fail("{} was not started: {}", name, allowed.error().message));
   resume_pinboard(process);

@@ -22,10 +22,11 @@ bool PerIdHost::open(const Id& id) {
   if (held_.contains(id)) return true;
   if (!id.listed()) return false;
   const std::string label(unit_.spec().namespaces.size() > 1 ? id.text() : id.name());
-  if (!unit_.want(id.text(), {.env = variables_for(id), .label = label})) return false;
-  held_.try_emplace(id, scheduler_, [this, id] { enforce_deadline(id); })
-      .first->second.deadline.after(start_timeout);
-  return true;
+  const auto entry = held_.try_emplace(id, scheduler_, [this, id] { enforce_deadline(id); }).first;
+  entry->second.deadline.after(start_timeout);
+  const bool is_wanted = unit_.want(id.text(), {.env = variables_for(id), .label = label});
+  if (!is_wanted) held_.erase(entry);
+  return is_wanted;
 }
 
 void PerIdHost::evict(const std::vector<Id>& ids, Instant force_at) {
@@ -46,8 +47,7 @@ void PerIdHost::enforce_deadline(const Id& id) {
   log::warning("{}: the child for {} was not ready within {}; it must listen on $PORT", unit_.spec().name,
                id.text(), format_duration(start_timeout));
   held.leaving = true;
-  const supervise::ReplicaState* replica = unit_.replica(id.text());
-  replica && replica->pid ? unit_.kill(id.text(), "it never became ready") : unit_.unwant(id.text());
+  unit_.replica(id.text()).pid ? unit_.kill(id.text(), "it never became ready") : unit_.unwant(id.text());
 }
 
 void PerIdHost::follow_replicas() {
@@ -57,7 +57,7 @@ void PerIdHost::follow_replicas() {
 }
 
 bool PerIdHost::follow_replica(const Id& id, Held& held) {
-  const supervise::ReplicaState& replica = *unit_.replica(id.text());
+  const supervise::ReplicaState& replica = unit_.replica(id.text());
   if (!replica.wanted && !replica.pid) {
     // A spawn that failed has said so itself.
     const bool crashed = replica.phase == supervise::Phase::backoff && !held.leaving && !replica.unspawnable;

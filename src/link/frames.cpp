@@ -1,27 +1,14 @@
 #include "link/frames.hpp"
 
 #include <array>
+#include <cstring>
 
 #include "base/result.hpp"
 
 namespace pillion::link {
 namespace {
 
-constexpr std::size_t length_size = 4;
-constexpr std::size_t header_size = 1 + length_size;
-
-std::string little_endian(std::uint64_t number, std::size_t size) {
-  std::string bytes;
-  for (; bytes.size() < size; number >>= 8U) bytes += static_cast<char>(number & 0xffU);
-  return bytes;
-}
-
-std::uint64_t from_little_endian(std::string_view bytes) {
-  std::uint64_t number = 0;
-  for (; !bytes.empty(); bytes.remove_suffix(1))
-    number = (number << 8U) | static_cast<unsigned char>(bytes.back());
-  return number;
-}
+constexpr std::size_t header_size = 1 + sizeof(std::uint32_t);
 
 }  // namespace
 
@@ -43,8 +30,11 @@ void FrameStream::close(std::string reason) {
 void FrameStream::send(FrameKind kind, std::string_view payload) {
   if (close_reason_) return;
   if (backlog() > longest_backlog) return close("the other end is not reading");
+  std::string header(header_size, static_cast<char>(kind));
+  const auto size = static_cast<std::uint32_t>(payload.size());
+  std::memcpy(&header[1], &size, sizeof(size));
   // After a failed write the bytes go nowhere, and the peer's last frames are still read before the close.
-  socket_.send(static_cast<char>(kind) + little_endian(payload.size(), length_size), payload);
+  socket_.send(header, payload);
 }
 
 void FrameStream::on_drained() {
@@ -66,7 +56,8 @@ std::size_t FrameStream::deliver(std::string_view bytes) {
   std::size_t used = 0;
   while (!close_reason_ && bytes.size() - used >= header_size) {
     const auto kind = static_cast<FrameKind>(bytes[used]);
-    const std::size_t size = from_little_endian(bytes.substr(used + 1, length_size));
+    std::uint32_t size = 0;
+    std::memcpy(&size, &bytes[used + 1], sizeof(size));
     if (kind != FrameKind::message && kind != FrameKind::lines) {
       close("it sent something that is no frame");
     } else if (size > longest_frame) {

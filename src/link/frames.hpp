@@ -10,7 +10,7 @@
 
 namespace pillion::link {
 
-/// Frames over a stream socket: a kind byte, a 4-byte length and the payload, numbers little-endian.
+/// Frames over a stream socket: a kind byte, a 4-byte length in the machine's order, and the payload.
 /// Call from the loop's thread.
 class FrameStream final : public Channel, private os::BufferedSocket::Owner {
  public:

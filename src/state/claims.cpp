@@ -3,7 +3,7 @@
 #include "base/file.hpp"
 #include "base/log.hpp"
 #include "os/lock.hpp"
-#include "state/places.hpp"
+#include "state/own_files.hpp"
 
 namespace pillion::state {
 namespace {

@@ -112,7 +112,7 @@ Result<> Directory::hold() {
   return {};
 }
 
-Result<> Directory::mend() {
+Result<> Directory::repair() {
   if (Result<> held = hold(); !held) return held;
   if (must_sign_lock_) {
     // The children are tagged for the first lock. This tells the next Pillion so.

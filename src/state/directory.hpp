@@ -53,9 +53,9 @@ class Directory {
   Result<> mark_format();
 
   /// Holds it, and writes those of its `lasting_files` that are gone.
-  Result<> mend();
+  Result<> repair();
 
-  /// Whether `hold` or `mend` has made anything since the last call.
+  /// Whether `hold` or `repair` has made anything since the last call.
   bool take_repair() { return std::exchange(repaired_, false); }
 
   /// The files that are written once.

@@ -74,7 +74,7 @@ void set_aside(const std::string& path, std::string_view problem, std::string_vi
 }
 
 /// An error that passes must not get the file set aside.
-Result<std::string> read_patiently(const std::string& path) {
+Result<std::string> read_with_retries(const std::string& path) {
   constexpr std::size_t limit = std::size_t{256} << 20U;
   for (int tries = 1;; ++tries) {
     auto text = read_file(path, limit);
@@ -84,13 +84,13 @@ Result<std::string> read_patiently(const std::string& path) {
 
 Snapshot read_snapshot(const std::string& path) {
   Snapshot snapshot;
-  const auto whole = read_patiently(path);
+  const auto whole = read_with_retries(path);
   if (whole ? !apply_text(*whole, true, snapshot) : whole.error().code != ENOENT) {
     set_aside(path, whole ? path + " is damaged" : whole.error().message, "earlier runs cannot be resumed");
   }
 
   const std::string changes_path = changes_beside(path);
-  const auto changes = read_patiently(changes_path);
+  const auto changes = read_with_retries(changes_path);
   if (!changes && changes.error().code == ENOENT) return snapshot;
   // A last line with no end is a write that a crash cut short, so nobody has relied on it.
   const auto lines = changes ? std::string_view(*changes).substr(0, changes->rfind('\n') + 1) : "";

@@ -1,4 +1,4 @@
-#include "supervise/command_call.hpp"
+#include "supervise/calls.hpp"
 
 #include "os/signals.hpp"
 

@@ -11,7 +11,6 @@
 #include "os/lock.hpp"
 #include "os/socket.hpp"
 #include "supervise/calls.hpp"
-#include "supervise/command_call.hpp"
 #include "supervise/retried_call.hpp"
 #include "supervise/system_child.hpp"
 

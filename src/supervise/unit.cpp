@@ -58,8 +58,7 @@ void Unit::recall(const SavedIntent& saved) {
 }
 
 Result<> Unit::may_start() const {
-  if (gate_ == Gate::frozen || gate_ == Gate::closed)
-    return fail("Pillion is shutting down, or has removed it");
+  if (gate_ == Gate::frozen || gate_ == Gate::closed) return fail("Pillion is shutting down");
   if (!status_.run.is_under_way() && status_.pid) return fail("it is still stopping");
   return {};
 }
@@ -124,20 +123,21 @@ bool Unit::want(const std::string& key, Instance instance) {
 }
 
 void Unit::unwant(const std::string& key) {
-  if (!replica(key)) return;
+  if (!replicas_.contains(key)) return;
   replicas_.at(key).decide([](Lifecycle& lifecycle, Instant) { lifecycle.unwant(); });
   settle();
 }
 
 void Unit::kill(const std::string& key, std::string_view reason) {
-  if (!replica(key)) return;
+  if (!replicas_.contains(key)) return;
   replicas_.at(key).decide([&](Lifecycle& lifecycle, Instant now) { lifecycle.kill(now, reason); });
   settle();
 }
 
-const ReplicaState* Unit::replica(const std::string& key) const {
+const ReplicaState& Unit::replica(const std::string& key) const {
+  static const ReplicaState none;
   const auto found = replicas_.find(key);
-  return found == replicas_.end() ? nullptr : &found->second.state();
+  return found == replicas_.end() ? none : found->second.state();
 }
 
 Replica& Unit::replica_for(const std::string& key, Instance instance) {
@@ -218,10 +218,9 @@ void Unit::update_status() {
 
   if (run.stage == Run::Stage::waiting) status_.detail = blocker_;
   if (!has_child) status_.pid.reset();
-  const ReplicaState* main = replica("");
-  if (main && main->wanted) {
-    static_cast<ReplicaStatus&>(status_) = *main;
-    if (main->phase == Phase::backoff && !run.spawned) status_.phase = Phase::failed;
+  if (const ReplicaState& main = replica(""); main.wanted) {
+    static_cast<ReplicaStatus&>(status_) = main;
+    if (main.phase == Phase::backoff && !run.spawned) status_.phase = Phase::failed;
     if (gate_ != Gate::open) status_.retry_at.reset();
   }
   status_.state = state_of(status_);

@@ -50,7 +50,8 @@ class Unit final : public Process {
   bool want(const std::string& key, Instance instance);
   void unwant(const std::string& key);
   void kill(const std::string& key, std::string_view reason);
-  const ReplicaState* replica(const std::string& key) const;
+  /// One that is not known is neither wanted nor has a child.
+  const ReplicaState& replica(const std::string& key) const;
   /// Forgets those that are over, but for the latest that have failed. Not from inside a notification.
   void prune_replicas();
   Observers replicas_changed;

@@ -146,14 +146,14 @@ TEST_CASE_FIXTURE(PerIdRig, "ids that have come and gone are forgotten, but for 
   boot();
   open("evicted");
   evict("evicted");
-  CHECK_FALSE(unit->replica("/threads/evicted"));
+  CHECK(unit->replica("/threads/evicted").key.empty());
   for (int number = 0; number < 1100; ++number) {
     open(std::to_string(number));
     launcher.last().exit(1);
   }
   clock.advance(1s);
-  CHECK_FALSE(unit->replica("/threads/75"));
-  CHECK(unit->replica("/threads/76"));
+  CHECK(unit->replica("/threads/75").key.empty());
+  CHECK(unit->replica("/threads/76").quick_failures == 1);
 }
 
 }  // namespace

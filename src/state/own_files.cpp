@@ -1,4 +1,4 @@
-#include "state/places.hpp"
+#include "state/own_files.hpp"
 
 #include <fcntl.h>
 
@@ -22,7 +22,7 @@ Result<> put_up_signpost(const std::string& path, const std::string& socket) {
   return {};
 }
 
-Places::Places(const config::Config& config, std::shared_ptr<Directory> state_dir)
+OwnFiles::OwnFiles(const config::Config& config, std::shared_ptr<Directory> state_dir)
     : state_dir_(std::move(state_dir)),
       socket_(config.socket),
       socket_identity_(file_identity(socket_)),
@@ -30,20 +30,20 @@ Places::Places(const config::Config& config, std::shared_ptr<Directory> state_di
       file_(config.file),
       register_entry_(link_target(config.register_entry).empty() ? "" : config.register_entry) {}
 
-Places::Report Places::mend() {
+OwnFiles::Report OwnFiles::repair() {
   // First, so that nothing can go unseen between the look and the watch.
   if (const Result<> watched = watch(); !watched) report_.watch_error = watched.error();
-  for (const auto step :
-       {&Places::mend_state_dir, &Places::mend_socket, &Places::mend_signpost, &Places::mend_register}) {
-    const Result<> mended = (this->*step)();
-    if (mended) continue;
-    if (!report_.error) report_.error = mended.error();
+  for (const auto step : {&OwnFiles::repair_state_dir, &OwnFiles::repair_socket, &OwnFiles::repair_signpost,
+                          &OwnFiles::repair_register}) {
+    const Result<> repaired = (this->*step)();
+    if (repaired) continue;
+    if (!report_.error) report_.error = repaired.error();
     if (state_dir_ && !state_dir_->is_held()) break;
   }
   return std::exchange(report_, {});
 }
 
-Result<> Places::watch() {
+Result<> OwnFiles::watch() {
   if (!watch_) {
     auto opened = os::open_path_watch();
     if (!opened) return std::unexpected(opened.error());
@@ -59,17 +59,17 @@ Result<> Places::watch() {
   return {};
 }
 
-Result<> Places::mend_state_dir() {
+Result<> OwnFiles::repair_state_dir() {
   if (!state_dir_) return {};
-  Result<> mended = state_dir_->mend();
+  Result<> repaired = state_dir_->repair();
   if (state_dir_->take_repair()) {
     report_.state_lost = true;
     remade(state_dir_->path());
   }
-  return mended;
+  return repaired;
 }
 
-Result<> Places::mend_socket() {
+Result<> OwnFiles::repair_socket() {
   if (socket_.empty() || file_identity(socket_) == socket_identity_) return {};
   auto listener = open_control_socket(socket_);
   if (!listener) return std::unexpected(listener.error());
@@ -81,16 +81,16 @@ Result<> Places::mend_socket() {
   return {};
 }
 
-bool Places::signpost_stands() const { return link_target(signpost_) == socket_; }
+bool OwnFiles::signpost_stands() const { return link_target(signpost_) == socket_; }
 
-Result<> Places::mend_signpost() {
+Result<> OwnFiles::repair_signpost() {
   if (signpost_.empty() || signpost_stands()) return {};
   const Result<> put = put_up_signpost(signpost_, socket_);
   if (put) remade(signpost_);
   return put || put.error().code == 0 ? Result<>() : put;
 }
 
-Result<> Places::mend_register() {
+Result<> OwnFiles::repair_register() {
   if (register_entry_.empty() || !link_target(register_entry_).empty()) return {};
   config::register_project(file_, register_entry_);
   if (link_target(register_entry_).empty()) return fail("{} cannot be made", register_entry_);
@@ -98,11 +98,11 @@ Result<> Places::mend_register() {
   return {};
 }
 
-void Places::remade(const std::string& path) {
+void OwnFiles::remade(const std::string& path) {
   if (report_.remade.empty()) report_.remade = path;
 }
 
-void Places::leave() const {
+void OwnFiles::leave() const {
   if (socket_.empty()) return;
   const std::string identity = file_identity(socket_);
   if (!identity.empty() && identity != socket_identity_) return;

@@ -1,4 +1,4 @@
-#include "state/upkeep.hpp"
+#include "state/file_repair.hpp"
 
 #include <future>
 
@@ -12,35 +12,35 @@ namespace {
 /// Lets an `rm -r` finish first. It also spares a short command the inotify instance, which is slow to close.
 constexpr Duration settle_time = 100ms;
 
-constexpr Duration exit_patience = 250ms;
+constexpr Duration exit_timeout = 250ms;
 constexpr unsigned watch_tries = 4;
 
 }  // namespace
 
-Upkeep::Upkeep(os::Loop& loop, os::Worker& disk, const config::Config& config, Claims& claims)
+FileRepair::FileRepair(os::Loop& loop, os::Worker& disk, const config::Config& config, Claims& claims)
     : loop_(loop),
       disk_(disk),
-      places_(std::make_shared<Places>(config, claims.state_dir)),
+      files_(std::make_shared<OwnFiles>(config, claims.state_dir)),
       has_socket_(!config.socket.empty()),
       check_(loop, [this] { check(); }) {
-  if (claims.state_name) knocks_.emplace(loop, std::move(claims.state_name), [this](Fd) { check_soon(); });
+  if (claims.state_name) wake_ups_.emplace(loop, std::move(claims.state_name), [this](Fd) { check_soon(); });
   check_soon();
 }
 
-void Upkeep::check_soon() {
+void FileRepair::check_soon() {
   check_again_ = checking_;
   if (!checking_ && !check_.pending()) check_.after(settle_time);
 }
 
-void Upkeep::check() {
+void FileRepair::check() {
   check_.after(settle_time);  // In case there is no memory for the job.
-  disk_.ask([places = places_] { return places->mend(); },
-            [this](Places::Report report) { on_checked(std::move(report)); });
+  disk_.ask([files = files_] { return files->repair(); },
+            [this](OwnFiles::Report report) { on_checked(std::move(report)); });
   check_.cancel();
   checking_ = true;
 }
 
-void Upkeep::on_checked(Places::Report report) {
+void FileRepair::on_checked(OwnFiles::Report report) {
   checking_ = false;
   const Instant now = loop_.now();
   failures_ = report.error ? failures_ + 1 : 0;
@@ -66,7 +66,7 @@ void Upkeep::on_checked(Places::Report report) {
     log::warning("cannot restore Pillion's files: {}; it will try again", report.error->message);
 }
 
-void Upkeep::note_watch(Places::Report& report) {
+void FileRepair::note_watch(OwnFiles::Report& report) {
   if (report.watch) {
     watch_.emplace(loop_, std::move(report.watch), [this] {
       os::clear_path_watch(watch_->fd());
@@ -81,17 +81,17 @@ void Upkeep::note_watch(Places::Report& report) {
                report.watch_error->message);
 }
 
-void Upkeep::leave() {
+void FileRepair::leave() {
   if (!has_socket_) return;
   const auto left = std::make_shared<std::promise<void>>();
   const std::future<void> done = left->get_future();
   disk_.run(
-      [places = places_, left] {
-        places->leave();
+      [files = files_, left] {
+        files->leave();
         left->set_value();
       },
       {});
-  done.wait_for(exit_patience);
+  done.wait_for(exit_timeout);
 }
 
 }  // namespace pillion::state

@@ -7,17 +7,16 @@
 #include "base/complaint.hpp"
 #include "os/socket.hpp"
 #include "os/worker.hpp"
-#include "state/places.hpp"
+#include "state/own_files.hpp"
 
 namespace pillion::state {
 
-/// Has the Places mended when one is removed. It never polls: it wakes for inotify, and for a knock at the
-/// state directory's name (`os::wake_lock_holder`), which is all there is where inotify cannot be had.
-/// Call from the loop's thread.
-class Upkeep {
+/// Has Pillion's OwnFiles made again when one is removed. It never polls: it wakes for inotify, and for
+/// `os::wake_lock_holder`, which is all there is where inotify cannot be had. Call from the loop's thread.
+class FileRepair {
  public:
   /// Takes `claims.state_name`.
-  Upkeep(os::Loop& loop, os::Worker& disk, const config::Config& config, Claims& claims);
+  FileRepair(os::Loop& loop, os::Worker& disk, const config::Config& config, Claims& claims);
 
   /// For the exit: removes the socket and the signpost. Blocks, but gives up on a disk that hangs.
   void leave();
@@ -28,14 +27,14 @@ class Upkeep {
  private:
   void check_soon();
   void check();
-  void on_checked(Places::Report report);
-  void note_watch(Places::Report& report);
+  void on_checked(OwnFiles::Report report);
+  void note_watch(OwnFiles::Report& report);
 
   os::Loop& loop_;
   os::Worker& disk_;
-  std::shared_ptr<Places> places_;
+  std::shared_ptr<OwnFiles> files_;
   bool has_socket_;
-  std::optional<os::Acceptor> knocks_;
+  std::optional<os::Acceptor> wake_ups_;
   std::optional<os::Watch> watch_;
   bool checking_ = false;
   bool check_again_ = false;

@@ -11,36 +11,37 @@ namespace pillion::state {
 /// Makes a control socket, unless another Pillion is listening there. Blocks.
 Result<Fd> open_control_socket(const std::string& path);
 
-/// Points a signpost at the socket, unless it leads to another Pillion; the error's code is then 0. Blocks.
+/// Makes the link by which a project's folder leads to its socket, unless it leads to another Pillion; the
+/// error's code is then 0. Blocks.
 Result<> put_up_signpost(const std::string& path, const std::string& socket);
 
 /// The files by which a running Pillion is found and remembered: its state directory, control socket,
 /// signpost and entry in the register of projects. Everything blocks, and is for the disk's thread.
-class Places {
+class OwnFiles {
  public:
   struct Report {
     std::string remade{};  ///< The first path that had to be made again, if any.
     bool state_lost = false;
     Fd socket{};  ///< A new listener.
     std::optional<Error> error{};
-    Fd watch{};  ///< Given once: it turns readable when `mend` is due.
+    Fd watch{};  ///< Given once: it turns readable when `repair` is due.
     std::optional<Error> watch_error{};
   };
 
-  Places(const config::Config& config, std::shared_ptr<Directory> state_dir);
+  OwnFiles(const config::Config& config, std::shared_ptr<Directory> state_dir);
 
   /// Makes again whatever is gone. If it throws, the next call reports what this one did.
-  Report mend();
+  Report repair();
 
   /// Removes the socket and the signpost, if they are still this Pillion's.
   void leave() const;
 
  private:
   Result<> watch();
-  Result<> mend_state_dir();
-  Result<> mend_socket();
-  Result<> mend_signpost();
-  Result<> mend_register();
+  Result<> repair_state_dir();
+  Result<> repair_socket();
+  Result<> repair_signpost();
+  Result<> repair_register();
   bool signpost_stands() const;
   void remade(const std::string& path);
 
