@@ -6,6 +6,8 @@
 #include <cstdlib>
 #include <new>
 
+#include "base/text.hpp"
+
 namespace pillion::json {
 namespace {
 
@@ -151,7 +153,6 @@ Result<Document> parse(std::string_view text) {
 Result<Document> parse_reply(std::string_view text, std::string_view list, const EntryReader& read_entry) {
   constexpr unsigned flags =
       rapidjson::kParseIterativeFlag | rapidjson::kParseValidateEncodingFlag | rapidjson::kParseInsituFlag;
-  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
   if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
   try {
     ReplyStream stream(text);

@@ -10,7 +10,6 @@ namespace pillion {
 
 Result<std::string> read_secret(const SecretSource& source) {
   constexpr std::size_t size_limit = 65536;
-  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 
   const auto raw = source.file.empty() ? source.value : read_file(source.file, size_limit);
   if (!raw) return raw;

@@ -9,6 +9,9 @@
 
 namespace pillion {
 
+/// What some editors put at the start of a UTF-8 file.
+inline constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+
 /// Without leading and trailing ASCII white space.
 std::string_view trim(std::string_view text);
 

@@ -3,12 +3,12 @@
 #include <algorithm>
 
 #include "base/file.hpp"
+#include "base/text.hpp"
 #include "config/limits.hpp"
 
 namespace pillion::config {
 
 Result<std::string> plain_text(std::string_view bytes) {
-  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
   if (bytes.contains('\0'))
     return fail("holds NUL bytes, as UTF-16 and binary files do; save it as UTF-8 text");
   while (bytes.starts_with(byte_order_mark)) bytes.remove_prefix(byte_order_mark.size());
