@@ -23,7 +23,7 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   const Environment outer{{"HOME", "/home"}};
   for (const ProcessValues& process : document->processes) {
     read_values(process.values, true, draft, problems);
-    for (const WrittenCommand& written : commands_of(draft.process, process)) slip_in(written.command);
+    for (const WrittenCommand& written : commands_of(draft.process, process)) typo_in(written.command);
     std::size_t room = 1 << 16;
     for (const auto& [name, value] : expand_env_table(draft.process, from_files, outer, room)) {
       if (value ? value->value.contains('\0') : value.error().message.empty()) std::abort();
