@@ -39,7 +39,7 @@ struct Evict {
 struct Fence {
   Instant evict_at{};
   Instant force_at{};
-  std::string memo{};  ///< Kept for the next Inventory. Never a secret.
+  std::string session{};  ///< Pinboard's, kept for the next Inventory. Never a secret.
 
   bool operator==(const Fence&) const = default;
 };
@@ -48,7 +48,7 @@ void fields(auto& io, Survey&) { io.kind("survey"); }
 void fields(auto& io, Open& open) { io.kind("open")("id", open.id); }
 void fields(auto& io, Evict& evict) { io.kind("evict")("ids", evict.ids)("forceAt", evict.force_at); }
 void fields(auto& io, Fence& fence) {
-  io.kind("fence")("evictAt", fence.evict_at)("forceAt", fence.force_at)("memo", fence.memo);
+  io.kind("fence")("evictAt", fence.evict_at)("forceAt", fence.force_at)("session", fence.session);
 }
 
 using Order = std::variant<Survey, Open, Evict, Fence>;
@@ -63,7 +63,7 @@ struct Inventory {
     bool operator==(const Item&) const = default;
   };
   std::vector<Item> items{};
-  std::string memo{};
+  std::string session{};
 
   bool operator==(const Inventory&) const = default;
 };
@@ -87,7 +87,7 @@ struct Gone {
 void fields(auto& io, Inventory::Item& item) {
   io("id", item.id)("port", item.port)("leaving", item.leaving);
 }
-void fields(auto& io, Inventory& all) { io.kind("inventory")("items", all.items)("memo", all.memo); }
+void fields(auto& io, Inventory& all) { io.kind("inventory")("items", all.items)("session", all.session); }
 void fields(auto& io, Opened& opened) { io.kind("opened")("id", opened.id)("port", opened.port); }
 void fields(auto& io, Gone& gone) { io.kind("gone")("ids", gone.ids)("since", gone.since); }
 

@@ -15,7 +15,7 @@ LocalHost::LocalHost(Scheduler& scheduler)
 
 void LocalHost::order(Order order) {
   std::visit(Overloaded{
-                 [this](Survey) { report(Inventory{items(), fence_.memo}); },
+                 [this](Survey) { report(Inventory{items(), fence_.session}); },
                  [this](const Open& wish) {
                    const Instant now = scheduler_.now();
                    if (now >= fence_.evict_at || !open(wish.id)) report(Gone{{wish.id}, now});

@@ -9,7 +9,7 @@ namespace pillion::instances {
 /// The variables that name an id to its child or its evict hook.
 config::Environment variables_for(const Id& id);
 
-/// What the Hosts beside their children have in common: the fence, the memo and the post.
+/// What the Hosts beside their children have in common: the fence, and reports that wait for the next turn.
 class LocalHost : public Host {
  public:
   explicit LocalHost(Scheduler& scheduler);

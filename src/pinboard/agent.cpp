@@ -163,7 +163,7 @@ void Agent::on_answer(const CallResult& answer) {
   const Deadlines deadlines = *lease_.deadlines();
   ids_->fence({.evict_at = deadlines.evict_at + ((deadlines.force_at - deadlines.evict_at) / 6),
                .force_at = deadlines.force_at,
-               .memo = lease_.session()->text});
+               .session = lease_.session()->text});
 }
 
 void Agent::evict_all_soon() {

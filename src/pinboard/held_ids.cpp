@@ -147,7 +147,7 @@ void HeldIds::set_departed(std::deque<Id> departed) {
 
 void HeldIds::on_report(const instances::Inventory& inventory) {
   if (previous_session_) return;  // The mirror has been kept up since.
-  previous_session_ = inventory.memo;
+  previous_session_ = inventory.session;
   for (const instances::Inventory::Item& item : inventory.items) {
     const auto held = add(item.id);
     held->port = item.port;

@@ -1,8 +1,8 @@
 // The first line is a request's target; the rest is the body of Pinboard's replies, under several statuses.
 #include <cstdlib>
 
+#include "base/codec.hpp"
 #include "base/text.hpp"
-#include "instances/codec.hpp"
 #include "pinboard/assumptions.hpp"
 #include "pinboard/lease.hpp"
 
@@ -22,7 +22,7 @@ void try_target(std::string_view target) {
 
   require(!target.substr(0, target.find_first_of("?#")).substr(1).contains("/../"));
   const instances::Order order = instances::Open{*id};
-  require(instances::decode_order(encode(order)).value() == order);
+  require(json::decode<instances::Order>(encode(order)).value() == order);
   path.read(format("/{}/{}", percent_encode(id->space().substr(1)), percent_encode(id->name())));
   require(path.safe() && path.id() == id->text());
 }
@@ -61,7 +61,7 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   const std::string body(input.substr(target.size()));
   pillion::pinboard::try_target("/" + std::string(target));
   pillion::pinboard::try_replies(body);
-  std::ignore = pillion::instances::decode_order(body);
-  std::ignore = pillion::instances::decode_report(body);
+  std::ignore = pillion::json::decode<instances::Order>(body);
+  std::ignore = pillion::json::decode<instances::Report>(body);
   return 0;
 }

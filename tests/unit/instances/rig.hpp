@@ -33,7 +33,7 @@ struct HostRig {
           report);
     });
     unit->order(Want::run, supervise::Origin::pillion);
-    order(instances::Fence{clock.now() + 1h, clock.now() + 2h, "memo"});
+    order(instances::Fence{clock.now() + 1h, clock.now() + 2h, "session"});
   }
 
   void order(instances::Order order) {

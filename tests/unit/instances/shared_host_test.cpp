@@ -84,7 +84,7 @@ TEST_CASE_FIXTURE(HookRig, "the fence evicts without an order, and then nothing 
   boot();
   open("a");
   order(instances::Survey{});
-  CHECK(inventory == instances::Inventory{{{id("a"), status().port, false}}, "memo"});
+  CHECK(inventory == instances::Inventory{{{id("a"), status().port, false}}, "session"});
   clock.advance(1h);
   CHECK(calls.size() == 1);
   open("b");

@@ -36,11 +36,11 @@ TEST_CASE("every order and report about ids crosses the link whole") {
   const Id odd = Id::parse("/threads/\"caf\u00e9\"").value();
   const Instant late(24h * 365 * 50);
   for (const instances::Order& order : std::vector<instances::Order>{
-           Survey{}, Open{odd}, Evict{{odd, Id::unlisted()}, late}, Fence{Instant(1s), late, "memo"}}) {
+           Survey{}, Open{odd}, Evict{{odd, Id::unlisted()}, late}, Fence{Instant(1s), late, "session"}}) {
     CHECK(std::get<instances::Order>(decode_from_sidecar(encode(SidecarMessage(order))).value()) == order);
   }
   for (const Report& report :
-       std::vector<Report>{Inventory{{{odd, 65535, true}}, "memo"}, Opened{odd, 1}, Gone{{odd}, late}}) {
+       std::vector<Report>{Inventory{{{odd, 65535, true}}, "session"}, Opened{odd, 1}, Gone{{odd}, late}}) {
     CHECK(std::get<Report>(decode_from_shim(encode(ShimMessage(report))).value()) == report);
   }
 }
@@ -53,7 +53,7 @@ TEST_CASE("a message with a field that is missing, mistyped or out of range is r
         R"({"kind":"signal","number":4294967296})", R"({"kind":"open"})",
         R"({"kind":"open","id":"/threads/../a"})", R"({"kind":"evict","ids":[1],"forceAt":1})",
         R"({"kind":"evict","ids":[],"forceAt":-1})", R"({"kind":"opened","id":"/t/a","port":65536})",
-        R"({"kind":"inventory","memo":"","items":[["/t/a",1]]})", "[]", ""}) {
+        R"({"kind":"inventory","session":"","items":[["/t/a",1]]})", "[]", ""}) {
     CAPTURE(text);
     CHECK_FALSE(decode_from_sidecar(text));
     CHECK_FALSE(decode_from_shim(text));
