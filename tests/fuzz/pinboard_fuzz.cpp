@@ -22,7 +22,7 @@ void try_target(std::string_view target) {
 
   require(!target.substr(0, target.find_first_of("?#")).substr(1).contains("/../"));
   const instances::Order order = instances::Open{*id};
-  require(json::decode<instances::Order>(encode(order)).value() == order);
+  require(json::decode<instances::Order>(json::encode(order)).value() == order);
   path.read(format("/{}/{}", percent_encode(id->space().substr(1)), percent_encode(id->name())));
   require(path.safe() && path.id() == id->text());
 }
