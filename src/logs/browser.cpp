@@ -15,7 +15,7 @@ constexpr std::size_t pull_size = std::size_t{64} << 10U;
 
 }  // namespace
 
-/// The walk through one Log, which holds a copy of one slice at a time.
+/// The walk through one Log, which holds one slice at a time.
 struct Browser::Feed {
   Feed(Log& log, std::size_t position, bool follows)
       : cursor(log, Cursor::Role::viewer),
@@ -148,8 +148,9 @@ bool Browser::refill(Feed& feed) {
   feed.at = forward_ ? lines.first : lines.end;
   if (lines.empty() && feed.cursor.is_loading()) return false;
 
-  feed.block = Block::copy_of(lines.below(feed.stop));
-  feed.cursor.unload();
+  lines = lines.below(feed.stop);
+  const Block loaded = feed.cursor.unload();
+  feed.block = loaded.first == lines.first && loaded.end == lines.end ? loaded : Block::copy_of(lines);
   feed.rest = feed.block.range();
   if (!feed.rest.empty()) {
     queue(feed);

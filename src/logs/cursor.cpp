@@ -1,5 +1,7 @@
 #include "logs/cursor.hpp"
 
+#include <utility>
+
 #include "logs/store.hpp"
 
 namespace pillion::logs {
@@ -105,10 +107,10 @@ void Cursor::finish_load(SegmentRead::Outcome outcome) {
   log_->changed.notify();
 }
 
-void Cursor::unload() {
+Block Cursor::unload() {
   if (log_) log_->store().usage.cache -= loaded_.bytes;
-  loaded_ = {};
   loaded_for_ = 0;
+  return std::exchange(loaded_, {});
 }
 
 }  // namespace pillion::logs

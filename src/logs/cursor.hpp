@@ -38,8 +38,8 @@ class Cursor final : public Reader {
   LineRange fetch(LineNumber at, Direction direction, std::size_t max_bytes);
   bool is_loading() const { return pending_ != nullptr; }
 
-  /// Frees the lines that were loaded last.
-  void unload();
+  /// Gives up the lines that were loaded last.
+  Block unload();
 
   /// Null once the Log is destroyed, which only a viewer may outlive.
   const Log* log() const { return log_; }
