@@ -39,6 +39,7 @@ struct Browser::Feed {
 
 Result<std::unique_ptr<Browser>> Browser::open(Store& store, Query query, std::function<void()> more) {
   for (const std::string& name : query.names) {
+    store.reopen(name);
     if (!store.logs().contains(name)) return fail("there is no process named \"{}\"", excerpt(name));
   }
   return std::make_unique<Browser>(store, std::move(query), std::move(more));

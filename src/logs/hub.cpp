@@ -52,10 +52,6 @@ void Hub::forget(const std::string& name) {
 
 Store& Hub::store() { return *parts_->store; }
 
-bool Hub::import(const std::string& name, LineNumber first, std::string_view records) {
-  return store().import(name, first, records);
-}
-
 Result<std::unique_ptr<Browser>> Hub::browse(Query query, std::function<void()> more) {
   return Browser::open(store(), std::move(query), std::move(more));
 }
@@ -77,8 +73,6 @@ bool Hub::console_lost_output() {
 }
 
 void Hub::restore_journal() { store().restore_markers(); }
-
-void Hub::flush_journal(std::function<void()> done) { store().flush(std::move(done)); }
 
 void Hub::say_unwritten() {
   LineNumber count = 0;

@@ -53,9 +53,6 @@ class Hub {
 
   Store& store();
 
-  /// See Store::import.
-  bool import(const std::string& name, LineNumber first, std::string_view records);
-
   /// For `pillion logs`; see Browser::open.
   Result<std::unique_ptr<Browser>> browse(Query query, std::function<void()> more);
 
@@ -74,9 +71,7 @@ class Hub {
   /// The journal's files may be gone: records again how many lines each process has had.
   void restore_journal();
 
-  /// Calls `done` once every line so far is in the journal, or cannot be.
-  void flush_journal(std::function<void()> done);
-  /// For when there is no more time to wait for that.
+  /// For when there is no more time to wait for the journal.
   void say_unwritten();
 
  private:

@@ -13,7 +13,7 @@ constexpr Duration gather_time = 10ms;
 constexpr std::uint64_t gather_size = std::uint64_t{512} << 10U;
 
 /// How long children wait for the disk before it counts as too slow to wait for.
-constexpr Duration disk_patience = 2s;
+constexpr Duration disk_timeout = 2s;
 constexpr Duration load_retry_delay = 200ms;
 
 /// Several for each process, so that dropping one never takes most of a process's share.
@@ -30,7 +30,7 @@ Journal::Journal(Scheduler& scheduler, Executor& disk, Store& store)
       store_(store),
       plan_(scheduler, [this] { run_or_retry(plan_, [this] { plan_write(); }); }),
       submit_(scheduler, [this] { run_or_retry(submit_, [this] { submit_write(); }); }),
-      patience_(scheduler, [this] { on_too_slow(); }),
+      slow_write_(scheduler, [this] { on_too_slow(); }),
       load_(scheduler, [this] { run_or_retry(load_, [this] { submit_load(); }); }) {}
 
 void Journal::want_write(Log& log) {
@@ -108,19 +108,19 @@ void Journal::make_room_on_disk() {
 
 void Journal::submit_write() {
   write_began_ = scheduler_.now();
-  if (!patience_.pending()) patience_.after(disk_patience);
+  if (!slow_write_.pending()) slow_write_.after(disk_timeout);
   disk_.run(
       [write = write_, guard = store_.policy().guard] {
         std::ranges::transform(write->changes, write->outcomes.begin(),
                                [&](const SegmentWrite& change) { return change.perform(guard); });
         write->changes.clear();
       },
-      [this, write = write_, alive = std::weak_ptr(alive_)] {
+      lifetime_.guard([this, write = write_] {
         // If `run` queues the job and then runs out of memory, the job is submitted twice.
-        if (alive.expired() || write != write_) return;
+        if (write != write_) return;
         write_.reset();
         on_written(*write);
-      });
+      }));
 }
 
 void Journal::on_written(Write& write) {
@@ -136,31 +136,30 @@ void Journal::on_written(Write& write) {
     worth_another_try = worth_another_try || (failure != nullptr && !failure->has_used_quick_tries());
     if (!outcome.error && !log.has_unwritten()) unwritten_.erase(&log);
   }
-  if (now - write_began_ < disk_patience) {
+  if (now - write_began_ < disk_timeout) {
     too_slow_ = false;
     slowness_.recovered();
   }
   if (worth_another_try) after_next_write_.splice(after_next_write_.begin(), after_this_write_);
   run_or_retry(plan_, [this] { schedule_write(); });
-  patience_.cancel();
+  slow_write_.cancel();
   update_gate();
   if (store_.has_too_many_orphans()) had_memory_for([this] { store_.clean_up_soon(); });
   finish_flushes();
 }
 
-bool Journal::is_writing(const Log& log) const {
-  return write_ && std::ranges::find(write_->logs, &log) != write_->logs.end();
+bool Journal::let_go_of(Log& log) {
+  if (unwritten_.contains(&log)) return false;
+  failures_.forget(log);
+  return true;
 }
 
-void Journal::remove(Log& log) {
+void Journal::remove_files(const std::string& name) {
   disk_.run(
-      [directory = process_directory(store_.policy().journal_dir, log.name()),
-       guard = store_.policy().guard] {
+      [directory = process_directory(store_.policy().journal_dir, name), guard = store_.policy().guard] {
         if (!guard || guard()) remove_process_files(directory);
       },
       {});
-  unwritten_.erase(&log);
-  failures_.forget(log);
 }
 
 void Journal::finish_flushes() {
@@ -174,7 +173,7 @@ void Journal::update_gate() {
     if (!store_.gate.is_open()) store_.gate.open();
     return;
   }
-  patience_.after(disk_patience);
+  slow_write_.after(disk_timeout);
   store_.gate.close();
 }
 
@@ -207,12 +206,10 @@ void Journal::submit_load() {
         std::ranges::transform(requests, results.begin(), &SegmentRead::perform);
         return results;
       },
-      [this, loads = loads_,
-       alive = std::weak_ptr(alive_)](std::vector<Result<SegmentRead::Outcome>> results) {
-        if (alive.expired()) return;
+      lifetime_.guard([this, loads = loads_](std::vector<Result<SegmentRead::Outcome>> results) {
         loading_ = false;
         run_or_retry(load_, [&] { on_loaded(loads, std::move(results)); });
-      });
+      }));
   loading_ = true;
 }
 

@@ -6,6 +6,7 @@
 #include <set>
 #include <vector>
 
+#include "base/lifetime.hpp"
 #include "logs/store.hpp"
 #include "logs/write_failures.hpp"
 
@@ -21,9 +22,9 @@ class Journal {
   void want_load(std::weak_ptr<PendingLoad> load);
   void flush(std::function<void()> done);
 
-  bool is_writing(const Log& log) const;
-  /// Deletes the Log's files and lets go of it. Not while it `is_writing`.
-  void remove(Log& log);
+  /// False while the Log has something to be written.
+  bool let_go_of(Log& log);
+  void remove_files(const std::string& name);
 
  private:
   /// Not by address, so that a simulation repeats exactly.
@@ -73,9 +74,9 @@ class Journal {
 
   Timer plan_;
   Timer submit_;
-  Timer patience_;
+  Timer slow_write_;
   Timer load_;
-  std::shared_ptr<void> alive_ = std::make_shared<char>();  // The disk's Executor may outlive this.
+  Lifetime lifetime_;  // The disk's Executor may outlive this.
 };
 
 }  // namespace pillion::logs

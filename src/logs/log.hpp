@@ -65,6 +65,7 @@ class Log final : public Lines {
   void free_released();
 
   // For the Store.
+  std::uint64_t disk_size() const { return index_.size(); }
   bool has_cursors() const { return !cursors_.empty(); }
   std::optional<DropPriority> drop_priority(Tier tier) const;
   void drop_oldest(Tier tier);

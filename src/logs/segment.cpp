@@ -206,6 +206,14 @@ std::vector<LineRange> numbered_ranges(std::string_view bytes, LineNumber first,
   return ranges;
 }
 
+Result<FolderScan> scan_process(const std::string& journal_dir, const std::string& name) {
+  const std::string directory = process_directory(journal_dir, name);
+  auto scan = scan_folder(directory, name);
+  if (!scan || !file_exists(fallback_directory(directory))) return scan;
+  const Result<> added = add_fallback_marker(directory, *scan);
+  return added ? scan : std::unexpected(added.error());
+}
+
 Result<std::vector<FolderScan>> scan_journal(const std::string& journal_dir) {
   std::vector<FolderScan> scans;
   std::error_code error;
@@ -215,11 +223,8 @@ Result<std::vector<FolderScan>> scan_journal(const std::string& journal_dir) {
       processes_in(format("{}/{}", journal_dir, fallback_folder), error);
   names.insert(with_fallback.begin(), with_fallback.end());
   for (const std::string& name : names) {
-    const std::string directory = process_directory(journal_dir, name);
-    auto scan = scan_folder(directory, name);
+    auto scan = scan_process(journal_dir, name);
     if (!scan) return std::unexpected(scan.error());
-    const Result<> added = with_fallback.contains(name) ? add_fallback_marker(directory, *scan) : Result<>();
-    if (!added) return std::unexpected(added.error());
     scans.push_back(std::move(*scan));
   }
   return scans;

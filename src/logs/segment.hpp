@@ -34,6 +34,7 @@ struct FolderScan {
 };
 
 /// Lists the files and checks each process's last segment. It changes nothing.
+Result<FolderScan> scan_process(const std::string& journal_dir, const std::string& name);
 Result<std::vector<FolderScan>> scan_journal(const std::string& journal_dir);
 
 /// Deletes a process's segments and markers, and its folders if nothing else is in them.

@@ -47,17 +47,27 @@ Result<std::unique_ptr<Store>> Store::open(Scheduler& scheduler, Executor& disk,
   auto scans = scan_journal(journal_dir);
   if (!scans) return std::unexpected(scans.error());
   std::ranges::stable_sort(*scans, {}, &FolderScan::changed_at);
-  for (const FolderScan& scan : *scans) {
-    const std::string directory = process_directory(journal_dir, scan.name);
-    const auto made_log =
-        store->logs_.try_emplace(scan.name, *store, SegmentIndex(directory, scan, writing), scan);
-    store->orphans_.push_back(&made_log.first->second);
-    if (scan.damaged && writing) {
-      log::warning("{} is damaged or was cut short; the lines concerned are lost",
-                   segment_path(directory, scan.segments.back().first));
-    }
-  }
+  for (const FolderScan& scan : *scans) store->add_orphan(scan);
   return store;
+}
+
+void Store::add_orphan(const FolderScan& scan) {
+  const std::string directory = process_directory(policy_.journal_dir, scan.name);
+  const auto made =
+      logs_.try_emplace(scan.name, *this, SegmentIndex(directory, scan, !policy_.read_only), scan);
+  orphans_.push_back(&made.first->second);
+  if (scan.damaged && !policy_.read_only) {
+    log::warning("{} is damaged or was cut short; the lines concerned are lost",
+                 segment_path(directory, scan.segments.back().first));
+  }
+}
+
+void Store::reopen(const std::string& name) {
+  const auto closed = logs_.contains(name) ? closed_.end() : std::ranges::find(closed_, name, &Closed::name);
+  if (closed == closed_.end()) return;
+  usage.disk -= closed->size;
+  add_orphan(scan_process(policy_.journal_dir, name).value_or(FolderScan{.name = name, .end = closed->end}));
+  closed_.erase(closed);
 }
 
 Store::Store(Scheduler& scheduler, Executor& disk, Policy policy)
@@ -70,6 +80,7 @@ Store::Store(Scheduler& scheduler, Executor& disk, Policy policy)
 Store::~Store() = default;
 
 Log& Store::log(const std::string& name) {
+  reopen(name);
   auto found = logs_.find(name);
   if (found == logs_.end()) {
     const FolderScan nothing{name};
@@ -146,6 +157,10 @@ void Store::restore_markers() {
 void Store::shed(Tier tier, std::uint64_t target, DropPriority::Status least,
                  const std::function<void(Log&)>& before_loss) {
   const std::uint64_t& used = tier == Tier::memory ? usage.memory : usage.disk;
+  for (; tier == Tier::disk && used > target && !closed_.empty(); closed_.pop_front()) {
+    journal_->remove_files(closed_.front().name);
+    usage.disk -= closed_.front().size;
+  }
   if (used <= target) return;
   // The name decides a tie, so that a simulation repeats exactly.
   std::priority_queue<std::tuple<DropPriority, std::string_view, Log*>> candidates;
@@ -180,21 +195,24 @@ void Store::clean_up() {
     log.free_released();
   }
   make_room();
-  if (knows_processes_) remove_old_orphans();
+  if (knows_processes_) close_old_orphans();
   for (const auto& done : std::exchange(flushed_, {})) done();
 }
 
-void Store::remove_old_orphans() {
+void Store::close_old_orphans() {
   auto orphan = orphans_.begin();
   for (std::size_t left = orphans_.size(); left > orphans_kept(); --left) {
     Log& log = **orphan;
     const bool is_viewed = log.has_cursors() && left <= viewed_orphan_bound;
-    if (is_viewed || (journal_ && journal_->is_writing(log))) {
+    if (is_viewed || (journal_ && !journal_->let_go_of(log))) {
       ++orphan;
       continue;
     }
     log.changed.notify();  // A Browser may be waiting for a load that will never finish.
-    if (journal_) journal_->remove(log);
+    if (journal_ && log.end() > 0) {
+      closed_.push_back({log.name(), log.end(), std::max<std::uint64_t>(log.disk_size(), 4096)});
+      usage.disk += closed_.back().size;
+    }
     orphan = orphans_.erase(orphan);
     logs_.erase(logs_.find(log.name()));
   }

@@ -26,7 +26,7 @@ class Store {
     bool read_only = false;  ///< For looking at a journal: nothing is added, repaired or warned of.
     std::uint64_t memory_bound = scaled_to_limits(std::uint64_t{16} << 20U);
     std::uint64_t disk_bound = std::uint64_t{256} << 20U;
-    std::size_t orphan_bound = 100;  ///< How many names that have no process keep their journals.
+    std::size_t orphan_bound = 100;  ///< How many names that have no process keep their Logs in memory.
     WriteGuard guard{};
   };
 
@@ -56,8 +56,11 @@ class Store {
   Log& log(const std::string& name);
 
   /// The process is gone for good, and has no Reader. Its Log is an orphan: it is still written and can be
-  /// browsed, until it is removed, with its files, for the `orphan_bound` or for want of a journal.
+  /// browsed, and past the `orphan_bound` only its files are left.
   void forget(const std::string& name);
+
+  /// Gives a name of which only the files are left its Log again, as an orphan. Blocks while it scans them.
+  void reopen(const std::string& name);
 
   /// How many of the Logs are not orphans.
   std::size_t process_count() const { return logs_.size() - orphans_.size(); }
@@ -100,14 +103,22 @@ class Store {
   Usage usage;
 
  private:
+  struct Closed {
+    std::string name;
+    LineNumber end;
+    std::uint64_t size;
+  };
+
   std::size_t orphans_kept() const { return journal_ ? policy_.orphan_bound : 0; }
   void clean_up();
-  void remove_old_orphans();
+  void add_orphan(const FolderScan& scan);
+  void close_old_orphans();
 
   Scheduler& scheduler_;
   Policy policy_;
   std::map<std::string, Log> logs_;
   std::list<Log*> orphans_;       // The oldest first.
+  std::list<Closed> closed_;      // Likewise. Their files are the first to go for the disk's bound.
   bool knows_processes_ = false;  // Until then every Log only seems an orphan.
   std::unique_ptr<Journal> journal_;
   std::vector<std::function<void()>> flushed_;

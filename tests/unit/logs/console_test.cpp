@@ -163,13 +163,13 @@ TEST_CASE_FIXTURE(HubRig, "imported records keep their numbers, once, and must b
   open({.shipped = true});
   hub->hide("hunter22");
   const std::string head = "2027-01-02T09:10:55.123456Z stdout F ";
-  CHECK(hub->import("web", 0, head + "a\n"));
-  CHECK(hub->import("web", 0, head + "a\n" + head + "b hunter22\n"));
-  CHECK(hub->import("web", 5, head + "c\n"));
+  CHECK(hub->store().import("web", 0, head + "a\n"));
+  CHECK(hub->store().import("web", 0, head + "a\n" + head + "b hunter22\n"));
+  CHECK(hub->store().import("web", 5, head + "c\n"));
   for (const std::string& bad : {head + "d", head + "\xff\n", head + "\x1b\n", head + "d\nnonsense\n"}) {
-    CHECK(!hub->import("web", 6, bad));
+    CHECK(!hub->store().import("web", 6, bad));
   }
-  CHECK(!hub->import("web", UINT64_MAX, head + "d\n"));
+  CHECK(!hub->store().import("web", UINT64_MAX, head + "d\n"));
   CHECK(read_all(loop, hub->output("web", Capture::both).lines()) ==
         Numbered{{0, "a"}, {1, "b ***"}, {5, "c"}});
 }

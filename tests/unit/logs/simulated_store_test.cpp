@@ -174,25 +174,31 @@ TEST_CASE_FIXTURE(SimulatedRig, "a forgotten name's lines reach the journal, and
   CHECK(lines("web") == numbered(0, 2));
 }
 
-TEST_CASE_FIXTURE(SimulatedRig, "only the latest forgotten names keep a log and files") {
+TEST_CASE_FIXTURE(SimulatedRig, "only the latest forgotten names keep a log, but all keep their files") {
   open_journal();
-  for (int index = 0; index < 600; ++index) come_and_go(std::to_string(index));
+  for (int index = 0; index < 200; ++index) come_and_go(std::to_string(index));
+  SUBCASE("in this Pillion") { CHECK(store->logs().begin()->first == "100"); }
+  SUBCASE("in the next") {
+    open_journal();
+    store->forget(store->log("199").name());
+    clock.advance(1s);
+  }
   CHECK(store->logs().size() == 100);
-  CHECK(store->logs().begin()->first == "500");
-  CHECK(folders() == 100);
-  CHECK(store->usage.disk == 100 * 4096);
+  CHECK(folders() == 200);
+  CHECK(store->usage.disk == 200 * 4096);
   CHECK(clock.idle());
-
-  std::filesystem::last_write_time(dir / "510", std::filesystem::last_write_time(dir / "599") + 1h);
-  open({.journal_dir = dir.path(), .orphan_bound = 1});
-  clock.advance(1s);
-  CHECK(lines("500") == numbered(0, 1));
-  clock.advance(1s);
-  CHECK(folders() == 2);
-  CHECK(store->logs().contains("510"));
+  CHECK(pull(*browse({.names = {"7"}})).contains(message_for(0)));
+  CHECK(lines("8") == numbered(0, 1));
 }
 
-TEST_CASE_FIXTURE(SimulatedRig, "a name that is removed while it is written, and comes back, starts afresh") {
+TEST_CASE_FIXTURE(SimulatedRig, "the files of the names that went first are the first to go for the bound") {
+  open({.journal_dir = dir.path(), .disk_bound = 10 * 4096, .orphan_bound = 2});
+  for (int index = 0; index < 30; ++index) come_and_go(std::to_string(index));
+  CHECK(folders() == 10);
+  CHECK(std::filesystem::exists(dir / "20"));
+}
+
+TEST_CASE_FIXTURE(SimulatedRig, "a name that is removed while it is written loses no line, and numbers on") {
   open({.journal_dir = dir.path(), .orphan_bound = 0});
   disk.latency = 1s;
   add_lines(store->log("web"), 10);
@@ -203,7 +209,7 @@ TEST_CASE_FIXTURE(SimulatedRig, "a name that is removed while it is written, and
   add_lines(store->log("web"), 3);
   clock.advance(5s);
   open_journal();
-  CHECK(lines("web") == numbered(0, 3));
+  CHECK(lines("web") == numbered(0, 13));
 }
 
 TEST_CASE_FIXTURE(SimulatedRig, "a follower gets a forgotten process's last lines, and those of its return") {
@@ -213,7 +219,8 @@ TEST_CASE_FIXTURE(SimulatedRig, "a follower gets a forgotten process's last line
   const auto follower = browse({.names = {"web"}, .follow = true});
   for (int round = 0; round < 2; ++round) {
     come_and_go("web");
-    CHECK(pull(*follower) == format("{} web | {}\n", format_timestamp({}), message_for(0)));
+    const std::string line = message_for(store->has_journal() ? round : 0);
+    CHECK(pull(*follower) == format("{} web | {}\n", format_timestamp({}), line));
     CHECK(store->logs().empty());
   }
 }
