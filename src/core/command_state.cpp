@@ -6,7 +6,8 @@ namespace pillion::core {
 namespace {
 
 bool is_overruled(const supervise::Status& status, std::uint64_t serial) {
-  return status.intent.serial > serial && status.intent.want == supervise::Want::stop;
+  const supervise::Intent& intent = status.intent;
+  return intent.serial > serial && intent.want == supervise::Want::stop && !intent.recalled;
 }
 
 /// The order with this serial, or a later one, has had its effect.

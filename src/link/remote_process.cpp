@@ -123,7 +123,7 @@ bool RemoteProcess::on_update(const Update& update) {
 
 supervise::Status RemoteProcess::translate(supervise::Status status) const {
   status.intent.serial += offsets_.serial;
-  status.run.serial += offsets_.serial;
+  if (status.run.number > 0) status.run.serial += offsets_.serial;
   status.run.number += offsets_.run;
   status.run.first_line += offsets_.line;
   status.child += offsets_.child;
