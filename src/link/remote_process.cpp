@@ -141,6 +141,8 @@ void RemoteProcess::order(Want want, supervise::Origin by) {
   status_.intent = intent_after(status_, want, by);
   owes_stop_ = want == Want::stop;
   ask(Order{want, by});
+  // Whoever waits for the order to be saved then waits until the shim has it.
+  checkpoint_.save("serial", std::to_string(status_.intent.serial));
   show_stop();
   changed.notify();
 }
