@@ -93,6 +93,8 @@ bool RunBinder::hear(const Reply& reply, Instant now) {
   last_pillion_may_have_asked_ = false;
   knows_previous_outcome_ = true;
   if (was_asked_for || is_left_over) bind(*command.run);
+  // Nothing can be asked while Core holds a start, and this one may never be acked.
+  if (is_start && !process_.may_start() && !request_.in_doubt()) request_.asked(RequestOutcome::not_yet, now);
   return was_asked_for || is_left_over;
 }
 
