@@ -1,76 +1,49 @@
 #pragma once
 
-#include <map>
-#include <set>
-#include <string>
-#include <vector>
+#include <ranges>
 
-#include "support/core/rig.hpp"
+#include "simulation/core/watch.hpp"
+#include "support/core/fake_network.hpp"
 
 namespace pillion::test {
 
-/// Watches a rig from outside the client, and notes the first promise that is broken.
+/// Holds Pillion to its promises. It asks the model of Core and the fake children, and listens on the wire;
+/// it never asks Pillion. This class has the wire, and a Watch has each process.
 class Referee {
  public:
-  explicit Referee(CoreRig& rig) : rig_(rig) {}
+  Referee(Scheduler& clock, const Setup& setup, FakeNetwork& network);
 
-  // What happens.
-  void wrote(const Slot& slot, std::uint64_t line_id);
-  void launched(const Slot& slot);
-  void status_changed(const Slot& slot);
-  void commanded(const Slot& slot);
-  void sending(const http::Request& request);
-  void arriving(const http::Request& request);
-  void handled(const http::Request& request);
-  void pillion_ended(bool with_children);
-  void core_lost_history() { history_lost_ = true; }
-  void memos_failed() { memos_failed_ = true; }
+  Watch& of(const std::string& name);
+  auto watches() { return std::views::values(watches_); }
 
-  // Once the faults have ended.
-  bool agrees_with_core(const Slot& slot) const;
-  void check_lines(const Slot& slot);
+  /// A transport for the client, on which the referee listens.
+  std::unique_ptr<http::Transport> connect();
+  void client_began() { ++clients_; }
+  void core_lost_history();
+  void disturb();
 
-  void require(bool condition, std::string_view promise, const Slot* slot = nullptr);
-  const std::string& broken() const { return broken_; }
+  /// Gives the first promise that does not hold yet, of those that must once nothing is amiss.
+  std::string audit(bool counts_waivers = false);
+
+  Verdict verdict;
 
  private:
-  struct Written {
-    std::uint64_t id;
-    logs::LineNumber number;
-    std::uint64_t status_run;
-    std::optional<std::int64_t> run;
-    Instant named_at{};  ///< If it got its run only later.
-  };
+  class Tap;
 
-  struct Watched {
-    std::vector<Written> lines;  ///< Those that Core is owed, if they have a run.
-    std::size_t earlier_lives = 0;
-    std::map<std::pair<std::int64_t, std::int64_t>, std::string> sent;  ///< By runId and sequence.
-    std::set<std::int64_t> executed;
-    std::optional<std::int64_t> child_run;
-    std::int64_t token = 0;
-    // Since Core's latest command.
-    bool has_run = false;
-    bool has_rested = false;
-    bool interrupted = false;
-    /// A run of its own may still be waiting for a start to name it.
-    bool self_started = false;
-  };
+  void sending(const http::Request& request);
+  void handled(const http::Request& request);
+  void ended(const http::Request& request, const http::Outcome& outcome);
+  const sandbox::CoreProcess* target_of(const http::Request& request) const;
 
-  Watched& watched(const Slot& slot) { return watched_[slot.spec.name]; }
-  std::optional<std::int64_t> run_of(const Slot& slot);
-  void check_ack(const Slot& slot, const sandbox::Beat::Process& report);
-  void check_execution(const Slot& slot, const sandbox::Execution& execution,
-                       std::set<std::uint64_t>& stored);
+  Scheduler& clock_;
+  const Setup& setup_;
+  FakeNetwork& network_;
+  std::map<std::string, Watch> watches_;
+  unsigned clients_ = 0;
 
-  CoreRig& rig_;
-  std::map<std::string, Watched> watched_;
-  std::set<std::int64_t> opened_by_pillion_;
-  sandbox::Beat in_flight_;
-  bool history_lost_ = false;
-  bool memos_failed_ = false;
-  bool restarted_ = false;
-  std::string broken_;
+  sandbox::Beat beat_;                         ///< The one in flight.
+  std::map<std::string, Watch::Reply> reply_;  ///< To that one.
+  std::string asked_for_;                      ///< The process for which a runId is being requested.
 };
 
 }  // namespace pillion::test

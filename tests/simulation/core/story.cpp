@@ -2,43 +2,15 @@
 
 #include <random>
 
-#include "base/log.hpp"
-#include "simulation/core/referee.hpp"
+#include "simulation/core/world.hpp"
 
 namespace pillion::test {
 namespace {
 
-using supervise::Origin;
-using supervise::State;
-
-class Story {
+class Dice {
  public:
-  Story(std::uint64_t seed, bool tell) : random_(seed), tell_(tell), rig_(seed), referee_(rig_) {
-    log::configure({.sink = [this](log::Level, std::string_view line) { say("{}", trim(line)); }});
-    rig_.has_state_dir = chance(0.7);
-    if (chance(0.4)) rig_.give_credentials();
-    for (std::size_t count = 1 + below(3); count > 0; --count) declare(format("p{}", count));
-    rig_.network.fate = [this](const http::Request& request) { return fate_of(request); };
-    rig_.network.arriving = [this](const http::Request& request) { referee_.arriving(request); };
-    rig_.network.handled = [this](const http::Request& request) { referee_.handled(request); };
-    say("state directory: {}; operator: '{}'", rig_.has_state_dir, rig_.options.config.operator_user);
-  }
-  Story(const Story&) = delete;
-  Story& operator=(const Story&) = delete;
-  ~Story() { log::configure({}); }
+  explicit Dice(std::uint64_t seed) : random_(seed) {}
 
-  Ending play(const std::function<void(CoreRig&)>& sabotage) {
-    if (sabotage) sabotage(rig_);
-    boot();
-    for (std::size_t events = 20 + below(60); events > 0 && referee_.broken().empty(); --events) {
-      rig_.clock.advance(some_time());
-      happen(rig_.slots[below(rig_.slots.size())]);
-    }
-    if (referee_.broken().empty()) calm_down();
-    return {referee_.broken(), story_};
-  }
-
- private:
   std::size_t below(std::size_t limit) { return random_() % limit; }
   bool chance(double odds) { return static_cast<double>(below(1000)) < odds * 1000; }
 
@@ -46,211 +18,249 @@ class Story {
   /// beats.
   Duration some_time() {
     constexpr std::array<Duration, 5> scales{1ms, 5ms, 100ms, 2s, 8s};
-    return scales.at(below(scales.size())) * static_cast<int>(below(100)) / 100;
+    const Duration scale = scales.at(below(scales.size()));
+    return scale * static_cast<int>(below(100)) / 100;
   }
 
-  template <typename... Args>
-  void say(fmt::format_string<const Args&...> pattern, const Args&... args) {
-    if (!tell_) return;
-    story_ += pillion::format("{:>7} {}\n", (rig_.clock.now().time_since_epoch() - 1h) / 1ms,
-                              pillion::format(pattern, args...));
-  }
+ private:
+  std::mt19937_64 random_;
+};
 
-  void declare(std::string name) {
-    const bool endless = chance(0.5);
-    Slot& slot = rig_.declare(
-        {.name = std::move(name),
-         .type = endless ? config::ProcessType::endless : config::ProcessType::progressive,
-         .start = chance(0.5) ? config::Start::now : config::Start::on_command,
-         .restart = endless && chance(0.6) ? config::Restart::on_failure : config::Restart::never,
-         .stop_timeout = 6s});
-    if (chance(0.3)) slot.journal->capacity = 4;
-    slot.journal->latency = chance(0.5) ? 2ms : 150ms;
-    slot.launcher.on_launch = [this, &slot](FakeChild& child) {
-      say("{} has a new child", slot.spec.name);
-      referee_.launched(slot);
-      child.stop_delay = chance(0.9) ? std::optional(some_time()) : std::nullopt;
-      child.linger = chance(0.2) ? 300ms : 0ms;
-      if (!calm_ && chance(0.3)) child.exit(static_cast<int>(below(2)), some_time());
-    };
-    say("{}: endless: {}; starts now: {}", slot.spec.name, endless, slot.spec.start == config::Start::now);
-  }
+Setup draw_setup(Dice& dice, std::uint64_t seed) {
+  const std::size_t kind = dice.below(100);
+  Setup setup{.layout = kind < 65 ? Layout::project : Layout::pod, .seed = seed};
+  if (kind >= 90) setup.layout = Layout::cron;
+  setup.has_state_dir = setup.layout != Layout::pod && dice.chance(0.8);
+  setup.has_credentials = dice.chance(setup.layout == Layout::cron ? 0.7 : 0.35);
+  setup.has_small_bounds = dice.chance(0.2);
+  setup.latency = dice.chance(0.5) ? 2ms : 150ms;
+  if (dice.chance(0.2)) setup.shutdown_timeout = 1s + dice.some_time();
+  return setup;
+}
 
-  void boot() {
-    say("Pillion starts");
-    for (Slot& slot : rig_.slots) {
-      if (slot.process) continue;
-      slot.process = supervise::make_service(slot.context, slot.spec, *slot.journal);
-      watching_.push_back(slot.process->changed.subscribe([this, &slot] {
-        say("{} is {}", slot.spec.name, name_of(slot.process->status().phase));
-        referee_.status_changed(slot);
-      }));
+class Story {
+ public:
+  Story(std::uint64_t seed, bool keeps_transcript)
+      : dice_(seed), world_(draw_setup(dice_, seed), keeps_transcript) {
+    const Setup& setup = world_.setup;
+    world_.say("layout: {}; state directory: {}; credentials: {}; small bounds: {}; latency: {}",
+               std::array{"project", "cron", "pod"}.at(std::to_underlying(setup.layout)), setup.has_state_dir,
+               setup.has_credentials, setup.has_small_bounds, format_duration(setup.latency));
+    for (std::size_t count = is(Layout::cron) ? 1 : 1 + dice_.below(3); count > 0; --count) {
+      names_.push_back(format("p{}", names_.size() + 1));
+      world_.specs.push_back(draw_spec(names_.back()));
     }
-    rig_.boot();
+    world_.on_spawn = [this](FakeChild& child) { shape(child); };
+    world_.fault = [this](const http::Request&) { return draw_fault(); };
+    world_.travel_time = [this] { return dice_.some_time() / 100; };
   }
 
-  Fate fate_of(const http::Request& request) {
-    referee_.sending(request);
-    const std::size_t logs = std::min(request.body.find("\"processes\""), request.body.size());
-    say("{} {} {}", request.method, request.target, request.body.substr(logs));
-    if (request.body.contains("poison")) return Fate::answer(400);
-    if (calm_) return {};
-    if (rig_.clock.now() < outage_ends_) return Fate::refused();
-    if (!chance(fault_rate_)) return {.there = some_time() / 100, .back = some_time() / 100};
+  Ending play() {
+    world_.boot_all();
+    for (std::size_t events = 20 + dice_.below(60); events > 0 && is_unbroken(); --events) {
+      world_.clock.advance(dice_.some_time());
+      if (dice_.chance(0.6)) world_.boot(some_pillion());
+      happen(names_[dice_.below(names_.size())]);
+    }
+    end();
+    return {world_.referee.verdict.broken, world_.referee.verdict.waivers, std::move(world_.transcript)};
+  }
 
-    const std::size_t kind = below(6);
-    say("  fault {}", std::array{"request lost", "reply lost", "late", "unreadable", "502", "500"}.at(kind));
+ private:
+  bool is(Layout layout) const { return world_.setup.layout == layout; }
+  bool is_unbroken() const { return world_.referee.verdict.broken.empty(); }
+
+  std::string some_pillion() {
+    return is(Layout::pod) && dice_.chance(0.6) ? names_[dice_.below(names_.size())] : World::main;
+  }
+
+  config::Process draw_spec(const std::string& name) {
+    config::Process spec{.name = name, .stop_timeout = 6s};
+    if (is(Layout::cron) || dice_.chance(0.5)) spec.type = config::ProcessType::progressive;
+    if (!is(Layout::cron) && dice_.chance(0.5)) spec.start = config::Start::on_command;
+    if (!spec.is_job() && dice_.chance(0.6)) spec.restart = config::Restart::on_failure;
+    if (spec.is_job() && dice_.chance(0.3)) spec.timeout = 1s + dice_.some_time();
+    if (is(Layout::cron) || (is(Layout::pod) && spec.start == config::Start::now)) spec.timeout.reset();
+    if (is(Layout::project) && !world_.specs.empty() && dice_.chance(0.25)) {
+      const config::Process& earlier = world_.specs[dice_.below(world_.specs.size())];
+      if (!comes_after(earlier, name)) spec.after = {earlier.name};
+    }
+    world_.say("{}: {}, starts {}, restarts: {}, timeout: {}, after: {}", name, name_of(spec.type),
+               name_of(spec.start), spec.restart != config::Restart::never,
+               format_duration(spec.timeout.value_or(0s)), join(spec.after, ", "));
+    return spec;
+  }
+
+  bool comes_after(const config::Process& spec, const std::string& name) const {
+    if (spec.name == name || spec.after.empty()) return spec.name == name;
+    return comes_after(*std::ranges::find(world_.specs, spec.after.front(), &config::Process::name), name);
+  }
+
+  void shape(FakeChild& child) {
+    child.stop_delay = dice_.chance(0.9) ? std::optional(dice_.some_time()) : std::nullopt;
+    child.linger = dice_.chance(0.2) ? 300ms : 0ms;
+    if (is_calm_ || !dice_.chance(0.3)) return;
+    const int code = static_cast<int>(dice_.below(2));
+    child.exit(code, dice_.some_time());
+  }
+
+  std::optional<Fate> draw_fault() {
+    if (is_calm_) return std::nullopt;
+    if (world_.clock.now() < outage_ends_) return Fate::refused();
+    if (!dice_.chance(fault_rate_)) return std::nullopt;
+    const std::size_t kind = dice_.below(6);
+    world_.say("    {}",
+               std::array{"request lost", "reply lost", "late", "unreadable", "502", "500"}.at(kind));
     switch (kind) {
       case 0: return Fate::request_lost();
       case 1: return Fate::reply_lost();
-      case 2: return {.there = some_time(), .back = some_time()};
-      case 3: return {.instead = http::Response{.status = 200, .body = "<html>"}};
-      case 4: return {.instead = http::Response{.status = 502}};
+      case 2: return Fate{.there = dice_.some_time(), .back = dice_.some_time()};
+      case 3: return Fate{.instead = http::Response{.status = 200, .body = "<html>"}};
+      case 4: return Fate{.instead = http::Response{.status = 502}};
       default: return Fate::answer(500);
     }
   }
 
-  void happen(Slot& slot) {
-    const std::size_t kind = below(100);
-    if (kind < 35) return print(slot);
-    if (kind < 58) return command_from_core(slot, kind < 50);
-    if (kind < 70) return command_from_cli(slot, kind < 65);
-    if (kind < 80) return end_child(slot);
-    if (kind < 88) return restart_pillion();
-    if (kind < 92) return disturb_core();
-    disturb_host(slot);
+  void happen(const std::string& name) {
+    const std::size_t kind = dice_.below(100);
+    if (kind < 30) return print(name);
+    if (kind < 43) return world_.press_start(name);
+    if (kind < 50) return world_.press_stop(name);
+    if (kind < 62) return give_order(name);
+    if (kind < 70) return end_child(name);
+    if (kind < 78) return end_pillion();
+    if (kind < 86) return is(Layout::pod) ? cut_link(name) : edit_settings(name);
+    if (kind < 91) return disturb_core();
+    if (kind < 96) return disturb_host(name);
+    kind < 98 ? calm_down() : start_in_peace(name);
   }
 
-  void print(const Slot& slot) {
-    if (slot.launcher.alive() == 0) return;
-    for (std::size_t count = 1 + below(8); count > 0; --count) {
-      referee_.wrote(slot, ++lines_);
-      slot.journal->add(format("line {} {}", lines_, has_poison_ && chance(0.02) ? "poison" : "\"ok\""));
-      if (chance(0.1)) slot.journal->add(" ");
+  void print(const std::string& name) {
+    for (std::size_t count = 1 + dice_.below(6); count > 0; --count) {
+      world_.print(name, has_poison_ && !is_calm_ && dice_.chance(0.02) ? "poison" : "\"ok\"");
+      if (dice_.chance(0.1)) world_.print(name, " ");
     }
-    say("{} prints up to line {}", slot.spec.name, lines_);
   }
 
-  void command_from_core(const Slot& slot, bool start) {
-    if (!rig_.in_core(slot)) return;
-    if (start) {
-      say("the operator starts {}: run {}", slot.spec.name, rig_.press_start(slot));
-    } else {
-      say("the operator stops {}", slot.spec.name);
-      rig_.press_stop(slot);
-    }
-    referee_.commanded(slot);
+  void give_order(const std::string& name) {
+    using enum Watch::Verb;
+    world_.order(std::array{start, start, start, stop, stop, restart}.at(dice_.below(6)), name);
   }
 
-  void command_from_cli(const Slot& slot, bool start) {
-    say("pillion {} {}", start ? "start" : "stop", slot.spec.name);
-    start ? slot.process->start(Origin::cli, {}) : slot.process->stop(Origin::cli);
+  void end_child(const std::string& name) {
+    if (FakeChild* child = world_.child(name)) child->exit(static_cast<int>(dice_.below(2)));
   }
 
-  void end_child(const Slot& slot) {
-    if (slot.launcher.alive() > 0) slot.launcher.last().exit(static_cast<int>(below(2)));
-  }
-
-  void restart_pillion() {
+  void end_pillion() {
     if (!has_restarts_) return;
-    const std::size_t kind = below(4);
-    const bool keeps_children = kind == 0 && rig_.has_state_dir;
-    if (keeps_children) {
-      say("the sidecar dies");
-      rig_.lose_sidecar();
-    } else if (kind == 1) {
-      say("Pillion shuts down");
-      rig_.shut_down(chance(0.5), some_time());
+    const std::string which = some_pillion();
+    dice_.chance(0.4) ? world_.terminate(which) : world_.kill(which, dice_.below(3));
+  }
+
+  void cut_link(const std::string& name) {
+    if (has_cuts_ && dice_.chance(0.5)) world_.cut_link(name);
+  }
+
+  /// Adds, removes or changes the process. While Pillion is down, the next one finds the change.
+  void edit_settings(const std::string& name) {
+    if (!has_reloads_ || !is(Layout::project)) return;
+    std::vector<config::Process>& specs = world_.specs;
+    const auto found = std::ranges::find(specs, name, &config::Process::name);
+    if (found == specs.end()) {
+      specs.push_back(draw_spec(name));
+    } else if (specs.size() > 1 && dice_.chance(0.5)) {
+      world_.say("{} is taken out of the settings", name);
+      specs.erase(found);
+      for (config::Process& spec : specs) std::erase(spec.after, name);
     } else {
-      say("Pillion is killed");
-      rig_.crash(below(3));
+      *found = draw_spec(name);
     }
-    referee_.pillion_ended(!keeps_children);
-    rig_.clock.advance(some_time());
-    boot();
+    world_.reload();
   }
 
   void disturb_core() {
-    if (!has_resets_ || chance(0.5)) {
-      say("Core goes down");
-      outage_ends_ = rig_.clock.now() + (3 * some_time());
-    } else if (chance(0.3)) {
-      say("Core is backed up");
-      backup_ = rig_.network.core.database;
+    if (!has_resets_ || dice_.chance(0.3)) {
+      world_.say("Core goes down");
+      outage_ends_ = world_.clock.now() + (3 * dice_.some_time());
+    } else if (dice_.chance(0.3)) {
+      world_.say("Core is backed up");
+      backup_ = world_.network.core.database;
     } else {
-      say("Core is restored, or with no backup, reset");
-      rig_.network.core.database = backup_;
-      referee_.core_lost_history();
+      world_.restore_core(backup_);
     }
   }
 
-  void disturb_host(Slot& slot) {
-    if (chance(0.4)) {
-      slot.journal->cold = true;
-    } else if (has_full_disk_ && chance(0.5)) {
-      slot.journal->memos_fail = !slot.journal->memos_fail;
-      say("{}'s disk is full: {}", slot.spec.name, slot.journal->memos_fail);
-      referee_.memos_failed();
-    } else {
-      slot.launcher.spawn_error = chance(0.5) ? std::optional(Error{"not found", ENOENT}) : std::nullopt;
-      say("{} can be spawned: {}", slot.spec.name, !slot.launcher.spawn_error);
+  void disturb_host(const std::string& name) {
+    if (has_full_disk_ && dice_.chance(0.7)) {
+      world_.is_disk_full = !world_.is_disk_full;
+      world_.say("the disk is full: {}", world_.is_disk_full);
+    } else if (world_.missing_programs.erase(name) == 0 && dice_.chance(0.5)) {
+      world_.missing_programs.insert(name);
     }
   }
 
-  /// Core and Pillion come to agree, and every process then obeys a stop and a start.
-  void calm_down() {
-    say("the faults end");
-    calm_ = true;
-    for (Slot& slot : rig_.slots) {
-      slot.launcher.spawn_error.reset();
-      slot.journal->memos_fail = false;
+  /// The faults pause, and all must come right.
+  void calm_down(const std::function<void()>& then = {}) {
+    is_calm_ = true;
+    world_.missing_programs.clear();
+    world_.is_disk_full = false;
+    world_.settle();
+    if (then && is_unbroken()) {
+      then();
+      world_.settle();
     }
-    rig_.clock.advance(40s);
+    is_calm_ = false;
+  }
+
+  /// A run that Core did not start, with nothing to keep it from its own execution.
+  void start_in_peace(const std::string& name) {
+    calm_down([&] {
+      end_child(name);
+      world_.clock.advance(Watch::few_beats);
+      world_.boot_all();
+      if (!world_.child(name)) world_.order(Watch::Verb::start, name);
+      print(name);
+      world_.clock.advance(dice_.some_time());
+      if (dice_.chance(0.5)) end_child(name);
+    });
+  }
+
+  /// Whatever has happened, every process still obeys Core and has its lines stored.
+  void end() {
+    const auto for_each_process = [this](const auto& act) {
+      calm_down([&] {
+        for (const config::Process& spec : world_.specs) act(spec.name);
+      });
+    };
     // After a loss of history, Core can hold a stop whose token the client must ignore; a start clears it.
-    for (const Slot& slot : rig_.slots) command_from_core(slot, true);
-    converge([](const Slot&) { return true; });
-    for (const Slot& slot : rig_.slots) command_from_core(slot, false);
-    converge([](const Slot& slot) { return is_over(slot.state()); });
-    for (const Slot& slot : rig_.slots) command_from_core(slot, true);
-    converge([](const Slot& slot) { return slot.state() == State::running; });
-    for (const Slot& slot : rig_.slots) print(slot);
-    converge([](const Slot&) { return true; });
-    if (!referee_.broken().empty()) return;
-    for (const Slot& slot : rig_.slots) referee_.check_lines(slot);
+    for_each_process([this](const std::string& name) { world_.press_start(name); });
+    for_each_process([this](const std::string& name) { world_.press_stop(name); });
+    for_each_process([this](const std::string& name) { world_.press_start(name); });
+    is_calm_ = true;
+    for (const std::string& name : names_) print(name);
+    world_.conclude();
   }
 
-  void converge(const std::function<bool(const Slot&)>& as_told) {
-    for (const Slot& slot : rig_.slots) {
-      const auto settled = [&] { return as_told(slot) && referee_.agrees_with_core(slot); };
-      if (referee_.broken().empty())
-        referee_.require(rig_.run_until(settled, 10min, 1s), "all converges", &slot);
-    }
-  }
+  Dice dice_;
+  World world_;
+  std::vector<std::string> names_;
 
-  std::mt19937_64 random_;
-  bool tell_;
-  std::string story_;
-  CoreRig rig_;
-  Referee referee_;
-  std::vector<Subscription> watching_;
+  // Each seed has only some kinds of fault. Those that call for a waiver are rare.
+  double fault_rate_ = std::array{0.0, 0.1, 0.4}.at(dice_.below(3));
+  bool has_restarts_ = dice_.chance(0.7);
+  bool has_reloads_ = dice_.chance(0.6);
+  bool has_cuts_ = dice_.chance(0.15);
+  bool has_poison_ = dice_.chance(0.2);
+  bool has_full_disk_ = dice_.chance(0.08);
+  bool has_resets_ = dice_.chance(0.04);
 
-  // Each seed has only some kinds of fault, so that the promises which the others excuse are tested too.
-  double fault_rate_ = std::array{0.0, 0.1, 0.4}.at(below(3));
-  bool has_restarts_ = chance(0.6);
-  bool has_resets_ = chance(0.25);
-  bool has_poison_ = chance(0.2);
-  bool has_full_disk_ = chance(0.15);
-
-  bool calm_ = false;
+  bool is_calm_ = false;
   Instant outage_ends_{};
   sandbox::CoreModel::Database backup_;
-  std::uint64_t lines_ = 0;
 };
 
 }  // namespace
 
-Ending play(std::uint64_t seed, bool tell, const std::function<void(CoreRig&)>& sabotage) {
-  return Story(seed, tell).play(sabotage);
-}
+Ending play(std::uint64_t seed, bool keeps_transcript) { return Story(seed, keeps_transcript).play(); }
 
 }  // namespace pillion::test

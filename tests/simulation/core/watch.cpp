@@ -1,0 +1,317 @@
+#include "simulation/core/watch.hpp"
+
+namespace pillion::test {
+namespace {
+
+bool wants_run(const Order& order) { return order.want == Order::Want::run; }
+bool wants_stop(const Order& order) { return order.want == Order::Want::stop; }
+bool has_ended(sandbox::State state) {
+  return state == sandbox::State::idle || state == sandbox::State::failed;
+}
+
+}  // namespace
+
+Watch::Watch(Scheduler& clock, const Setup& setup, const sandbox::CoreModel& core, Verdict& verdict,
+             std::string name)
+    : ledger(clock, verdict, name),
+      clock_(clock),
+      setup_(setup),
+      core_(core),
+      verdict_(verdict),
+      name_(std::move(name)),
+      execution_due_(clock, [this] { check_execution(); }) {}
+
+void Watch::configure(const config::Process* spec) {
+  if (spec && spec_ && spec->type != spec_->type) {
+    for (Order& order : orders_) order.must_run = false;
+    ledger.loosen();
+  }
+  if (!spec) {
+    if (spec_ || last_exit_) orders_.add({.is_saved_next = true});
+    overrule_starts();
+    disturb();
+    saved_ack_ = 0;
+  } else if (last_exit_ && is_pod()) {
+    if (!last_shims_exit_) last_shims_exit_ = last_exit_;
+    is_shim_new_ = true;
+  } else if (last_exit_) {
+    take_up(*spec, *last_exit_);
+  } else if (!spec_) {
+    orders_.follow_settings(*spec);
+    is_first_reply_ = was_put_back_ = true;
+  } else if (*spec != *spec_) {
+    change(*spec);
+  }
+  spec_ = spec ? std::optional(*spec) : std::nullopt;
+  last_exit_.reset();
+  has_waited_ = has_waited_ || (may_wait() && orders_.any(std::mem_fn(&Order::may_spawn)));
+}
+
+void Watch::shim_heard() {
+  if (last_shims_exit_) take_up(*spec_, *last_shims_exit_);
+  last_shims_exit_.reset();
+}
+
+void Watch::take_up(const config::Process& spec, Exit last_exit) {
+  // A job that is wrapped runs whatever was ordered before: that is what Pillion was called for.
+  if (setup_.layout != Layout::project && spec.is_job() && spec.start == config::Start::now) orders_.forget();
+  count_excuses();
+  orders_.take_up(spec, last_exit);
+}
+
+void Watch::change(const config::Process& spec) {
+  if (orders_.any(wants_stop)) count_excuses();
+  disturb();
+  if (child_ && !(is_job() && spec.is_job())) run_may_go_on_ = true;
+  if (spec.start == config::Start::now && !is_at_work() && !orders_.all(wants_stop))
+    orders_.add({.want = Order::Want::run, .must_run = false});
+  // A restart policy that is taken away ends a run whose child is failing.
+  for (Order& order : orders_) order.must_run = order.must_run && (is_at_work() || !order.had_child);
+}
+
+void Watch::shutting_down() {
+  is_shutting_down_ = true;
+  if (child_ || setup_.layout != Layout::cron) disturb();
+  // A start that has not begun its run is dropped.
+  for (Order& order : orders_) order.must_run = order.must_run && order.had_child;
+}
+
+void Watch::supervisor_ended(Exit exit, logs::LineNumber journal_end) {
+  if (exit != Exit::clean || is_pod()) disturb();
+  if (is_pod()) {
+    if (exit != Exit::clean || !shim_knows_) ledger.lose_unpassed();
+    is_shim_new_ = false;
+    if (!shim_knows_ && sidecar_knows_) link_broke();
+    if (!sidecar_knows_) may_forget();
+  } else if (!setup_.has_state_dir) {
+    ledger.lose_unsent(false);
+    forget();
+  } else if (exit != Exit::clean) {
+    ledger.lose_from(journal_end);
+  }
+  if (!is_pod()) {
+    client_ended();
+    ran_before_reply_ = was_put_back_ = false;
+  }
+  ledger.child_keeper_ended();
+  ledger.unbind(false);
+  if (!setup_.has_credentials) ledger.close();
+  for (Order& order : orders_) order.is_saved_next = false;
+  for (auto& [token, command] : commands_) command.is_cut_short = true;
+  child_.reset();
+  last_exit_ = exit;
+  run_may_go_on_ = is_shutting_down_ = shim_knows_ = false;
+}
+
+void Watch::sidecar_ended() {
+  disturb();
+  ledger.lose_unsent(!last_exit_);
+  if (last_exit_ || last_shims_exit_) {
+    forget();
+  } else if (sidecar_knows_ && !shim_knows_) {
+    may_forget();
+    orders_.doubt_all();
+    verdict_.waive(waiver::cut_off);
+  }
+  if (!last_exit_) ledger.waive_renumbered(waiver::cut_off);
+  for (auto& [token, command] : commands_) command.is_cut_short = true;
+  client_ended();
+  sidecar_knows_ = shim_knows_ = false;
+}
+
+void Watch::client_ended() {
+  may_have_asked_ = setup_.has_credentials && (may_have_asked_ || is_unnamed_ || asking_ != Asking::no);
+  is_first_reply_ = true;
+  asking_ = Asking::no;
+}
+
+void Watch::link_broke() {
+  disturb();
+  if (!last_exit_) ledger.renumbered();
+  // A new shim that cannot reach its sidecar follows its settings.
+  if (is_shim_new_ && sidecar_knows_) {
+    orders_.doubt_all();
+    verdict_.waive(waiver::cut_off);
+  }
+  shim_knows_ = false;
+  for (Order& order : orders_) order.is_saved_next = order.is_saved_next && wants_stop(order);
+  for (auto& [token, command] : commands_) {
+    if (command.is_start && command.excuse.empty()) command.excuse = waiver::cut_off;
+  }
+}
+
+/// Nothing is left that remembers the process.
+void Watch::forget() {
+  orders_.forget();
+  forgotten_.merge(executed_);
+  opened_.clear();
+  commands_.clear();
+  saved_ack_ = 0;
+  is_end_owed_ = false;
+  ledger.forget_runs();
+}
+
+void Watch::may_forget() {
+  const Orders known = orders_;
+  forget();
+  orders_ = known;
+  for (Order& order : orders_) order.may_lapse = true;
+}
+
+void Watch::saved() {
+  for (auto& [token, command] : commands_) command.is_on_link = false;
+  orders_.saved();
+  ledger.passed_on();
+  shim_knows_ = sidecar_knows_ = true;
+  is_shim_new_ = false;
+  is_end_owed_ = is_end_owed_ || spec_;
+  ran_before_reply_ = ran_before_reply_ && is_first_reply_;
+}
+
+void Watch::left_unsaved(Instant since) {
+  orders_.doubt_all();
+  ledger.waive(waiver::unsaved, since);
+  verdict_.waive(waiver::unsaved);
+  opened_.clear();
+  commands_.clear();
+  saved_ack_ = 0;
+  is_end_owed_ = false;
+}
+
+void Watch::disturb() {
+  disturbed_ = clock_.now();
+  unnamed_.reset();
+}
+
+void Watch::spawned(std::shared_ptr<const FakeChild> child) {
+  require(!child_ || !child_->alive, "at most one live child");
+  require(spec_ && !is_shutting_down_, "nothing starts after a removal or during a shutdown");
+  if (!spec_) return;
+  shim_heard();
+  ran_before_reply_ = ran_before_reply_ || is_first_reply_;
+  const bool is_self_started = attribute_spawn(child != nullptr);
+  const bool is_alone = !disturbed_ || clock_.now() - *disturbed_ >= few_beats;
+  disturb();
+  child_ = std::move(child);
+  if (!child_) {
+    for (Order& order : orders_) order.must_run = false;
+    run_may_go_on_ = spec_->restart != config::Restart::never;
+    return;
+  }
+  if (is_self_started && is_alone) expect_execution();
+
+  // One spawn may answer several orders, but is sure to use up only one.
+  const auto used = std::ranges::find_if(orders_, &Order::may_spawn);
+  const bool is_sure = used != orders_.end() && !run_may_go_on_ && orders_.all([&](const Order& order) {
+    return !order.may_spawn || order.run == used->run;
+  });
+  if (is_sure && used->run && is_job()) {
+    if (forgotten_.contains(*used->run)) verdict_.waive(waiver::forgotten);
+    executed_.insert(*used->run);
+  }
+  for (Order& order : orders_) {
+    if (!wants_run(order)) continue;
+    order.must_run = !is_job() && (order.must_run || (order.may_spawn && is_sure));
+    order.had_child = true;
+    order.is_spent = order.is_spent && !order.may_spawn;
+  }
+  if (used != orders_.end() && !run_may_go_on_) spend(used->id);
+  for (auto& [token, command] : commands_) command.is_handled = command.has_spawned = true;
+  run_may_go_on_ = false;
+}
+
+/// Finds the orders that a spawn may answer, and with them the execution of its lines. True if it can only be
+/// a run that Pillion or the CLI began.
+bool Watch::attribute_spawn(bool has_child) {
+  std::set<RunId> runs;
+  bool may_be_local = false;
+  for (const Order& order : orders_) {
+    if (order.may_spawn && order.run) runs.insert(*order.run);
+    may_be_local = may_be_local || (order.may_spawn && !order.run);
+  }
+  const bool may_go_on = run_may_go_on_ && orders_.any(wants_run);
+  if (runs.empty() && !may_be_local && !may_go_on) {
+    require(!orders_.any([this](const Order& order) { return order.run && executed_.contains(*order.run); }),
+            "no runId is executed twice");
+    require(!orders_.all(wants_stop), "a stop holds");
+    require(false, "nothing starts without an order");
+  }
+  const bool is_self_started = runs.empty() && !may_go_on;
+  if (may_be_local) {
+    ledger.unbind(is_self_started && is_job());
+    is_unnamed_ = true;
+    for (auto& [token, command] : commands_) command.names_child = false;
+  } else if (!runs.empty() && !may_go_on) {
+    has_child ? ledger.bind(*runs.begin()) : ledger.unbind(false);
+  } else if (!ledger.is_bound() && !is_job()) {
+    ledger.unbind(false);
+  }
+  return is_self_started;
+}
+
+/// The order with this id, and Core's repetitions of it, can spawn no more.
+void Watch::spend(std::uint64_t order) {
+  std::optional<RunId> run;
+  for (Order& one : orders_) {
+    if (one.id == order && one.run) run = one.run;
+    if (one.id == order || (run && one.run == run)) one.may_spawn = false;
+  }
+}
+
+void Watch::child_exited(int exit_code) {
+  if (!child_->signals.empty()) return;
+  if (unnamed_) unnamed_->exit_code = exit_code;
+  if (exit_code != 0 && spec_ && spec_->restart != config::Restart::never) run_may_go_on_ = true;
+}
+
+void Watch::child_gone() {
+  const bool was_asked = !child_->signals.empty();
+  child_.reset();
+  if (run_may_go_on_) return;
+  if (!setup_.has_credentials) ledger.close();
+  if (was_asked && !is_job()) return;
+  for (Order& order : orders_) {
+    if (!order.had_child) continue;
+    order.must_run = false;
+    order.is_spent = !is_shutting_down_;
+  }
+}
+
+void Watch::expect_execution() {
+  const sandbox::CoreProcess* process = in_core();
+  const bool has_command = process != nullptr && process->latest().desired != sandbox::State::idle;
+  if (!setup_.has_credentials || has_command || may_wait() || tokens_are_unsure_) return;
+  unnamed_ = {ledger.size(), process ? process->executions.size() : 1};
+  execution_due_.after(few_beats);
+}
+
+void Watch::check_execution() {
+  if (!unnamed_) return;
+  const sandbox::CoreProcess* process = in_core();
+  const bool is_opened = process != nullptr && process->executions.size() == unnamed_->executions + 1;
+  require(is_opened, "a self-started run gets its own execution");
+  if (is_opened) {
+    ledger.assign(unnamed_->first_line, *process->latest().run_id, is_job());
+    const auto outcome = unnamed_->exit_code == 0 ? sandbox::State::idle : sandbox::State::failed;
+    require(!is_job() || !unnamed_->exit_code || process->latest().state == outcome,
+            "a self-started run gets its own outcome");
+  }
+  unnamed_.reset();
+}
+
+std::string Watch::audit(bool is_blocked, bool counts_waivers) {
+  if (child_ && !orders_.any(wants_run)) return "a stop holds";
+  if (spec_ && !is_at_work() && !is_blocked && orders_.all(std::mem_fn(&Order::must_run)))
+    return "a start holds";
+
+  const sandbox::CoreProcess* process = in_core();
+  if (!process) return spec_ ? "all converges: Core does not know it" : "";
+  const bool is_shown_over = has_ended(process->latest().state);
+  if (!spec_ && is_end_owed_ && !is_shown_over) return "Core hears of the end of a removed process";
+  if (spec_ && process->ack_token != process->desired_token && !tokens_are_unsure_)
+    return "all converges: a command is not acked";
+  if (spec_ && is_shown_over == is_at_work() && !is_blocked) return "all converges: Core shows another state";
+  return ledger.audit(*process, counts_waivers);
+}
+
+}  // namespace pillion::test
