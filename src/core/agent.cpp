@@ -143,7 +143,8 @@ Report Agent::report(bool last) {
 }
 
 void Agent::beat_ended(bool accepted) {
-  if (accepted) confirmed_ = sent_;
+  // Core may have taken a beat whose reply was lost.
+  if (accepted || sent_ != confirmed_) confirmed_ = accepted ? sent_ : std::nullopt;
   missed_a_beat_ = missed_a_beat_ || (sent_ && !accepted);
   sent_.reset();
   outbox_.fill();
