@@ -2,13 +2,12 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 
 #include "base/text.hpp"
 #include "config/environment.hpp"
 #include "config/expand.hpp"
 #include "config/limits.hpp"
-#include "config/text_file.hpp"
+#include "config/text.hpp"
 #include "config/typography.hpp"
 
 namespace pillion::config {
@@ -176,9 +175,7 @@ class DotenvReader {
   }
 
   std::string_view take_inside(std::size_t close) {
-    const std::string_view inside = rest_.substr(1, close - 1);
-    rest_.remove_prefix(close + 1);
-    return inside;
+    return take_bytes(rest_, close + 1).substr(1, close - 1);
   }
 
   Result<Expanded> expanded(std::string_view text, Syntax syntax) {
@@ -203,10 +200,7 @@ class DotenvReader {
 
   std::string_view take_name() {
     rest_ = after_blanks(rest_);
-    const std::string_view name(rest_.begin(), std::ranges::find_if(rest_, [](char letter) {
-                                  return std::isalnum(static_cast<unsigned char>(letter)) == 0 &&
-                                         !std::string_view("_.-[]").contains(letter);
-                                }));
+    const std::string_view name = leading_word(rest_, "_.-[]");
     // A line such as "[section]" or "-----END KEY-----" is not a variable.
     if (name.starts_with('[') || name.starts_with('-')) return {};
     rest_ = after_blanks(rest_.substr(name.size()));

@@ -1,21 +1,14 @@
 #include "config/expand.hpp"
 
 #include <algorithm>
-#include <cctype>
 
 #include "base/text.hpp"
 #include "config/environment.hpp"
 #include "config/limits.hpp"
+#include "config/text.hpp"
 
 namespace pillion::config {
 namespace {
-
-/// The longest name at the start of the text that a reference can have.
-std::string_view referenced_name(std::string_view text) {
-  if (text.empty() || std::isdigit(static_cast<unsigned char>(text[0])) != 0) return {};
-  return {text.begin(), std::ranges::find_if(
-                            text, [](unsigned char byte) { return std::isalnum(byte) == 0 && byte != '_'; })};
-}
 
 /// The position of the "}" that pairs with the first "{".
 std::size_t paired_brace(std::string_view text) {
@@ -36,7 +29,7 @@ struct Reference {
 };
 
 std::optional<Reference> parse_reference(std::string_view inside) {
-  Reference reference{.name = referenced_name(inside)};
+  Reference reference{.name = leading_identifier(inside)};
   if (reference.name.empty()) return std::nullopt;
   inside.remove_prefix(reference.name.size());
   if (inside.empty()) return reference;
@@ -68,17 +61,17 @@ class Expander {
 
   /// Takes one piece off the text.
   Result<> add_piece(std::string_view& text, std::size_t depth) {
-    if (text.starts_with("$${")) return add({take(text, 3).substr(1)});
+    if (text.starts_with("$${")) return add({take_bytes(text, 3).substr(1)});
     if (text.starts_with("${")) return add_reference(text, depth);
     if (text.starts_with('$') && syntax_ != Syntax::toml) return add_bare_reference(text);
-    if (text.starts_with("\\$") && syntax_ == Syntax::unquoted) return add({take(text, 2)});
+    if (text.starts_with("\\$") && syntax_ == Syntax::unquoted) return add({take_bytes(text, 2)});
     if (text.starts_with('\\') && syntax_ == Syntax::double_quoted) return add({take_escape(text)});
-    return add({take(text, text.find_first_of("$\\", 1))});
+    return add({take_bytes(text, text.find_first_of("$\\", 1))});
   }
 
   /// A bare "$" is more often part of a password than a reference to nothing.
   Result<> add_bare_reference(std::string_view& text) {
-    const std::string_view written = take(text, 1 + referenced_name(text.substr(1)).size());
+    const std::string_view written = take_bytes(text, 1 + leading_identifier(text.substr(1)).size());
     const auto found = look_up_(written.substr(1));
     if (!found) return std::unexpected(found.error());
     return add(found->value_or(ExpandedView{written}));
@@ -118,22 +111,16 @@ class Expander {
     braces_pair_ = close != std::string_view::npos;
     if (!braces_pair_) close = text.find('}');
     if (close == std::string_view::npos) return std::nullopt;
-    return parse_reference(take(text, close + 1).substr(2, close - 2));
+    return parse_reference(take_bytes(text, close + 1).substr(2, close - 2));
   }
 
   static std::string_view take_escape(std::string_view& text) {
     constexpr std::string_view written = "$\"\\nrt";
     constexpr std::string_view meant = "$\"\\\n\r\t";
     const std::size_t escape = text.size() > 1 ? written.find(text[1]) : std::string_view::npos;
-    if (escape == std::string_view::npos) return take(text, 1);
+    if (escape == std::string_view::npos) return take_bytes(text, 1);
     text.remove_prefix(2);
     return meant.substr(escape, 1);
-  }
-
-  static std::string_view take(std::string_view& text, std::size_t count) {
-    const std::string_view taken = text.substr(0, count);
-    text.remove_prefix(taken.size());
-    return taken;
   }
 
   Result<> add(const ExpandedView& piece) {

@@ -35,7 +35,7 @@ config_dep = declare_dependency(
     'shell_syntax.cpp',
     'show.cpp',
     'sources.cpp',
-    'text_file.cpp',
+    'text.cpp',
     'typography.cpp',
     'variables.cpp',
     dependencies: base_dep,

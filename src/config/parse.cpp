@@ -1,13 +1,13 @@
 #include "config/parse.hpp"
 
 #include <algorithm>
-#include <cctype>
 #include <cstring>
 #include <set>
 
 #include "base/text.hpp"
 #include "config/limits.hpp"
 #include "config/paths.hpp"
+#include "config/text.hpp"
 
 namespace pillion::config {
 namespace {
@@ -29,11 +29,8 @@ bool is_variable_name(std::string_view name) {
 }
 
 bool is_namespace(std::string_view name) {
-  const auto plain = [](unsigned char byte) {
-    return std::isalnum(byte) != 0 || std::string_view("-._~!$&'()*+,;=:@").contains(static_cast<char>(byte));
-  };
   return name.size() > 1 && name.starts_with('/') && name != "/." && name != "/.." &&
-         std::ranges::all_of(name.substr(1), plain);
+         is_word(name.substr(1), "-._~!$&'()*+,;=:@");
 }
 
 Result<std::string> pinboard_word(std::string_view word) {

@@ -1,23 +1,15 @@
 #include "config/procfile.hpp"
 
-#include <algorithm>
-#include <cctype>
 #include <limits>
 #include <utility>
 
 #include "base/text.hpp"
 #include "config/limits.hpp"
-#include "config/text_file.hpp"
+#include "config/text.hpp"
 #include "config/typography.hpp"
 
 namespace pillion::config {
 namespace {
-
-bool is_procfile_name(std::string_view name) {
-  return !name.empty() && std::ranges::all_of(name, [](unsigned char byte) {
-    return std::isalnum(byte) != 0 || byte == '_' || byte == '-';
-  });
-}
 
 std::string cure_for_name(std::string_view name) {
   if (const auto odd = odd_character_in(name)) return "the line has " + *odd;
@@ -39,7 +31,7 @@ Document parse_procfile(std::string_view text, const std::string& file, std::uin
     if (line.empty() || line.starts_with('#')) continue;
     const std::size_t colon = line.find(':');
     const std::string_view name = trim(line.substr(0, colon));
-    if (colon == std::string_view::npos || !is_procfile_name(name)) {
+    if (colon == std::string_view::npos || name.empty() || !is_word(name, "_-")) {
       problems.add({file, number}, cure_for_name(name));
     } else if (const auto [first, fresh] = lines.emplace(name, number); !fresh) {
       problems.add({file, number, std::string(name)},

@@ -1,12 +1,12 @@
 #include "config/shell.hpp"
 
 #include <algorithm>
-#include <cctype>
 #include <filesystem>
 #include <ranges>
 
 #include "base/text.hpp"
 #include "config/shell_syntax.hpp"
+#include "config/text.hpp"
 
 namespace pillion::config {
 namespace {
@@ -86,11 +86,7 @@ std::vector<std::string> dropped_names(const Environment& own) {
   return names;
 }
 
-bool can_be_carried(std::string_view name) {
-  return !name.starts_with('-') && std::ranges::all_of(name, [](unsigned char byte) {
-    return std::isalnum(byte) != 0 || std::string_view("_.-:/@+,").contains(static_cast<char>(byte));
-  });
-}
+bool can_be_carried(std::string_view name) { return !name.starts_with('-') && is_word(name, "_.-:/@+,"); }
 
 }  // namespace
 

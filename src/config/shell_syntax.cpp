@@ -1,11 +1,11 @@
 #include "config/shell_syntax.hpp"
 
 #include <algorithm>
-#include <cctype>
 
 #include "base/text.hpp"
 #include "config/environment.hpp"
 #include "config/limits.hpp"
+#include "config/text.hpp"
 
 namespace pillion::config {
 namespace {
@@ -92,8 +92,7 @@ class ScriptSplitter {
 
   /// One character, quoted text or expansion.
   void take_piece(ShellWord& word, bool quoted) {
-    const char first = rest_[0];
-    rest_.remove_prefix(1);
+    const char first = take_bytes(rest_, 1)[0];
     if (first == '$') return take_expansion(word, quoted);
     if (first == '\\') return take_escaped(word, quoted);
     if (first == '`') {
@@ -155,8 +154,7 @@ class ScriptSplitter {
     if (take("\n")) return;
     if (rest_.empty() || (quoted && !std::string_view("$`\"\\").contains(rest_[0])))
       return append(word, "\\");
-    append(word, rest_.substr(0, 1));
-    rest_.remove_prefix(1);
+    append(word, take_bytes(rest_, 1));
   }
 
   /// True at the end of the script too, which is then not understood.
@@ -166,8 +164,7 @@ class ScriptSplitter {
   }
 
   std::string_view take_up_to(char mark) {
-    const std::string_view text = rest_.substr(0, rest_.find(mark));
-    rest_.remove_prefix(text.size());
+    const std::string_view text = take_bytes(rest_, rest_.find(mark));
     take_closing({&mark, 1});
     return text;
   }
@@ -191,12 +188,6 @@ class ScriptSplitter {
 };
 
 }  // namespace
-
-std::string_view leading_identifier(std::string_view text) {
-  if (text.empty() || std::isdigit(static_cast<unsigned char>(text[0])) != 0) return {};
-  const auto is_part = [](unsigned char byte) { return std::isalnum(byte) != 0 || byte == '_'; };
-  return {text.begin(), std::ranges::find_if_not(text, is_part)};
-}
 
 std::optional<std::vector<ShellCommand>> split_script(std::string_view script, const Environment& variables) {
   return ScriptSplitter(script, variables).split();

@@ -26,9 +26,6 @@ struct ShellCommand {
   std::vector<ShellWord> words{};
 };
 
-/// The name of a shell variable that the text begins with. Empty if there is none.
-std::string_view leading_identifier(std::string_view text);
-
 /// The simple commands of a script, in the order written, also those inside `if`, loops and braces.
 /// Nothing for a script with syntax that shells differ on or that this does not follow: parentheses,
 /// here-documents, `case` and `[[`.

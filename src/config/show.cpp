@@ -1,20 +1,17 @@
 #include "config/show.hpp"
 
-#include <algorithm>
 #include <cctype>
 #include <cstring>
 
 #include "base/text.hpp"
 #include "config/draft.hpp"
 #include "config/setting.hpp"
+#include "config/text.hpp"
 
 namespace pillion::config {
 namespace {
 
-std::string toml_key(const std::string& key) {
-  const auto bare = [](unsigned char byte) { return std::isalnum(byte) != 0 || byte == '_' || byte == '-'; };
-  return std::ranges::all_of(key, bare) ? key : show(key);
-}
+std::string toml_key(const std::string& key) { return is_word(key, "_-") ? key : show(key); }
 
 template <typename Table>
 std::string inline_table(const Table& table, bool hide_values) {

@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include <filesystem>
 #include "base/file.hpp"
 #include "base/text.hpp"
 #include "config/environment.hpp"
@@ -10,20 +11,15 @@
 #include "config/parse.hpp"
 #include "config/paths.hpp"
 #include "config/procfile.hpp"
-#include "config/text_file.hpp"
+#include "config/text.hpp"
 #include "config/toml_file.hpp"
 
 namespace pillion::config {
 namespace {
 
-bool has_type(const std::string& path, mode_t type) {
-  struct stat status{};
-  return ::stat(path.c_str(), &status) == 0 && (status.st_mode & S_IFMT) == type;
-}
-
 /// The file to read, as the user would write it. Empty if the folder has none.
 std::string find_file(const std::string& given) {
-  if (!given.empty() && !has_type(given, S_IFDIR)) return given;
+  if (std::error_code ignored; !given.empty() && !std::filesystem::is_directory(given, ignored)) return given;
   for (const std::string_view name : {"pillion.toml", "Procfile"}) {
     const std::string path = format("{}{}{}", given, given.empty() || given.ends_with('/') ? "" : "/", name);
     if (struct stat status{}; ::lstat(path.c_str(), &status) == 0) return path;
@@ -93,12 +89,12 @@ class Gatherer {
   }
 
   Document read_procfile(std::string_view text, const std::string& file) {
-    dotenv_file_ = file.substr(0, file.rfind('/') + 1) + ".env";
+    sources_.dotenv_file = file.substr(0, file.rfind('/') + 1) + ".env";
     // A directory of that name is usually a Python environment.
-    if (const auto dotenv = read_text_file(dotenv_file_)) {
-      sources_.dotenv = parse_dotenv(*dotenv, dotenv_file_, request_.environment, problems_);
+    if (const auto dotenv = read_text_file(sources_.dotenv_file)) {
+      sources_.dotenv = parse_dotenv(*dotenv, sources_.dotenv_file, request_.environment, problems_);
     } else if (dotenv.error().code != ENOENT && dotenv.error().code != EISDIR) {
-      give_up({dotenv_file_}, dotenv.error().message);
+      give_up({sources_.dotenv_file}, dotenv.error().message);
     }
     return parse_procfile(text, file, first_port(), problems_);
   }
@@ -127,11 +123,8 @@ class Gatherer {
     }
     const auto found = sources_.dotenv.find(name);
     if (found == sources_.dotenv.end() || trim(found->second.value).empty()) return std::nullopt;
-    return Value{{found->second.value},
-                 false,
-                 source,
-                 {dotenv_file_, found->second.line, found->first},
-                 sources_.folder};
+    const Origin origin{sources_.dotenv_file, found->second.line, found->first};
+    return Value{.items = {found->second.value}, .source = source, .origin = origin, .base = sources_.folder};
   }
 
   void take_variables(const Setting& setting, Source source) {
@@ -165,7 +158,6 @@ class Gatherer {
   const Request& request_;
   Problems& problems_;
   Sources sources_;
-  std::string dotenv_file_;
 };
 
 }  // namespace

@@ -15,7 +15,8 @@ struct Sources {
   std::string file{};    ///< Absolute. Empty if there is none.
   std::string folder{};  ///< The file's, or for `up` with no file the working directory.
   bool is_procfile = false;
-  Dotenv dotenv{};  ///< From the .env beside a Procfile.
+  std::string dotenv_file{};  ///< The .env beside a Procfile, spelled as the Procfile is in messages.
+  Dotenv dotenv{};
   Values globals{};
   /// Secrets given as a variable's value, by the key of their file's setting, which is then not in `globals`.
   Values secrets{};

@@ -6,7 +6,7 @@
 #include "base/text.hpp"
 #include "config/limits.hpp"
 #include "config/setting.hpp"
-#include "config/text_file.hpp"
+#include "config/text.hpp"
 #include "config/typography.hpp"
 
 #define TOML_ENABLE_FORMATTERS 0

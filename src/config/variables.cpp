@@ -9,7 +9,7 @@
 #include "config/exec_size.hpp"
 #include "config/limits.hpp"
 #include "config/processes.hpp"
-#include "config/text_file.hpp"
+#include "config/text.hpp"
 
 namespace pillion::config {
 namespace {
@@ -24,12 +24,6 @@ std::map<std::string_view, unsigned> lines_of_names(const Value& written) {
   return lines;
 }
 
-/// The .env beside a Procfile, spelled as the Procfile is in messages.
-std::string dotenv_path(const Sources& sources) {
-  const std::string procfile = sources.processes.empty() ? "" : sources.processes.front().origin.file;
-  return procfile.substr(0, procfile.rfind('/') + 1) + ".env";
-}
-
 }  // namespace
 
 Variables::Variables(const Request& request, const Sources& sources, const std::vector<std::string>& secrets,
@@ -38,7 +32,7 @@ Variables::Variables(const Request& request, const Sources& sources, const std::
       secrets_(secrets),
       problems_(problems),
       beside_procfile_(sources.dotenv),
-      beside_procfile_path_(dotenv_path(sources)) {
+      beside_procfile_path_(sources.dotenv_file) {
   // Each process of a Procfile has a port of its own.
   std::erase_if(beside_procfile_,
                 [](const auto& entry) { return entry.first == "PORT" || is_private_variable(entry.first); });

@@ -3,7 +3,7 @@
 #include <cstdlib>
 
 #include "config/procfile.hpp"
-#include "config/text_file.hpp"
+#include "config/text.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   using namespace pillion::config;

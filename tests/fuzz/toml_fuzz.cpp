@@ -5,7 +5,7 @@
 #include "config/commands.hpp"
 #include "config/draft.hpp"
 #include "config/env_table.hpp"
-#include "config/text_file.hpp"
+#include "config/text.hpp"
 #include "config/toml_file.hpp"
 #include "config/typography.hpp"
 

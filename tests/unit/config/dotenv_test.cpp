@@ -6,7 +6,7 @@
 #include <random>
 
 #include "base/text.hpp"
-#include "config/text_file.hpp"
+#include "config/text.hpp"
 
 namespace pillion::config {
 namespace {

@@ -1,7 +1,8 @@
-#include "config/text_file.hpp"
+#include "config/text.hpp"
 
 #include <algorithm>
 
+#include <cctype>
 #include "base/file.hpp"
 #include "base/text.hpp"
 #include "config/limits.hpp"
@@ -28,10 +29,28 @@ Result<std::string> read_text_file(const std::string& path) {
   return fail_errno("cannot be read", bytes.error().code);
 }
 
+std::string_view take_bytes(std::string_view& rest, std::size_t count) {
+  const std::string_view taken = rest.substr(0, count);
+  rest.remove_prefix(taken.size());
+  return taken;
+}
+
 std::string_view take_line(std::string_view& rest) {
-  const std::string_view line = rest.substr(0, rest.find('\n'));
-  rest.remove_prefix(std::min(line.size() + 1, rest.size()));
+  const std::string_view line = take_bytes(rest, rest.find('\n'));
+  take_bytes(rest, 1);
   return line;
+}
+
+std::string_view leading_word(std::string_view text, std::string_view marks) {
+  const auto belongs = [&](char letter) {
+    return std::isalnum(static_cast<unsigned char>(letter)) != 0 || marks.contains(letter);
+  };
+  return {text.begin(), std::ranges::find_if_not(text, belongs)};
+}
+
+std::string_view leading_identifier(std::string_view text) {
+  return !text.empty() && std::isdigit(static_cast<unsigned char>(text[0])) != 0 ? ""
+                                                                                 : leading_word(text, "_");
 }
 
 }  // namespace pillion::config
