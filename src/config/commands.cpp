@@ -36,7 +36,7 @@ std::vector<WrittenCommand> commands_of(const Process& process, const ProcessVal
   std::vector<WrittenCommand> commands;
   if (!process.command.argv.empty()) commands.push_back({process.command, origin_of(written, "command")});
   const auto add = [&](const std::optional<Action>& action, std::string_view key) {
-    if (const auto* command = action ? std::get_if<Command>(&*action) : nullptr)
+    if (const auto* command = action_as<Command>(action))
       commands.push_back({*command, origin_of(written, key)});
   };
   if (process.ready) add(process.ready->action, written.values.contains("ready") ? "ready" : "ready.exec");

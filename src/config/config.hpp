@@ -28,10 +28,13 @@ enum class Capture { both, stdout_only, stderr_only, none };
 enum class Instances { shared, stateless, per_id };
 enum class Takeover { wind_down, deny };
 
+constexpr auto names_of(Console) { return names("raw", "prefix", "json", "off"); }
 constexpr auto names_of(ProcessType) { return names("endless", "progressive"); }
 constexpr auto names_of(Start) { return names("now", "on-command"); }
+constexpr auto names_of(Restart) { return names("never", "on-failure", "always"); }
 constexpr auto names_of(Capture) { return names("both", "stdout", "stderr", "none"); }
 constexpr auto names_of(Instances) { return names("shared", "stateless", "per-id"); }
+constexpr auto names_of(Takeover) { return names("wind_down", "deny"); }
 
 inline bool wraps_command(Mode mode) { return mode == Mode::run || mode == Mode::shim; }
 
@@ -59,6 +62,12 @@ struct TcpAction {
 
 /// A probe's check or a hook. A command runs with the process's user, directory and environment.
 using Action = std::variant<HttpAction, TcpAction, Command>;
+
+/// Null unless the optional Action is set, and of this kind.
+template <typename Kind>
+auto* action_as(auto& action) {
+  return action ? std::get_if<Kind>(&*action) : nullptr;
+}
 
 struct Probe {
   std::optional<Action> action{};  ///< None for `notify`: the child itself says READY=1.

@@ -4,10 +4,8 @@
 #include <functional>
 #include <type_traits>
 #include <utility>
-#include <variant>
 
-#include "base/text.hpp"
-#include "config/draft.hpp"
+#include <array>
 #include "config/parse.hpp"
 #include "config/setting.hpp"
 #include "config/show.hpp"
@@ -30,13 +28,8 @@ template <auto... members>
 using TypeOf = typename WithoutOptional<
     std::remove_reference_t<decltype(member<members...>(std::declval<Draft&>()))>>::type;
 
-template <auto... members>
-std::optional<TypeOf<members...>> get(const Draft& draft) {
-  return member<members...>(draft);
-}
-
 template <auto parser, auto... members>
-Result<> read(Draft& draft, const Value& value, const Form&) {
+Result<> read(Draft& draft, const Value& value) {
   auto parsed = parser(value);
   if (!parsed) return std::unexpected(std::move(parsed.error()));
   member<members...>(draft) = std::move(*parsed);
@@ -44,12 +37,10 @@ Result<> read(Draft& draft, const Value& value, const Form&) {
 }
 
 template <auto... members>
-std::string show_member(const Draft& draft, const Form&) {
-  const auto value = get<members...>(draft);
+std::string show_member(const Draft& draft) {
+  const std::optional<TypeOf<members...>> value = member<members...>(draft);
   return value ? show(*value) : "";
 }
-
-inline std::string show_nothing(const Draft&, const Form&) { return ""; }
 
 template <auto parser, auto... members>
 constexpr Field field(Shape shape, std::string_view placeholder, bool quotable = true) {
@@ -77,39 +68,29 @@ constexpr Field url = field<parser, members...>(Shape::text, "URL", false);
 template <auto... members>
 constexpr Field address = field<parse::listen_address, members...>(Shape::text, "HOST:PORT");
 
-template <typename Number, std::int64_t least, std::int64_t most>
-Result<Number> parse_number(const Value& value) {
-  const auto parsed = parse::number(value.text(), least, most);
-  if (!parsed) return std::unexpected(parsed.error());
-  return static_cast<Number>(*parsed);
-}
-
 template <std::int64_t least, std::int64_t most, auto... members>
-constexpr Field number = field<parse_number<TypeOf<members...>, least, most>, members...>(Shape::text, "N");
+constexpr Field number = field<parse::number<TypeOf<members...>, least, most>, members...>(Shape::text, "N");
 
-/// `words` has the enum's values in their order, with "|" between them.
+/// The enum's words, with "|" between them and a NUL after the last.
+template <typename Enum>
+constexpr auto alternatives = [] {
+  std::array<char, 32> text{};
+  char* end = text.data();
+  for (const std::string_view word : names_of(Enum{})) {
+    if (end != text.data()) *end++ = '|';
+    end = std::ranges::copy(word, end).out;
+  }
+  return text;
+}();
+
 template <auto... members>
-constexpr Field choice(std::string_view words) {
-  const auto read_word = [](Draft& draft, const Value& value, const Form& form) -> Result<> {
-    const auto known = split(form.placeholder, '|');
-    const auto word = std::ranges::find(known, lower_case(trim(value.text())));
-    if (word == known.end()) {
-      return fail("write {} or {}", join({known.begin(), known.end() - 1}, ", "), known.back());
-    }
-    member<members...>(draft) = static_cast<TypeOf<members...>>(word - known.begin());
-    return {};
-  };
-  const auto show_word = [](const Draft& draft, const Form& form) {
-    const auto value = get<members...>(draft);
-    return value ? show(std::string(split(form.placeholder, '|')[std::to_underlying(*value)])) : "";
-  };
-  return {{Shape::choice, words}, read_word, show_word};
-}
+constexpr Field choice = field<parse::word<TypeOf<members...>>, members...>(
+    Shape::choice, alternatives<TypeOf<members...>>.data());
 
 /// One of several settings that fill the same Action, each with its own Kind. `part` is what the user wrote.
 template <typename Kind, auto parser, auto part, auto... members>
 constexpr Field action(Shape shape, std::string_view placeholder) {
-  const auto read_kind = [](Draft& draft, const Value& value, const Form&) -> Result<> {
+  const auto read_kind = [](Draft& draft, const Value& value) -> Result<> {
     const auto parsed = parser(value);
     if (!parsed) return std::unexpected(parsed.error());
     Kind kind;
@@ -117,9 +98,8 @@ constexpr Field action(Shape shape, std::string_view placeholder) {
     member<members...>(draft) = std::move(kind);
     return {};
   };
-  const auto show_kind = [](const Draft& draft, const Form&) {
-    const auto& value = member<members...>(draft);
-    const Kind* kind = value ? std::get_if<Kind>(&*value) : nullptr;
+  const auto show_kind = [](const Draft& draft) {
+    const auto* kind = action_as<Kind>(member<members...>(draft));
     return kind ? show(std::invoke(part, *kind)) : "";
   };
   return {{shape, placeholder, false}, read_kind, show_kind};
@@ -139,7 +119,8 @@ constexpr Field tcp_action =
 
 /// A probe in one string. The plan shows it under the key of its kind.
 template <auto which>
-constexpr Field probe{
-    {Shape::command, "PROBE", false}, read<parse::probe, which, &Probe::action>, show_nothing};
+constexpr Field probe{{Shape::command, "PROBE", false},
+                      read<parse::probe, which, &Probe::action>,
+                      [](const Draft&) { return std::string(); }};
 
 }  // namespace pillion::config::fields

@@ -4,7 +4,6 @@
 
 #include "base/text.hpp"
 #include "config/commands.hpp"
-#include "config/draft.hpp"
 #include "config/environment.hpp"
 #include "config/machine.hpp"
 #include "config/order.hpp"
@@ -12,6 +11,7 @@
 #include "config/ports.hpp"
 #include "config/processes.hpp"
 #include "config/servers.hpp"
+#include "config/setting.hpp"
 #include "config/sources.hpp"
 
 namespace pillion::config {

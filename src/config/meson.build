@@ -11,7 +11,6 @@ config_dep = declare_dependency(
     'config',
     'commands.cpp',
     'dotenv.cpp',
-    'draft.cpp',
     'env_table.cpp',
     'environment.cpp',
     'exec_size.cpp',

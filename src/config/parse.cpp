@@ -105,13 +105,6 @@ Result<Duration> positive_duration(const Value& value) {
   return parsed;
 }
 
-Result<std::int64_t> number(std::string_view text, std::int64_t least, std::int64_t most) {
-  const auto parsed = parse_integer<std::int64_t>(trim(text));
-  if (!parsed || *parsed < least || *parsed > most)
-    return fail("write a whole number from {} to {}", least, most);
-  return *parsed;
-}
-
 Result<int> signal(const Value& value) {
   const auto known = signal_number(trim(value.text()));
   if (known == SIGSTOP || known == SIGCONT)
@@ -123,9 +116,9 @@ Result<int> signal(const Value& value) {
 Result<std::vector<int>> exit_codes(const Value& value) {
   std::vector<int> codes;
   for (const std::string& item : listed(value)) {
-    const auto code = number(item, 0, 255);
+    const auto code = integer<int>(item, 0, 255);
     if (!code) return std::unexpected(code.error());
-    codes.push_back(static_cast<int>(*code));
+    codes.push_back(*code);
   }
   if (codes.empty()) return fail("list at least one exit status, such as 0");
   return codes;
@@ -225,10 +218,7 @@ Result<std::string> child_address(const Value& value) {
 }
 
 Result<std::optional<Action>> probe(const Value& value) {
-  if (value.is_list) {
-    if (const auto program = command(value); !program) return std::unexpected(program.error());
-    return Command{.argv = value.items};
-  }
+  if (value.is_list) return command(value);
   const std::string text(trim(value.text()));
   if (text == "notify") return std::nullopt;
   if (text.starts_with("tcp://")) {
@@ -237,10 +227,10 @@ Result<std::optional<Action>> probe(const Value& value) {
     return TcpAction{*address};
   }
   const std::string first_word = text.substr(0, text.find(' '));
-  if (!first_word.contains(':')) return *command(value);
+  if (!first_word.contains(':')) return command(value);
   const auto url = child_url(value);
   if (url) return HttpAction{.url = *url};
-  if (first_word.contains('=')) return *command(value);
+  if (first_word.contains('=')) return command(value);
   return fail("write an http:// or https:// URL, tcp://HOST:PORT or a shell command");
 }
 

@@ -5,7 +5,9 @@
 #include <string>
 #include <vector>
 
+#include <algorithm>
 #include "base/result.hpp"
+#include "base/text.hpp"
 #include "config/config.hpp"
 #include "config/value.hpp"
 
@@ -19,9 +21,30 @@ Result<std::string> path_or_none(const Value& value);  ///< Empty for "none".
 Result<std::vector<std::string>> paths(const Value& value);
 Result<Duration> duration(const Value& value);
 Result<Duration> positive_duration(const Value& value);
-Result<std::int64_t> number(std::string_view text, std::int64_t least, std::int64_t most);
 Result<int> signal(const Value& value);
 Result<std::vector<int>> exit_codes(const Value& value);
+
+template <typename Number>
+Result<Number> integer(std::string_view text, std::int64_t least, std::int64_t most) {
+  const auto parsed = parse_integer<std::int64_t>(trim(text));
+  if (!parsed || *parsed < least || *parsed > most)
+    return fail("write a whole number from {} to {}", least, most);
+  return static_cast<Number>(*parsed);
+}
+
+template <typename Number, std::int64_t least, std::int64_t most>
+Result<Number> number(const Value& value) {
+  return integer<Number>(value.text(), least, most);
+}
+
+/// One of the enum's `names_of`.
+template <typename Enum>
+Result<Enum> word(const Value& value) {
+  const auto known = names_of(Enum{});
+  const auto found = std::ranges::find(known, lower_case(trim(value.text())));
+  if (found != known.end()) return static_cast<Enum>(found - known.begin());
+  return fail("write {} or {}", join({known.begin(), known.end() - 1}, ", "), known.back());
+}
 
 Result<std::string> process_name(const Value& value);
 Result<std::vector<std::string>> process_names(const Value& value);

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "config/draft.hpp"
 #include "config/request.hpp"
+#include "config/setting.hpp"
 #include "config/sources.hpp"
 
 namespace pillion::config {

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "config/draft.hpp"
 #include "config/environment.hpp"
 #include "config/parse.hpp"
+#include "config/setting.hpp"
 #include "config/variables.hpp"
 
 namespace pillion::config {
@@ -13,14 +13,9 @@ namespace {
 
 /// The URL or address of an action that has one.
 std::string* target_of(std::optional<Action>& action) {
-  if (!action) return nullptr;
-  if (auto* http = std::get_if<HttpAction>(&*action)) return &http->url;
-  if (auto* tcp = std::get_if<TcpAction>(&*action)) return &tcp->address;
+  if (auto* http = action_as<HttpAction>(action)) return &http->url;
+  if (auto* tcp = action_as<TcpAction>(action)) return &tcp->address;
   return nullptr;
-}
-
-void set_method(std::optional<Action>& hook, std::string_view method) {
-  if (auto* http = hook ? std::get_if<HttpAction>(&*hook) : nullptr) http->method = method;
 }
 
 /// Applies the rules that span several settings of one process.
@@ -67,7 +62,7 @@ class ProcessRules {
     const std::string command = format("{}_command", name);
     const std::string url = format("{}_url", name);
     if (has(command) && has(url)) complain(url, format("{} is set too; keep one of them", spelled(command)));
-    set_method(hook, method);
+    if (auto* http = action_as<HttpAction>(hook)) http->method = method;
   }
 
   std::optional<Probe> settle_probe(std::string_view name, const Probe& probe) {
@@ -99,14 +94,13 @@ class ProcessRules {
 
   void settle_port() {
     const bool serves = !process_.namespaces.empty();
-    const auto own = parse::number(variable(process_.env, "PORT"), 1, 65535);
-    if (serves && own && !process_.port && process_.instances != Instances::per_id) {
-      process_.port = static_cast<std::uint16_t>(*own);
-    }
+    const auto own = parse::integer<std::uint16_t>(variable(process_.env, "PORT"), 1, 65535);
+    if (serves && own && !process_.port && process_.instances != Instances::per_id) process_.port = *own;
     if (serves || process_.port) return;
 
     // Pillion has no port to fill in when the action runs, so it is the one that the child will see.
-    const auto port = own ? own : parse::number(variable(request_.environment, "PORT"), 1, 65535);
+    const auto port =
+        own ? own : parse::integer<std::uint16_t>(variable(request_.environment, "PORT"), 1, 65535);
     const auto fill = [&](std::string_view key, std::optional<Action>& action) {
       std::string* target = target_of(action);
       if (target == nullptr || !target->contains("$PORT")) return;

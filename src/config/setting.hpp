@@ -4,13 +4,28 @@
 #include <string>
 #include <string_view>
 
+#include <vector>
 #include "base/result.hpp"
+#include "config/config.hpp"
+#include "config/problems.hpp"
+#include "config/value.hpp"
 
 /// The settings table, from which come the TOML keys, flags, variables, help, reference and completions.
 namespace pillion::config {
 
-struct Draft;
-struct Value;
+/// What the settings are read into, before the rules that span several of them are applied.
+struct Draft {
+  Config config{};
+  Core core{};
+  bool core_enabled = true;
+  Pinboard pinboard{};
+
+  Process process{};
+  Probe ready{};
+  Probe live{};
+  bool ready_notify = false;
+  std::vector<std::string> env_files{};
+};
 
 enum class Shape {
   toggle,   ///< A flag with no value.
@@ -37,8 +52,8 @@ struct Form {
 /// Ties a setting to its member of the Draft.
 struct Field {
   Form form{};
-  Result<> (*read)(Draft&, const Value&, const Form&) = nullptr;  ///< An error never quotes the value.
-  std::string (*show)(const Draft&, const Form&) = nullptr;       ///< As TOML. Empty if unset.
+  Result<> (*read)(Draft&, const Value&) = nullptr;  ///< An error never quotes the value.
+  std::string (*show)(const Draft&) = nullptr;       ///< As TOML. Empty if unset.
 };
 
 /// The commands that take a setting, as bits.
@@ -73,5 +88,11 @@ std::span<const Section> sections();
 
 /// Null if there is none.
 const Setting* find_setting(std::string_view key, bool per_process);
+
+/// The keys that pillion.toml may have, in the table's order.
+std::vector<std::string_view> file_keys(bool per_process);
+
+/// Reads each value into its field, or reports why not.
+void read_values(const Values& values, bool per_process, Draft& draft, Problems& problems);
 
 }  // namespace pillion::config

@@ -1,10 +1,14 @@
 #include <array>
 #include <limits>
 
+#include <algorithm>
+#include "base/text.hpp"
 #include "config/fields.hpp"
 
-namespace pillion::config::fields {
+namespace pillion::config {
 namespace {
+
+using namespace fields;
 
 constexpr auto in_config = &Draft::config;
 constexpr auto in_core = &Draft::core;
@@ -16,16 +20,15 @@ constexpr Scope locating = scope::reporting | scope::control;
 constexpr Scope processes = scope::wrapping | scope::up;
 constexpr std::int64_t million = 1'000'000;
 
-constexpr Field stop_signal{
-    {Shape::text, "SIGNAL"},
-    read<parse::signal, in_process, &Process::stop_signal>,
-    [](const Draft& draft, const Form&) { return show_signal(draft.process.stop_signal); }};
+constexpr Field stop_signal{{Shape::text, "SIGNAL"},
+                            read<parse::signal, in_process, &Process::stop_signal>,
+                            [](const Draft& draft) { return show_signal(draft.process.stop_signal); }};
 
 // Each entry: key, flag, variable; field; default; help; scope, if not the commands that talk to the servers.
 // clang-format off
 constexpr auto general_settings = std::to_array<Setting>({
     {"console", "console", "PILLION_CONSOLE",
-     choice<in_config, &Config::console>("raw|prefix|json|off"), "raw; prefix for up",
+     choice<in_config, &Config::console>, "raw; prefix for up",
      "How output is shown: untouched, as lines after their process's name, as JSON lines, or not at all",
      everywhere},
     {"state_dir", "state-dir", "PILLION_STATE_DIR",
@@ -116,7 +119,7 @@ constexpr auto pinboard_settings = std::to_array<Setting>({
      field<parse::pinboard_envs, in_pinboard, &Pinboard::envs>(Shape::pairs, "/NAMESPACE=ENV"), "",
      "With a hostname: the envs of single namespaces"},
     {"pinboard.takeover", "pinboard-takeover", "PILLION_PINBOARD_TAKEOVER",
-     choice<in_pinboard, &Pinboard::takeover>("wind_down|deny"), "",
+     choice<in_pinboard, &Pinboard::takeover>, "",
      "With a hostname: what happens when an id is held on another hostname"},
     {"pinboard.epoch", "pinboard-epoch", "PILLION_PINBOARD_EPOCH",
      number<0, std::numeric_limits<std::int64_t>::max(), in_pinboard, &Pinboard::epoch>, "",
@@ -144,16 +147,16 @@ constexpr auto process_settings = std::to_array<Setting>({
      field<parse::command, in_process, &Process::command>(Shape::command, "COMMAND", false), "",
      "An array is executed; a string goes to /bin/sh -c", scope::up},
     {"type", "type", "",
-     choice<in_process, &Process::type>("endless|progressive"), "endless",
+     choice<in_process, &Process::type>, "endless",
      "A progressive process runs to completion", processes},
     {"start", "start", "",
-     choice<in_process, &Process::start>("now|on-command"), "now",
+     choice<in_process, &Process::start>, "now",
      "With on-command, it is idle until Core or pillion start says so", processes},
     {"after", "", "",
      field<parse::process_names, in_process, &Process::after>(Shape::list, "NAME"), "",
      "Processes that must first be ready, or have succeeded if progressive. Stops go in reverse", scope::up},
     {"restart", "restart", "",
-     choice<in_process, &Process::restart>("never|on-failure|always"),
+     choice<in_process, &Process::restart>,
      "on-failure for an endless process of up; else never",
      "When to start it again: at once the first time, then with back-off", processes},
     {"max_restarts", "max-restarts", "",
@@ -199,7 +202,7 @@ constexpr auto process_settings = std::to_array<Setting>({
      toggle<in_process, &Process::pty>, "false",
      "Give it a terminal, for a program that buffers its output on a pipe", processes},
     {"capture", "capture", "",
-     choice<in_process, &Process::capture>("both|stdout|stderr|none"), "both",
+     choice<in_process, &Process::capture>, "both",
      "The streams that go to Core", processes},
     {"mask", "mask", "",
      field<parse::variable_names, in_process, &Process::mask>(Shape::list, "VARIABLE", false), "",
@@ -249,7 +252,7 @@ constexpr auto serving_settings = std::to_array<Setting>({
      number<1, 65535, in_process, &Process::port>, "a free one, with namespaces",
      "The port on which it listens, passed as $PORT", processes},
     {"instances", "instances", "",
-     choice<in_process, &Process::instances>("shared|stateless|per-id"), "shared",
+     choice<in_process, &Process::instances>, "shared",
      "Whether one child holds many ids in memory, holds none, or is started for each id", processes},
     {"evict_command", "evict-command", "",
      command_action<in_process, &Process::evict>, "",
@@ -276,12 +279,26 @@ constexpr auto all_sections = std::to_array<Section>({
     {"General", general_settings},
 });
 
+Result<> check_shape(const Value& value, const Form& form) {
+  if (value.is_list && !form.repeats() && form.shape != Shape::command)
+    return fail("give one value, not a list");
+  if (!value.is_list && trim(value.text()).empty()) return fail("is empty; give a value, or leave it out");
+  if (std::ranges::any_of(value.items, [](const std::string& item) { return item.contains('\0'); })) {
+    return fail("holds a NUL character; remove it");
+  }
+  return {};
+}
+
+Result<> read_value(const Value& value, const Field& field, Draft& draft) {
+  if (auto shaped = check_shape(value, field.form); !shaped) return shaped;
+  auto outcome = field.read(draft, value);
+  if (outcome || !field.form.quotable || value.source == Source::dotenv) return outcome;
+  return fail("\"{}\" is not valid; {}", excerpt(join(value.items, ", "), 80), outcome.error().message);
+}
+
 }  // namespace
-}  // namespace pillion::config::fields
 
-namespace pillion::config {
-
-std::span<const Section> sections() { return fields::all_sections; }
+std::span<const Section> sections() { return all_sections; }
 
 const Setting* find_setting(std::string_view key, bool per_process) {
   for (const Section& section : sections()) {
@@ -290,6 +307,23 @@ const Setting* find_setting(std::string_view key, bool per_process) {
     if (found != section.settings.end()) return &*found;
   }
   return nullptr;
+}
+
+std::vector<std::string_view> file_keys(bool per_process) {
+  std::vector<std::string_view> keys;
+  for (const Section& section : sections()) {
+    for (const Setting& setting : section.settings) {
+      if (section.per_process == per_process && (setting.scope & scope::up) != 0) keys.push_back(setting.key);
+    }
+  }
+  return keys;
+}
+
+void read_values(const Values& values, bool per_process, Draft& draft, Problems& problems) {
+  for (const auto& [key, value] : values) {
+    const auto outcome = read_value(value, find_setting(key, per_process)->field, draft);
+    if (!outcome) problems.add(value.origin, outcome.error().message);
+  }
 }
 
 }  // namespace pillion::config

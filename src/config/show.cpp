@@ -4,7 +4,6 @@
 #include <cstring>
 
 #include "base/text.hpp"
-#include "config/draft.hpp"
 #include "config/setting.hpp"
 #include "config/text.hpp"
 
@@ -26,14 +25,10 @@ std::string inline_table(const Table& table, bool hide_values) {
 /// The lines of the settings whose keys `wanted` accepts, without `prefix`.
 std::string plan_lines(const Draft& draft, bool per_process, std::string_view prefix, const auto& wanted) {
   std::string lines;
-  for (const Section& section : sections()) {
-    if (section.per_process != per_process) continue;
-    for (const Setting& setting : section.settings) {
-      if ((setting.scope & scope::up) == 0 || !setting.key.starts_with(prefix) || !wanted(setting.key))
-        continue;
-      const std::string value = setting.field.show(draft, setting.field.form);
-      if (!value.empty()) lines += format("{} = {}\n", setting.key.substr(prefix.size()), value);
-    }
+  for (const std::string_view key : file_keys(per_process)) {
+    if (!key.starts_with(prefix) || !wanted(key)) continue;
+    const std::string value = find_setting(key, per_process)->field.show(draft);
+    if (!value.empty()) lines += format("{} = {}\n", key.substr(prefix.size()), value);
   }
   return lines;
 }

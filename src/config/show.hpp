@@ -26,6 +26,12 @@ std::string show(Number number) {
   return std::to_string(number);
 }
 
+template <typename Enum>
+  requires std::is_enum_v<Enum>
+std::string show(Enum value) {
+  return show(std::string(name_of(value)));
+}
+
 template <typename Item>
 std::string show(const std::vector<Item>& items) {
   std::string text;

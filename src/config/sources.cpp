@@ -103,8 +103,8 @@ class Gatherer {
     for (const Source source : {Source::dotenv, Source::variable}) {
       const auto value = variable_value("PORT", source);
       if (!value) continue;
-      const auto port = parse::number(value->text(), 1, 65535);
-      if (port) return static_cast<std::uint16_t>(*port);
+      const auto port = parse::integer<std::uint16_t>(value->text(), 1, 65535);
+      if (port) return *port;
       problems_.add(value->origin, port.error().message);
     }
     return default_first_port;

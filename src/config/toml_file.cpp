@@ -87,16 +87,6 @@ Result<Value> value_of(const toml::node& node, const Form& form) {
   return value;
 }
 
-std::vector<std::string_view> file_keys(bool per_process) {
-  std::vector<std::string_view> keys;
-  for (const Section& section : sections()) {
-    for (const Setting& setting : section.settings) {
-      if (section.per_process == per_process && (setting.scope & scope::up) != 0) keys.push_back(setting.key);
-    }
-  }
-  return keys;
-}
-
 class TomlReader {
  public:
   TomlReader(const std::string& file, const std::string& base, Problems& problems)

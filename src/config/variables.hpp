@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "config/dotenv.hpp"
-#include "config/draft.hpp"
 #include "config/problems.hpp"
 #include "config/request.hpp"
+#include "config/setting.hpp"
 #include "config/sources.hpp"
 
 namespace pillion::config {

@@ -3,8 +3,8 @@
 #include <cstdlib>
 
 #include "config/commands.hpp"
-#include "config/draft.hpp"
 #include "config/env_table.hpp"
+#include "config/setting.hpp"
 #include "config/text.hpp"
 #include "config/toml_file.hpp"
 #include "config/typography.hpp"

@@ -2,7 +2,6 @@
 
 #include <set>
 
-#include "config/draft.hpp"
 #include "config/load.hpp"
 #include "config/locate.hpp"
 #include "config/names.hpp"
@@ -34,8 +33,8 @@ TEST_CASE("each default that the table states as a value is the real one") {
     for (const auto& [key, flag, name, field, fallback, help, scope, secret, credential] : section.settings) {
       if (fallback.empty() || fallback.contains(' ') || key == "admin_listen") continue;
       Draft draft;
-      REQUIRE(field.read(draft, {.items = {std::string(fallback)}}, field.form));
-      CHECK(field.show(draft, field.form) == field.show({}, field.form));
+      REQUIRE(field.read(draft, {.items = {std::string(fallback)}}));
+      CHECK(field.show(draft) == field.show({}));
     }
   }
 }
