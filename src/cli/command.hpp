@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "config/request.hpp"
+#include "config/load.hpp"
 #include "config/setting.hpp"
 
 namespace pillion::cli {

@@ -4,8 +4,8 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "config/load.hpp"
 #include "config/problems.hpp"
-#include "config/request.hpp"
 
 namespace pillion::cli {
 namespace {

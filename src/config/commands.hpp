@@ -2,8 +2,8 @@
 
 #include <vector>
 
+#include "base/result.hpp"
 #include "config/config.hpp"
-#include "config/problems.hpp"
 #include "config/value.hpp"
 
 namespace pillion::config {
@@ -16,8 +16,7 @@ struct WrittenCommand {
 /// The process's own command, then those of its probes and hooks.
 std::vector<WrittenCommand> commands_of(const Process& process, const ProcessValues& written);
 
-/// Reports what is wrong with a command on any machine: a mistyped character, too many bytes, or variables
-/// that its shell would drop. `written` is in the order of the processes.
-void check_commands(const Config& config, const std::vector<ProcessValues>& written, Problems& problems);
+/// Whether Linux passes one argument, or one NAME=VALUE, of this length.
+Result<> check_exec_string(std::size_t bytes);
 
 }  // namespace pillion::config

@@ -6,7 +6,7 @@
 #include <filesystem>
 
 #include "base/text.hpp"
-#include "config/request.hpp"
+#include "config/load.hpp"
 #include "config/setting.hpp"
 #include "os/pid.hpp"
 
@@ -35,11 +35,6 @@ Environment current_environment() {
 std::string_view variable(const Environment& environment, std::string_view name) {
   const auto found = environment.find(name);
   return found == environment.end() ? std::string_view() : found->second;
-}
-
-std::string first_path(const Environment& environment, std::string_view name) {
-  const auto paths = split(variable(environment, name), ':');
-  return paths.empty() ? "" : std::string(paths.front());
 }
 
 bool is_nested(const Environment& environment) { return environment.contains(os::marker_variable); }

@@ -10,9 +10,6 @@ namespace pillion::config {
 /// Empty if it is unset.
 std::string_view variable(const Environment& environment, std::string_view name);
 
-/// The first of a variable's paths, which systemd separates with colons. Empty if it is unset.
-std::string first_path(const Environment& environment, std::string_view name);
-
 /// Whether this Pillion is itself a descendant of one, whose directories and Core URL it has inherited.
 bool is_nested(const Environment& environment);
 

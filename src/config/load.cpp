@@ -3,29 +3,13 @@
 #include <utility>
 
 #include "base/text.hpp"
-#include "config/commands.hpp"
 #include "config/environment.hpp"
-#include "config/machine.hpp"
-#include "config/order.hpp"
-#include "config/places.hpp"
-#include "config/ports.hpp"
-#include "config/processes.hpp"
-#include "config/servers.hpp"
 #include "config/setting.hpp"
 #include "config/sources.hpp"
+#include "config/steps.hpp"
 
 namespace pillion::config {
 namespace {
-
-Scope scope_of(Mode mode) {
-  switch (mode) {
-    case Mode::run: return scope::run;
-    case Mode::up: return scope::up;
-    case Mode::sidecar: return scope::sidecar;
-    case Mode::shim: return scope::shim;
-  }
-  std::unreachable();
-}
 
 void divide_environment(const Request& request, const Sources& sources, Config& config) {
   const auto note_secret = [&](std::string_view name, std::string_view value) {
@@ -47,7 +31,7 @@ void divide_environment(const Request& request, const Sources& sources, Config& 
 
 Result<Config> load(const Request& request, Missing missing) {
   Problems problems;
-  const Sources sources = gather(request, scope_of(request.mode), problems);
+  const Sources sources = gather(request, scope::of(request.mode), problems);
   if (!sources.file_was_read) return std::unexpected(problems.error());
 
   Draft draft;

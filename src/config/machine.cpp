@@ -1,15 +1,19 @@
-#include "config/machine.hpp"
-
 #include <sys/stat.h>
 
 #include <map>
 
+#include <fcntl.h>
+#include <unistd.h>
+#include <algorithm>
+#include <array>
+#include "base/fd.hpp"
+#include "base/file.hpp"
 #include "base/text.hpp"
 #include "config/commands.hpp"
-#include "config/processes.hpp"
-#include "config/programs.hpp"
 #include "config/shell.hpp"
+#include "config/steps.hpp"
 #include "config/typography.hpp"
+#include "os/spawn.hpp"
 #include "os/user.hpp"
 
 namespace pillion::config {
@@ -32,6 +36,128 @@ std::vector<std::string> programs_of(const Command& command) {
   return command.through_shell ? programs_in(command.argv.back()) : std::vector{command.argv.front()};
 }
 
+/// Empty for a file with no "#!", or one that this user may not read.
+std::string read_interpreter_line(const std::string& path) {
+  std::array<char, 256> head{};  // As much as the kernel reads.
+  const Fd file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  const ssize_t size = file ? ::read(file.get(), head.data(), head.size()) : 0;
+  const std::string_view text(head.data(), static_cast<std::size_t>(std::max<ssize_t>(size, 0)));
+  return text.starts_with("#!") ? std::string(text.substr(2, text.find('\n') - 2)) : "";
+}
+
+std::string cure_for_missing(const std::string& program, bool is_in_dir) {
+  if (const auto odd = odd_character_in(program)) return "its name holds " + *odd;
+  if (is_in_dir) return format("write ./{} for the one in the process's folder", excerpt(program));
+  if (program.contains(' ')) return "in an array each argument is an item of its own";
+  if (program.starts_with('~') || program.contains('$')) return "only a command that is a string is expanded";
+  if (program.starts_with('/')) return "install it, or correct the path";
+  return program.contains('/') ? "correct the path, which starts from the process's folder"
+                               : "install it, write its path, or set PATH in env";
+}
+
+/// Says whether programs could be started, without starting them. It blocks, and looks at each file once.
+/// An error has the code EACCES if this user may not look, so that nothing is known.
+class Programs {
+ public:
+  /// How a child would look for a program.
+  struct Search {
+    std::string dir{};
+    std::optional<std::string_view> path_variable{};
+    bool as_other_user = false;  ///< Then a file counts as executable if anybody may execute it.
+  };
+
+  Result<> check(const std::string& program, const Search& search) {
+    const auto path = find(program, search);
+    if (path) return check_interpreter(*path, search);
+    if (path.error().code != ENOENT) return std::unexpected(path.error());
+    const bool is_bare = !program.contains('/');
+    // What follows a space is an argument, which may be a password.
+    const std::size_t space = program.find(' ');
+    return fail("{}{} was not found{}; {}", excerpt(program.substr(0, space)),
+                space == std::string::npos ? "" : " ...", is_bare ? " in PATH" : "",
+                cure_for_missing(program, is_bare && file_at(program, search).is_regular));
+  }
+
+ private:
+  struct File {
+    int error = 0;  ///< From stat.
+    bool is_regular = false;
+    bool anybody_may_execute = false;
+    bool we_may_execute = false;
+    std::string interpreter_line{};  ///< What follows "#!".
+  };
+
+  const File& file_at(const std::string& path, const Search& search) {
+    const auto [entry, fresh] =
+        files_.try_emplace(path.starts_with('/') || search.dir.empty() ? path : search.dir + '/' + path);
+    auto& [whole, file] = *entry;
+    if (!fresh) return file;
+    struct stat status{};
+    if (::stat(whole.c_str(), &status) != 0) file.error = errno;
+    file.is_regular = S_ISREG(status.st_mode);
+    if (!file.is_regular) return file;
+    file.anybody_may_execute = (status.st_mode & (S_IXUSR | S_IXGRP | S_IXOTH)) != 0;
+    file.we_may_execute = ::access(whole.c_str(), X_OK) == 0;
+    file.interpreter_line = read_interpreter_line(whole);
+    return file;
+  }
+
+  /// The first path that holds the program and may be executed. An error has the code ENOENT if none exists.
+  Result<std::string> find(const std::string& program, const Search& search) {
+    Error error{.message = "", .code = ENOENT};
+    const std::string name = excerpt(program);
+    for (const std::string& path : os::paths_to_try(program, search.path_variable)) {
+      const File& file = file_at(path, search);
+      if (search.as_other_user ? file.anybody_may_execute : file.we_may_execute) return path;
+      if (file.error == EACCES && (search.as_other_user || program.contains('/'))) {
+        error = {format("this user may not look for {}; check as the user that Pillion runs as", name),
+                 EACCES};
+      } else if (file.error != 0 || error.code == EACCES) {
+        continue;
+      } else if (!file.is_regular) {
+        error = {format("{} is not a file; name the program itself", name)};
+      } else if (file.anybody_may_execute) {
+        error = {
+            format("this user may not execute {}; see to its mode, its owner and any noexec mount", name)};
+      } else {
+        error = {format("{} is not executable; use chmod +x, or name its interpreter first", name)};
+      }
+    }
+    return std::unexpected(error);
+  }
+
+  Result<> check_interpreter(const std::string& path, const Search& search) {
+    const std::string_view line = file_at(path, search).interpreter_line;
+    const std::string_view words = trim(line);
+    const std::string interpreter(words.substr(0, words.find_first_of(" \t")));
+    const std::string argument(trim(words.substr(interpreter.size())));
+    if (interpreter.empty()) return {};
+    const std::string name = excerpt(base_name(path));
+    const bool is_env = base_name(interpreter) == "env";
+
+    // The kernel leaves a CR in the last word. Only `env -S` and Perl's options take it for white space.
+    const bool cr_is_harmless =
+        is_env ? argument.starts_with("-S") : !argument.empty() && base_name(interpreter).starts_with("perl");
+    if (line.ends_with('\r') && !cr_is_harmless)
+      return fail("the #! line of {} ends in CR; save the script with Unix line endings", name);
+
+    const auto check_one = [&](const std::string& program) -> Result<> {
+      const auto found = find(program, search);
+      if (found) return {};
+      if (found.error().code != ENOENT) return std::unexpected(found.error());
+      return fail("{} needs the interpreter {}, which was not found; install it, or correct the #! line",
+                  name, excerpt(program));
+    };
+    // The kernel does not look in PATH.
+    auto outcome = check_one(interpreter.contains('/') ? interpreter : "./" + interpreter);
+    const bool env_runs_argument =
+        is_env && !argument.empty() && !argument.starts_with('-') && !argument.contains('=');
+    return outcome && env_runs_argument ? check_one(argument) : outcome;
+  }
+
+  std::map<std::string, File> files_;
+};
+
 class MachineCheck {
  public:
   MachineCheck(const Config& config, bool only_warn, Problems& problems)
@@ -39,9 +165,9 @@ class MachineCheck {
 
   void check(const Process& process, const ProcessValues& written) {
     const std::string earlier = process.after.empty() ? "" : process.after.front();
-    if (!process.user.empty()) report(check_user(process.user), origin_of(written, "user"), earlier);
+    if (!process.user.empty()) report(check_user(process.user), written.origin_of("user"), earlier);
     const auto folder = written.values.contains("dir") ? check_folder(process.dir) : Result<>();
-    report(folder, origin_of(written, "dir"), earlier);
+    report(folder, written.origin_of("dir"), earlier);
 
     const Programs::Search search{process.dir, path_variable(process), !process.user.empty()};
     // A PATH that could not be expanded has been reported, and would make every program seem missing.

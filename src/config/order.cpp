@@ -1,10 +1,8 @@
-#include "config/order.hpp"
-
 #include <algorithm>
 #include <span>
 
 #include "base/text.hpp"
-#include "config/processes.hpp"
+#include "config/steps.hpp"
 
 namespace pillion::config {
 namespace {
@@ -29,7 +27,7 @@ Waits find_waits(const std::vector<Process>& processes, const std::vector<Proces
         const Process& earlier = processes[found->second];
         if (earlier.type == ProcessType::progressive && earlier.restart == Restart::always) {
           problems.add(
-              origin_of(written[at], "after"),
+              written[at].origin_of("after"),
               format("{} is restarted even when it succeeds, so the wait would never end; change its restart",
                      name));
         }
@@ -37,7 +35,7 @@ Waits find_waits(const std::vector<Process>& processes, const std::vector<Proces
       }
       const std::string_view near =
           problems.full() || names.size() > most_names_to_search ? "" : nearest(name, names);
-      problems.add(origin_of(written[at], "after"),
+      problems.add(written[at].origin_of("after"),
                    format("no process is named \"{}\"; {}", excerpt(name),
                           near.empty() ? "add it, or remove the name" : format("did you mean {}?", near)));
     }
@@ -85,7 +83,7 @@ void check_order(const std::vector<Process>& processes, const std::vector<Proces
       }
       const std::size_t next = waits[step.process][step.waits_followed++];
       if (const auto place = place_on_path[next]) {
-        problems.add(origin_of(written[next], "after"),
+        problems.add(written[next].origin_of("after"),
                      describe_cycle(std::span(path).subspan(*place), processes));
       }
       enter(next);

@@ -1,4 +1,4 @@
-#include "config/places.hpp"
+#include "config/steps.hpp"
 
 #include <unistd.h>
 
@@ -9,7 +9,7 @@
 #include "base/text.hpp"
 #include "config/environment.hpp"
 #include "config/limits.hpp"
-#include "config/locate.hpp"
+#include "config/load.hpp"
 #include "config/names.hpp"
 #include "config/paths.hpp"
 #include "config/project.hpp"
@@ -71,10 +71,10 @@ void default_places(const Request& request, const Sources& sources, Draft& draft
   Config& config = draft.config;
   if (request.mode == Mode::shim) return;
 
-  // The unit's directories belong to the outermost Pillion.
+  // The unit's directories belong to the outermost Pillion. Of several, it takes the first.
   const auto from_unit = [&](std::string_view name) {
-    const std::string path = is_nested(request.environment) ? "" : first_path(request.environment, name);
-    return path.empty() ? path : absolute_path(path);
+    const auto paths = split(variable(request.environment, name), ':');
+    return paths.empty() || is_nested(request.environment) ? "" : absolute_path(paths.front());
   };
   const std::string unit_state = from_unit("STATE_DIRECTORY");
   const bool has_state_dir = sources.globals.contains("state_dir");

@@ -1,9 +1,7 @@
-#include "config/ports.hpp"
-
 #include <map>
 
 #include "base/text.hpp"
-#include "config/processes.hpp"
+#include "config/steps.hpp"
 
 namespace pillion::config {
 namespace {
@@ -35,7 +33,7 @@ void check_ports(const Config& config, const Sources& sources, bool warn_of_turn
     const auto [earlier, fresh] = holders.try_emplace(*process.port, holder);
     if (fresh) continue;
 
-    const Origin& origin = origin_of(sources.processes[at], "port");
+    const Origin& origin = sources.processes[at].origin_of("port");
     const std::string clash = format("{} has this port too", earlier->second.name);
     if (sources.is_procfile) {
       // Every entry of a Procfile is given a port, whether it listens or not.

@@ -1,4 +1,4 @@
-#include "config/processes.hpp"
+#include "config/steps.hpp"
 
 #include <algorithm>
 
@@ -40,7 +40,7 @@ class ProcessRules {
   bool has(std::string_view key) const { return written_.values.contains(key); }
 
   void complain(std::string_view key, std::string_view message) {
-    problems_.add(origin_of(written_, key), message);
+    problems_.add(written_.origin_of(key), message);
   }
 
   /// The setting as this user would write it.
@@ -123,11 +123,6 @@ class ProcessRules {
 };
 
 }  // namespace
-
-const Origin& origin_of(const ProcessValues& process, std::string_view key) {
-  const auto found = process.values.find(key);
-  return found == process.values.end() ? process.origin : found->second.origin;
-}
 
 std::vector<Process> resolve_processes(const Request& request, const Sources& sources,
                                        const std::vector<std::string>& secrets, Problems& problems) {

@@ -1,4 +1,4 @@
-#include "config/procfile.hpp"
+#include "config/document.hpp"
 
 #include <limits>
 #include <utility>

@@ -1,5 +1,3 @@
-#include "config/servers.hpp"
-
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -10,7 +8,7 @@
 #include "config/environment.hpp"
 #include "config/names.hpp"
 #include "config/paths.hpp"
-#include "config/processes.hpp"
+#include "config/steps.hpp"
 
 namespace pillion::config {
 namespace {
@@ -72,7 +70,7 @@ class ServerRules {
       if (config_.processes[at].namespaces.empty()) continue;
       if (server) {
         problems_.add(
-            origin_of(sources_.processes[at], "namespaces"),
+            sources_.processes[at].origin_of("namespaces"),
             format("only one process may have namespaces, and {} has; run a second Pillion for this one",
                    config_.processes[*server].name));
       }
@@ -86,7 +84,7 @@ class ServerRules {
       if (server && config_.processes[*server].instances == Instances::per_id &&
           request_.mode != Mode::shim) {
         problems_.add(
-            origin_of(sources_.processes[*server], "instances"),
+            sources_.processes[*server].origin_of("instances"),
             format("with per-id only Pinboard's requests start a child; set {}", ways("pinboard.url")));
       }
       return;
@@ -131,7 +129,7 @@ class ServerRules {
       break;
     }
     if (process.port == draft_.pinboard.listen.port) {
-      problems_.add(origin_of(sources_.processes[at], "port"),
+      problems_.add(sources_.processes[at].origin_of("port"),
                     format("Pillion itself takes Pinboard's requests on this port; choose another, or set {}",
                            ways("pinboard.listen")));
     }

@@ -59,8 +59,10 @@ struct Field {
 /// The commands that take a setting, as bits.
 using Scope = unsigned;
 namespace scope {
-inline constexpr Scope run = 1, up = 2, sidecar = 4, shim = 8;
-inline constexpr Scope control = 16;  ///< Those that look for a running Pillion.
+constexpr Scope of(Mode mode) { return 1U << std::to_underlying(mode); }
+inline constexpr Scope run = of(Mode::run), up = of(Mode::up), sidecar = of(Mode::sidecar),
+                       shim = of(Mode::shim);
+inline constexpr Scope control = shim << 1;  ///< Those that look for a running Pillion.
 inline constexpr Scope reporting = run | up | sidecar;
 inline constexpr Scope wrapping = run | shim;
 }  // namespace scope

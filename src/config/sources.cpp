@@ -5,14 +5,13 @@
 #include <filesystem>
 #include "base/file.hpp"
 #include "base/text.hpp"
+#include "config/document.hpp"
 #include "config/environment.hpp"
 #include "config/limits.hpp"
 #include "config/names.hpp"
 #include "config/parse.hpp"
 #include "config/paths.hpp"
-#include "config/procfile.hpp"
 #include "config/text.hpp"
-#include "config/toml_file.hpp"
 
 namespace pillion::config {
 namespace {

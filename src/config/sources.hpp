@@ -3,8 +3,8 @@
 #include <string>
 
 #include "config/dotenv.hpp"
+#include "config/load.hpp"
 #include "config/problems.hpp"
-#include "config/request.hpp"
 #include "config/setting.hpp"
 #include "config/value.hpp"
 

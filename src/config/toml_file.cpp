@@ -1,4 +1,4 @@
-#include "config/toml_file.hpp"
+#include "config/document.hpp"
 
 #include <algorithm>
 #include <tuple>

@@ -39,12 +39,12 @@ struct ProcessValues {
   std::string name{};
   Origin origin{};
   Values values{};
-};
 
-/// What a pillion.toml or a Procfile says.
-struct Document {
-  Values globals{};
-  std::vector<ProcessValues> processes{};  ///< In the file's order.
+  /// Where the user set this key, or else where the process is declared.
+  const Origin& origin_of(std::string_view key) const {
+    const auto found = values.find(key);
+    return found == values.end() ? origin : found->second.origin;
+  }
 };
 
 }  // namespace pillion::config

@@ -6,12 +6,21 @@
 #include <vector>
 
 #include "config/dotenv.hpp"
+#include "config/expand.hpp"
+#include "config/load.hpp"
 #include "config/problems.hpp"
-#include "config/request.hpp"
 #include "config/setting.hpp"
 #include "config/sources.hpp"
 
 namespace pillion::config {
+
+using ExpandedTable = std::map<std::string, Result<Expanded>, std::less<>>;
+
+/// Expands the values of `process.env` as written in TOML. A name is looked for among the other keys, then in
+/// `from_files`, then in `outer`; PORT is the process's port if it has one. A key that fails only because
+/// another does is left out. `room` is as for `expand`.
+ExpandedTable expand_env_table(const Process& process, const Environment& from_files,
+                               const Environment& outer, std::size_t& room);
 
 /// Gives processes their own variables, none of which holds a copy of `secrets`. Each file is read once.
 class Variables {

@@ -2,7 +2,7 @@
 
 #include <cstdlib>
 
-#include "config/procfile.hpp"
+#include "config/document.hpp"
 #include "config/text.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {

@@ -3,11 +3,11 @@
 #include <cstdlib>
 
 #include "config/commands.hpp"
-#include "config/env_table.hpp"
+#include "config/document.hpp"
 #include "config/setting.hpp"
 #include "config/text.hpp"
-#include "config/toml_file.hpp"
 #include "config/typography.hpp"
+#include "config/variables.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   using namespace pillion::config;

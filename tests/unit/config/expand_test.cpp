@@ -3,7 +3,7 @@
 #include <doctest/doctest.h>
 
 #include "base/format.hpp"
-#include "config/env_table.hpp"
+#include "config/variables.hpp"
 
 namespace pillion::config {
 namespace {

@@ -3,7 +3,6 @@
 #include <set>
 
 #include "config/load.hpp"
-#include "config/locate.hpp"
 #include "config/names.hpp"
 #include "config/paths.hpp"
 #include "config/setting.hpp"

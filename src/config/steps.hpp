@@ -1,0 +1,42 @@
+#pragma once
+
+#include <vector>
+
+#include "config/load.hpp"
+#include "config/setting.hpp"
+#include "config/sources.hpp"
+
+/// What `load` does with the Sources, in its order. A step reports to `problems`, and the next still runs.
+/// From the second on, the Config's processes are in the order of the Sources'.
+namespace pillion::config {
+
+/// processes.cpp: one Process for each of the sources'. `secrets` are kept out of their variables.
+std::vector<Process> resolve_processes(const Request& request, const Sources& sources,
+                                       const std::vector<std::string>& secrets, Problems& problems);
+
+/// order.cpp: reports the names in `after` that no process has, and each cycle.
+void check_order(const std::vector<Process>& processes, const std::vector<ProcessValues>& written,
+                 Problems& problems);
+
+/// places.cpp: gives the worker's name, the state directory and the socket their defaults, where nothing set
+/// them.
+void default_places(const Request& request, const Sources& sources, Draft& draft);
+
+/// servers.cpp: turns Core and Pinboard on in the draft's Config, where they are wanted, with their secrets.
+/// Reports what either would refuse.
+void resolve_servers(const Request& request, const Sources& sources, Draft& draft, Problems& problems);
+
+/// commands.cpp: reports what is wrong with a command on any machine: a mistyped character, too many bytes,
+/// or variables that its shell would drop.
+void check_commands(const Config& config, const std::vector<ProcessValues>& written, Problems& problems);
+
+/// ports.cpp: reports each port that is given twice. It is an error if both would surely hold it at once.
+/// Otherwise they may take turns, which gets a warning if `warn_of_turns`.
+void check_ports(const Config& config, const Sources& sources, bool warn_of_turns, Problems& problems);
+
+/// machine.cpp: looks on this machine for each process's folder, user and programs, and blocks on that. What
+/// is missing gets a warning if something that runs earlier may create it, or if `only_warn`.
+void check_machine(const Config& config, const std::vector<ProcessValues>& written, bool only_warn,
+                   Problems& problems);
+
+}  // namespace pillion::config
