@@ -1,7 +1,6 @@
 #include "base/exit_code.hpp"
 #include "cli/command.hpp"
 #include "cli/output.hpp"
-#include "config/load.hpp"
 #include "config/show.hpp"
 
 namespace pillion::cli {

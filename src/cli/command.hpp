@@ -12,8 +12,9 @@
 
 namespace pillion::cli {
 
-/// What followed a command's name.
+/// A command line, taken apart.
 struct Arguments {
+  std::string_view command{};
   config::Flags flags{};
   std::vector<std::string> operands{};
 
@@ -54,20 +55,20 @@ struct Command {
 
 std::span<const Command> commands();
 
+/// Reads the words after the command's name. `--help` comes back as the flag "help", with no further check.
+Result<Arguments> parse(const Command& command, std::vector<std::string> words);
+
+std::string help_for(const Command& command);
+
 int run_command(const Arguments& arguments);
 int up_command(const Arguments& arguments);
 int sidecar_command(const Arguments& arguments);
 int shim_command(const Arguments& arguments);
 int status_command(const Arguments& arguments);
 int logs_command(const Arguments& arguments);
-int start_command(const Arguments& arguments);
-int stop_command(const Arguments& arguments);
-int restart_command(const Arguments& arguments);
-int signal_command(const Arguments& arguments);
-int reload_command(const Arguments& arguments);
-int drain_command(const Arguments& arguments);
+/// Each that the running Pillion carries out, such as `stop`.
+int control_command(const Arguments& arguments);
 int check_command(const Arguments& arguments);
 int doctor_command(const Arguments& arguments);
-int install_command(const Arguments& arguments);
 
 }  // namespace pillion::cli

@@ -1,6 +1,9 @@
 #include <array>
 
+#include "base/exit_code.hpp"
 #include "cli/command.hpp"
+#include "cli/output.hpp"
+#include "os/install.hpp"
 
 namespace pillion::cli {
 namespace {
@@ -21,18 +24,23 @@ constexpr std::array logs_options{
         "lines", 'n', {Shape::text, "N"}, "Begin this many lines before the end (default: all; 10 with -f)"},
     file_option};
 
+int install_command(const Arguments& arguments) {
+  const Result<> installed = os::install_self(arguments.operand(0));
+  return installed ? 0 : complain(installed.error(), exit_code::own_failure);
+}
+
 // clang-format off
 constexpr auto all_commands = std::to_array<Command>({
     {"run", "-- COMMAND...", 1, Command::rest, "Wrap one command", run_command, scope::run},
     {"up", "[FILE]", 0, 1, "Supervise the processes of pillion.toml or a Procfile", up_command, scope::up},
     {"status", "", 0, 0, "Show the processes, and the health of Core and Pinboard", status_command, scope::control, status_options},
     {"logs", "[NAME]", 0, 1, "Print the lines of one process or all", logs_command, scope::control, logs_options},
-    {"start", "NAME", 1, 1, "Start a process, and wait until it is ready", start_command, scope::control, start_options},
-    {"stop", "NAME", 1, 1, "Stop a process, and wait until it is gone", stop_command, scope::control, control_options},
-    {"restart", "NAME", 1, 1, "Replace a process's child", restart_command, scope::control, control_options},
-    {"signal", "NAME SIGNAL", 2, 2, "Send a signal to a process", signal_command, scope::control, control_options},
-    {"reload", "", 0, 0, "Read the file again, and restart what changed", reload_command, scope::control, control_options},
-    {"drain", "", 0, 0, "Have Pinboard place no new id here", drain_command, scope::control, control_options},
+    {"start", "NAME", 1, 1, "Start a process, and wait until it is ready", control_command, scope::control, start_options},
+    {"stop", "NAME", 1, 1, "Stop a process, and wait until it is gone", control_command, scope::control, control_options},
+    {"restart", "NAME", 1, 1, "Replace a process's child", control_command, scope::control, control_options},
+    {"signal", "NAME SIGNAL", 2, 2, "Send a signal to a process", control_command, scope::control, control_options},
+    {"reload", "", 0, 0, "Read the file again, and restart what changed", control_command, scope::control, control_options},
+    {"drain", "", 0, 0, "Have Pinboard place no new id here", control_command, scope::control, control_options},
     {"check", "[FILE]", 0, 1, "Validate a file and print the plan, with secrets hidden", check_command, scope::up},
     {"doctor", "[FILE]", 0, 1, "Find what is wrong on the way to Core or Pinboard", doctor_command, scope::up},
     {"sidecar", "", 0, 0, "Kubernetes: talk to Core and Pinboard for the pod's shims", sidecar_command, scope::sidecar},

@@ -3,32 +3,19 @@
 #include "config/parse.hpp"
 
 namespace pillion::cli {
-namespace {
 
 /// The running Pillion does the work, and words the answer.
-int send_command(std::string_view verb, const Arguments& arguments, std::string_view more = {}) {
+int control_command(const Arguments& arguments) {
+  std::string target = format("/{}?name={}", arguments.command, percent_encode(arguments.operand(0)));
+  if (arguments.command == "start") target += "&wait=" + percent_encode(arguments.value("wait"));
+  if (arguments.command == "signal") {
+    const std::string typed = arguments.operand(1);
+    const auto number = config::signal_number(typed);
+    if (!number) return complain({format("\"{}\" is not a signal; write it like HUP, SIGUSR1 or 15", typed)});
+    target += format("&number={}", *number);
+  }
   const auto pillion = ControlClient::find(arguments);
-  if (!pillion) return complain(pillion.error());
-  return print_or_complain(
-      pillion->post(format("/{}?name={}{}", verb, percent_encode(arguments.operand(0)), more)));
-}
-
-}  // namespace
-
-int start_command(const Arguments& arguments) {
-  return send_command("start", arguments, "&wait=" + percent_encode(arguments.value("wait")));
-}
-int stop_command(const Arguments& arguments) { return send_command("stop", arguments); }
-int restart_command(const Arguments& arguments) { return send_command("restart", arguments); }
-int reload_command(const Arguments& arguments) { return send_command("reload", arguments); }
-int drain_command(const Arguments& arguments) { return send_command("drain", arguments); }
-
-int signal_command(const Arguments& arguments) {
-  const auto number = config::signal_number(arguments.operand(1));
-  if (!number)
-    return complain(
-        {format("\"{}\" is not a signal; write it like HUP, SIGUSR1 or 15", arguments.operand(1))});
-  return send_command("signal", arguments, format("&number={}", *number));
+  return pillion ? print_or_complain(pillion->post(target)) : complain(pillion.error());
 }
 
 }  // namespace pillion::cli

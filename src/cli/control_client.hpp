@@ -4,7 +4,6 @@
 
 #include "base/result.hpp"
 #include "cli/command.hpp"
-#include "config/load.hpp"
 #include "http/connection.hpp"
 
 namespace pillion::cli {

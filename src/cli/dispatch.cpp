@@ -5,8 +5,8 @@
 #include "base/exit_code.hpp"
 #include "base/text.hpp"
 #include "base/version.hpp"
+#include "cli/command.hpp"
 #include "cli/output.hpp"
-#include "cli/parser.hpp"
 #include "config/problems.hpp"
 #include "logs/hub.hpp"
 

@@ -5,7 +5,6 @@
 #include "base/text.hpp"
 #include "cli/control_client.hpp"
 #include "cli/output.hpp"
-#include "config/load.hpp"
 #include "core/checkup.hpp"
 #include "core/health.hpp"
 #include "http/client.hpp"

@@ -16,7 +16,6 @@ cli_dep = declare_dependency(
     'control_client.cpp',
     'dispatch.cpp',
     'doctor.cpp',
-    'install.cpp',
     'logs.cpp',
     'status.cpp',
     'supervise.cpp',

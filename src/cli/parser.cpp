@@ -1,10 +1,11 @@
-#include "cli/parser.hpp"
+// The only code that calls CLI11.
+
+#include "cli/command.hpp"
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "config/load.hpp"
 #include "config/problems.hpp"
 
 namespace pillion::cli {
@@ -91,6 +92,8 @@ Result<Arguments> parse(const Command& command, std::vector<std::string> words) 
   const auto dashes = std::ranges::find(words, "--");
   auto arguments = parse_flags(command, {words.begin(), dashes});
   if (!arguments || arguments->flags.contains("help")) return arguments;
+
+  arguments->command = command.name;
 
   // Once a wrapped command has begun, a "--" is its own.
   std::vector<std::string>& operands = arguments->operands;

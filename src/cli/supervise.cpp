@@ -2,7 +2,6 @@
 #include "base/exit_code.hpp"
 #include "cli/command.hpp"
 #include "cli/output.hpp"
-#include "config/load.hpp"
 
 namespace pillion::cli {
 namespace {
