@@ -1,11 +1,10 @@
 // The only code that calls CLI11.
 
-#include "cli/command.hpp"
-
 #include <CLI/CLI.hpp>
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "cli/command.hpp"
 #include "config/problems.hpp"
 
 namespace pillion::cli {

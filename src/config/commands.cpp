@@ -1,7 +1,9 @@
 #include "config/commands.hpp"
 
 #include <unistd.h>
+
 #include <algorithm>
+
 #include "base/text.hpp"
 #include "config/shell.hpp"
 #include "config/steps.hpp"

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "base/text.hpp"
 #include "config/load.hpp"
 #include "config/setting.hpp"
 #include "os/pid.hpp"

@@ -1,11 +1,11 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <functional>
 #include <type_traits>
 #include <utility>
 
-#include <array>
 #include "config/parse.hpp"
 #include "config/setting.hpp"
 #include "config/show.hpp"

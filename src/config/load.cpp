@@ -4,8 +4,6 @@
 
 #include "base/text.hpp"
 #include "config/environment.hpp"
-#include "config/setting.hpp"
-#include "config/sources.hpp"
 #include "config/steps.hpp"
 
 namespace pillion::config {

@@ -3,6 +3,7 @@
 #include <map>
 #include <string>
 #include <vector>
+
 #include "base/result.hpp"
 #include "config/config.hpp"
 

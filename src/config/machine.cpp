@@ -1,11 +1,11 @@
-#include <sys/stat.h>
-
-#include <map>
-
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
+
 #include <algorithm>
 #include <array>
+#include <map>
+
 #include "base/fd.hpp"
 #include "base/file.hpp"
 #include "base/text.hpp"

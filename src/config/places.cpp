@@ -1,5 +1,3 @@
-#include "config/steps.hpp"
-
 #include <unistd.h>
 
 #include <algorithm>
@@ -13,6 +11,7 @@
 #include "config/names.hpp"
 #include "config/paths.hpp"
 #include "config/project.hpp"
+#include "config/steps.hpp"
 #include "os/pid.hpp"
 
 namespace pillion::config {
@@ -60,7 +59,7 @@ std::string name_project(const Request& request, const Sources& sources, bool un
             (base_name(config.state_dir) == own_folder && is_kept_in(parent_directory(config.state_dir))));
   };
   const std::string register_dir = under_unit ? "" : xdg_state_path(request.environment, ".projects");
-  std::string name = project_name({sources.folder, register_dir, has_state_as, has_own_state_dir});
+  std::string name = project_name(sources.folder, register_dir, has_own_state_dir, has_state_as);
   if (!register_dir.empty()) config.register_entry = format("{}/{}", register_dir, path_segment(name));
   return name;
 }

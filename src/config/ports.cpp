@@ -1,6 +1,5 @@
 #include <map>
 
-#include "base/text.hpp"
 #include "config/steps.hpp"
 
 namespace pillion::config {
@@ -11,17 +10,12 @@ struct PortHolder {
   bool always;  ///< From Pillion's start to its end.
 };
 
-std::map<std::uint16_t, PortHolder> own_ports(const Config& config) {
-  std::map<std::uint16_t, PortHolder> holders;
-  if (config.pinboard) holders[config.pinboard->listen.port] = {"pinboard.listen", true};
-  if (config.admin_listen) holders[config.admin_listen->port] = {"admin_listen", true};
-  return holders;
-}
-
 }  // namespace
 
 void check_ports(const Config& config, const Sources& sources, bool warn_of_turns, Problems& problems) {
-  auto holders = own_ports(config);
+  std::map<std::uint16_t, PortHolder> holders;
+  if (config.pinboard) holders[config.pinboard->listen.port] = {"pinboard.listen", true};
+  if (config.admin_listen) holders[config.admin_listen->port] = {"admin_listen", true};
   for (std::size_t at = 0; at < config.processes.size(); ++at) {
     const Process& process = config.processes[at];
     if (!process.port) continue;

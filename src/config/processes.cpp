@@ -1,11 +1,9 @@
-#include "config/steps.hpp"
-
 #include <algorithm>
 
-#include "base/text.hpp"
 #include "config/environment.hpp"
 #include "config/parse.hpp"
 #include "config/setting.hpp"
+#include "config/steps.hpp"
 #include "config/variables.hpp"
 
 namespace pillion::config {

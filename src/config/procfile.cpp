@@ -1,9 +1,8 @@
-#include "config/document.hpp"
-
 #include <limits>
 #include <utility>
 
 #include "base/text.hpp"
+#include "config/document.hpp"
 #include "config/limits.hpp"
 #include "config/text.hpp"
 #include "config/typography.hpp"

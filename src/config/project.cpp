@@ -25,37 +25,37 @@ std::string name_for(const std::string& folder, std::string_view suffix = {}) {
 }
 
 /// The name entered for this path, or else for another path to the same folder.
-std::string registered_name(const ProjectQuery& query) {
-  const std::string identity = file_identity(query.folder);
+std::string registered_name(const std::string& folder, const std::string& register_dir) {
+  const std::string identity = file_identity(folder);
   const std::string this_host = "@" + host_name();
   std::string by_another_path;
   std::error_code error;
-  for (fs::directory_iterator entry(query.register_dir, error), end; !error && entry != end;
+  for (fs::directory_iterator entry(register_dir, error), end; !error && entry != end;
        entry.increment(error)) {
     std::string name = percent_decode(base_name(entry->path().native())).value_or("");
     if (!name.ends_with(this_host)) continue;
-    const std::string folder = link_target(entry->path());
-    if (folder == query.folder) return name;
-    if (!identity.empty() && file_identity(folder) == identity) by_another_path = std::move(name);
+    const std::string entered = link_target(entry->path());
+    if (entered == folder) return name;
+    if (!identity.empty() && file_identity(entered) == identity) by_another_path = std::move(name);
   }
   return by_another_path;
 }
 
 }  // namespace
 
-std::string project_name(const ProjectQuery& query) {
-  if (std::string name = registered_name(query); !name.empty()) return name;
+std::string project_name(const std::string& folder, const std::string& register_dir, bool has_own_state_dir,
+                         const std::function<bool(const std::string&)>& has_state_as) {
+  if (std::string name = registered_name(folder, register_dir); !name.empty()) return name;
   const auto is_free = [&](const std::string& name) {
-    return query.register_dir.empty() ||
-           link_target(format("{}/{}", query.register_dir, path_segment(name))).empty();
+    return register_dir.empty() || link_target(format("{}/{}", register_dir, path_segment(name))).empty();
   };
   // State from before the register is under the name of the folder that the links lead to.
-  std::string plain = name_for(query.folder);
-  for (std::string name : {name_for(without_links(query.folder)), plain}) {
-    if ((query.has_own_state_dir || is_free(name)) && query.has_state_as(name)) return name;
+  std::string plain = name_for(folder);
+  for (std::string name : {name_for(without_links(folder)), plain}) {
+    if ((has_own_state_dir || is_free(name)) && has_state_as(name)) return name;
   }
   if (is_free(plain)) return plain;
-  return name_for(query.folder, format("-{:06x}", stable_hash(query.folder) % 0x1000000));
+  return name_for(folder, format("-{:06x}", stable_hash(folder) % 0x1000000));
 }
 
 Registered register_project(const std::string& file, const std::string& entry) {

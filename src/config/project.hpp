@@ -7,16 +7,12 @@
 /// a register of the names in use, one symbolic link each, keeps two projects from sharing one.
 namespace pillion::config {
 
-struct ProjectQuery {
-  std::string folder;
-  std::string register_dir;  ///< Empty for none.
-  /// Whether the project's state directory, given this worker name, holds that worker's state already.
-  std::function<bool(const std::string&)> has_state_as;
-  bool has_own_state_dir;  ///< It does not follow from the name.
-};
-
 /// The default worker name: "shop@host", or "shop-1a2b3c@host" if another project has that. Changes nothing.
-std::string project_name(const ProjectQuery& query);
+/// `register_dir` is empty for none. `has_state_as` says whether the project's state directory, given a
+/// worker name, holds that worker's state already. An own state directory is one that does not follow from
+/// the name.
+std::string project_name(const std::string& folder, const std::string& register_dir, bool has_own_state_dir,
+                         const std::function<bool(const std::string&)>& has_state_as);
 
 enum class Registered {
   now,

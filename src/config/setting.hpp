@@ -3,8 +3,8 @@
 #include <span>
 #include <string>
 #include <string_view>
-
 #include <vector>
+
 #include "base/result.hpp"
 #include "config/config.hpp"
 #include "config/problems.hpp"

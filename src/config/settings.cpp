@@ -1,14 +1,12 @@
+#include <algorithm>
 #include <array>
 #include <limits>
 
-#include <algorithm>
 #include "base/text.hpp"
 #include "config/fields.hpp"
 
-namespace pillion::config {
+namespace pillion::config::fields {
 namespace {
-
-using namespace fields;
 
 constexpr auto in_config = &Draft::config;
 constexpr auto in_core = &Draft::core;
@@ -279,6 +277,12 @@ constexpr auto all_sections = std::to_array<Section>({
     {"General", general_settings},
 });
 
+}  // namespace
+}  // namespace pillion::config::fields
+
+namespace pillion::config {
+namespace {
+
 Result<> check_shape(const Value& value, const Form& form) {
   if (value.is_list && !form.repeats() && form.shape != Shape::command)
     return fail("give one value, not a list");
@@ -298,7 +302,7 @@ Result<> read_value(const Value& value, const Field& field, Draft& draft) {
 
 }  // namespace
 
-std::span<const Section> sections() { return all_sections; }
+std::span<const Section> sections() { return fields::all_sections; }
 
 const Setting* find_setting(std::string_view key, bool per_process) {
   for (const Section& section : sections()) {

@@ -1,8 +1,7 @@
-#include "config/sources.hpp"
-
 #include <sys/stat.h>
 
 #include <filesystem>
+
 #include "base/file.hpp"
 #include "base/text.hpp"
 #include "config/document.hpp"
@@ -11,6 +10,7 @@
 #include "config/names.hpp"
 #include "config/parse.hpp"
 #include "config/paths.hpp"
+#include "config/steps.hpp"
 #include "config/text.hpp"
 
 namespace pillion::config {

@@ -1,14 +1,32 @@
 #pragma once
 
+#include <string>
 #include <vector>
 
+#include "config/dotenv.hpp"
 #include "config/load.hpp"
 #include "config/setting.hpp"
-#include "config/sources.hpp"
 
-/// What `load` does with the Sources, in its order. A step reports to `problems`, and the next still runs.
-/// From the second on, the Config's processes are in the order of the Sources'.
+/// The steps of `load`, in their order. Each reports to `problems`, so that the next can still run.
+/// A Config's processes are in the order of the Sources'.
 namespace pillion::config {
+
+/// Everything that the user wrote, with the strongest source's value for each setting.
+struct Sources {
+  std::string file{};    ///< Absolute. Empty if there is none.
+  std::string folder{};  ///< The file's, or for `up` with no file the working directory.
+  bool is_procfile = false;
+  std::string dotenv_file{};  ///< The .env beside a Procfile, spelled as the Procfile is in messages.
+  Dotenv dotenv{};
+  Values globals{};
+  /// Secrets given as a variable's value, by the key of their file's setting, which is then not in `globals`.
+  Values secrets{};
+  std::vector<ProcessValues> processes{};
+  bool file_was_read = true;  ///< If not, what seems to be missing may be in the file.
+};
+
+/// sources.cpp: takes the settings of this scope from the file, the variables and the flags.
+Sources gather(const Request& request, Scope scope, Problems& problems);
 
 /// processes.cpp: one Process for each of the sources'. `secrets` are kept out of their variables.
 std::vector<Process> resolve_processes(const Request& request, const Sources& sources,

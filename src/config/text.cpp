@@ -1,8 +1,8 @@
 #include "config/text.hpp"
 
 #include <algorithm>
-
 #include <cctype>
+
 #include "base/file.hpp"
 #include "base/text.hpp"
 #include "config/limits.hpp"

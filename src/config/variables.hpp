@@ -7,10 +7,9 @@
 
 #include "config/dotenv.hpp"
 #include "config/expand.hpp"
-#include "config/load.hpp"
 #include "config/problems.hpp"
 #include "config/setting.hpp"
-#include "config/sources.hpp"
+#include "config/steps.hpp"
 
 namespace pillion::config {
 
