@@ -1,5 +1,6 @@
 #pragma once
 
+#include <poll.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -40,5 +41,11 @@ class Fd {
   static inline std::atomic<int> open_ = 0;  // NOLINT(readability-identifier-naming): a private member.
   int fd_ = -1;
 };
+
+/// Whether one of these events of poll, an error or a hang-up comes within the time. -1 waits for ever.
+inline bool is_ready(int fd, short events, int timeout_ms = 0) {
+  pollfd wanted{.fd = fd, .events = events, .revents = 0};
+  return ::poll(&wanted, 1, timeout_ms) > 0;
+}
 
 }  // namespace pillion

@@ -1,7 +1,6 @@
 #include "base/file.hpp"
 
 #include <fcntl.h>
-#include <poll.h>
 #include <sys/stat.h>
 
 #include <array>
@@ -32,8 +31,7 @@ Result<> write_all(int fd, std::string_view bytes) {
     if (count >= 0) {
       bytes.remove_prefix(static_cast<std::size_t>(count));
     } else if (errno == EAGAIN) {
-      pollfd writable{.fd = fd, .events = POLLOUT, .revents = 0};
-      ::poll(&writable, 1, -1);
+      is_ready(fd, POLLOUT, -1);
     } else if ((errno == ENOMEM || errno == ENOBUFS) && waits_left > 0) {
       --waits_left;
       ::poll(nullptr, 0, 10);

@@ -1,7 +1,5 @@
 #include "http/dialer.hpp"
 
-#include <poll.h>
-
 #include <algorithm>
 #include <map>
 #include <mutex>
@@ -46,10 +44,7 @@ class LastGood {
   std::map<std::string, std::vector<os::Address>> addresses_;
 };
 
-bool has_settled(int socket) {
-  pollfd attempt{.fd = socket, .events = POLLOUT, .revents = 0};
-  return ::poll(&attempt, 1, 0) > 0;
-}
+bool has_settled(int socket) { return is_ready(socket, POLLOUT); }
 
 Result<Fd> begin_connecting(const os::Address& address) {
   auto socket = os::connect_tcp(address);

@@ -1,6 +1,5 @@
 #include "os/buffered_socket.hpp"
 
-#include <poll.h>
 #include <sys/socket.h>
 
 #include <array>
@@ -44,11 +43,6 @@ void BufferedSocket::keep(Bytes rest) {
   } else {
     kept_.erase(0, kept_.size() - rest.size());
   }
-}
-
-bool BufferedSocket::hung_up() const {
-  pollfd probe{.fd = fd(), .events = POLLRDHUP, .revents = 0};
-  return ::poll(&probe, 1, 0) > 0;
 }
 
 void BufferedSocket::send(std::string_view first, std::string_view second, std::string_view third) {

@@ -43,7 +43,7 @@ class BufferedSocket {
   Bytes kept() { return kept_; }
 
   /// True if the peer has stopped sending, even when its last bytes are unread.
-  bool hung_up() const;
+  bool hung_up() const { return is_ready(fd(), POLLRDHUP); }
 
   /// One write. What the socket does not take is queued: the caller stops producing while `congested`.
   /// After a failure, bytes go nowhere.

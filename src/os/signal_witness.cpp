@@ -1,7 +1,6 @@
 #include "os/signal_witness.hpp"
 
 #include <fcntl.h>
-#include <poll.h>
 #include <sys/prctl.h>
 
 #include <csignal>
@@ -44,9 +43,8 @@ SignalWitness::SignalWitness() {
 bool SignalWitness::also_got(ReceivedSignal signal) const {
   if (signal.sender != Pid{::getppid()} || signal.number == SIGCONT) return false;
   const Instant began = BootClock::now();
-  pollfd readable{.fd = reports_.get(), .events = POLLIN, .revents = 0};
-  for (Sighting sighting;
-       ::poll(&readable, 1, 50) > 0 && ::read(readable.fd, &sighting, sizeof(sighting)) > 0;) {
+  Sighting sighting;
+  while (is_ready(reports_.get(), POLLIN, 50) && ::read(reports_.get(), &sighting, sizeof(sighting)) > 0) {
     if (sighting.signal == signal.number && sighting.when > began - 1s) return true;
   }
   return false;

@@ -1,10 +1,10 @@
 #include "sandbox/net/connection.hpp"
 
-#include <poll.h>
-
 #include <boost/asio/redirect_error.hpp>
 #include <boost/asio/use_awaitable.hpp>
 #include <boost/asio/write.hpp>
+
+#include "base/fd.hpp"
 
 namespace pillion::sandbox {
 namespace {
@@ -79,10 +79,7 @@ Task<bool> Connection::write(std::string_view bytes) {
   co_return !error;
 }
 
-bool Connection::has_ended() {
-  pollfd entry{.fd = socket_->native_handle(), .events = POLLRDHUP, .revents = 0};
-  return !socket_->is_open() || ::poll(&entry, 1, 0) > 0;
-}
+bool Connection::has_ended() { return !socket_->is_open() || is_ready(socket_->native_handle(), POLLRDHUP); }
 
 void Connection::set_deadline(std::optional<Duration> timeout) {
   deadline_.cancel();
