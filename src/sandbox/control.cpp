@@ -1,14 +1,12 @@
 #include "base/text.hpp"
 #include "sandbox/control_body.hpp"
-#include "sandbox/model/core_json.hpp"
 #include "sandbox/page_files.hpp"
 #include "sandbox/world.hpp"
 
 namespace pillion::sandbox {
 namespace {
 
-/// An answer, or what was wrong with the request.
-using Answer = Result<Response>;
+Response bad_request(const Error& error) { return error_response(400, error.message); }
 
 Response done_if(bool found) { return found ? Response{204} : error_response(404, "not found"); }
 
@@ -32,63 +30,63 @@ Response page_file(std::string_view type, std::string_view content) {
           std::string(content)};
 }
 
-Answer change_settings(World& world, std::string_view body) {
+Response change_settings(World& world, std::string_view body) {
   ControlBody fields(
       body, {"coreToken", "operatorPassword", "lease", "hostnameAware", "serving", "renewalEndpoint"});
   CoreModel::Options core = world.core.options;
-  core.token = fields.text("coreToken").value_or(world.core.options.token);
-  core.operator_password = fields.text("operatorPassword").value_or(world.core.options.operator_password);
+  core.token = fields.text("coreToken").value_or(core.token);
+  core.operator_password = fields.text("operatorPassword").value_or(core.operator_password);
   PinboardModel::Options pinboard = world.pinboard.options;
   pinboard.lease = fields.seconds("lease").value_or(pinboard.lease);
   pinboard.hostname_aware = fields.flag("hostnameAware").value_or(pinboard.hostname_aware);
   pinboard.serving = fields.flag("serving").value_or(pinboard.serving);
   pinboard.renewal_endpoint = fields.flag("renewalEndpoint").value_or(pinboard.renewal_endpoint);
-  if (auto checked = fields.check(); !checked) return std::unexpected(checked.error());
+  if (auto checked = fields.check(); !checked) return bad_request(checked.error());
   world.core.options = core;
   world.pinboard.options = pinboard;
   return Response{204};
 }
 
-Answer put_principal(PinboardModel& pinboard, std::string token, std::string_view body) {
+Response put_principal(PinboardModel& pinboard, std::string token, std::string_view body) {
   const ControlBody fields(
       body, {"account", "workerScope", "namespaces", "backendHosts", "ports", "hostnames", "envs"});
   const auto list = [&](std::string_view key) {
     return fields.texts(key).value_or(std::vector<std::string>());
   };
-  Principal principal{.account = std::string(fields.text("account").value_or(Principal{}.account)),
+  Principal principal{.account = fields.text("account").value_or(Principal{}.account),
                       .worker_scope = fields.flag("workerScope").value_or(true),
                       .namespaces = list("namespaces"),
                       .backend_hosts = list("backendHosts"),
                       .hostnames = list("hostnames"),
                       .envs = list("envs")};
   for (const json::Value& port : fields.array("ports")) {
-    if (!port.IsUint() || port.GetUint() > 65535) return fail("ports must be numbers up to 65535");
+    if (!port.IsUint() || port.GetUint() > 65535) return bad_request({"ports must be numbers up to 65535"});
     principal.ports.push_back(static_cast<std::uint16_t>(port.GetUint()));
   }
-  if (auto checked = fields.check(); !checked) return std::unexpected(checked.error());
+  if (auto checked = fields.check(); !checked) return bad_request(checked.error());
   pinboard.options.principals[std::move(token)] = principal;
   return Response{204};
 }
 
-Answer put_drain(PinboardModel& pinboard, const std::string& client_id, std::string_view body, Instant now) {
+Response put_drain(PinboardModel& pinboard, const std::string& client_id, std::string_view body,
+                   Instant now) {
   ControlBody fields(body, {"deadline"});
   const auto deadline = fields.seconds("deadline");
-  if (auto checked = fields.check(); !checked) return std::unexpected(checked.error());
+  if (auto checked = fields.check(); !checked) return bad_request(checked.error());
   pinboard.drain(client_id, deadline ? std::optional(now + *deadline) : std::nullopt);
   return Response{204};
 }
 
-Answer add_fault(Faults& faults, std::string_view body) {
+Response add_fault(Faults& faults, std::string_view body) {
   auto fault = parse_fault(body);
-  if (!fault) return std::unexpected(fault.error());
+  if (!fault) return bad_request(fault.error());
   return json_response(format(R"({{"id":{}}})", faults.add(std::move(*fault))));
 }
 
-Answer set_outage(World& world, std::string_view name, bool outage) {
+Response set_outage(World& world, std::string_view name, bool outage) {
   const auto service = service_named(name);
   if (!service) return done_if(false);
-  if (auto changed = world.endpoint(*service).set_up(!outage); !changed)
-    return std::unexpected(changed.error());
+  if (auto changed = world.endpoint(*service).set_up(!outage); !changed) return bad_request(changed.error());
   return Response{204};
 }
 
@@ -99,7 +97,7 @@ Response read_logs(const Execution* execution, const Request& request) {
   return logs_response(*execution, after, request.query_integer("limit", tail));
 }
 
-std::optional<Answer> route_core(World& world, const Request& request, WallTime now) {
+std::optional<Response> route_core(World& world, const Request& request, WallTime now) {
   CoreModel& core = world.core;
   if (const auto id = request.match("GET", "/api/executions/*/logs")) {
     return read_logs(core.execution_with_id(id_in(*id)), request);
@@ -126,7 +124,7 @@ std::optional<Answer> route_core(World& world, const Request& request, WallTime 
   return Response{204};
 }
 
-std::optional<Answer> route_pinboard(PinboardModel& pinboard, const Request& request, Instant now) {
+std::optional<Response> route_pinboard(PinboardModel& pinboard, const Request& request, Instant now) {
   const auto decoded = [](std::string_view segment) { return percent_decode(segment).value_or(""); };
   if (const auto id = request.match("POST", "/api/sessions/*/expire"))
     return done_if(pinboard.expire(*id, now));
@@ -146,7 +144,7 @@ std::optional<Answer> route_pinboard(PinboardModel& pinboard, const Request& req
   return std::nullopt;
 }
 
-std::optional<Answer> route_faults(World& world, const Request& request) {
+std::optional<Response> route_faults(World& world, const Request& request) {
   if (request.match("POST", "/api/settings")) return change_settings(world, request.body);
   if (request.match("POST", "/api/faults")) return add_fault(world.faults, request.body);
   if (const auto id = request.match("DELETE", "/api/faults/*"))
@@ -176,8 +174,7 @@ Response handle_control(World& world, const Request& request, Instant now, WallT
   auto answer = route_core(world, request, wall_time);
   if (!answer) answer = route_pinboard(world.pinboard, request, now);
   if (!answer) answer = route_faults(world, request);
-  if (!answer) return done_if(false);
-  return *answer ? std::move(**answer) : error_response(400, answer->error().message);
+  return std::move(answer).value_or(done_if(false));
 }
 
 }  // namespace pillion::sandbox

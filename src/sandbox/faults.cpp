@@ -25,7 +25,7 @@ std::optional<Service> service_named(std::string_view name) {
 Result<Fault> parse_fault(std::string_view body) {
   ControlBody fields(body, {"service", "path", "containing", "clientId", "largerThan", "times", "handleFirst",
                             "hang", "delay", "delayPerLine", "drop", "status", "headers", "body"});
-  const auto text = [&](std::string_view key) { return std::string(fields.text(key).value_or("")); };
+  const auto text = [&](std::string_view key) { return fields.text(key).value_or(""); };
   const auto service = service_named(text("service"));
   Fault fault{.service = service.value_or(Service::core),
               .path = text("path"),

@@ -4,7 +4,6 @@ sandbox_model_dep = declare_dependency(
     'sandbox-model',
     'model/core.cpp',
     'model/core_api.cpp',
-    'model/fields.cpp',
     'model/log_store.cpp',
     'model/message.cpp',
     'model/pinboard_placement.cpp',

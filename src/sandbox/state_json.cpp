@@ -1,5 +1,5 @@
+#include "base/json.hpp"
 #include "base/text.hpp"
-#include "sandbox/model/core_json.hpp"
 #include "sandbox/world.hpp"
 
 namespace pillion::sandbox {

@@ -1,12 +1,9 @@
 #include "sandbox/model/core.hpp"
 
 #include <algorithm>
-#include <array>
 
 namespace pillion::sandbox {
 namespace {
-
-constexpr std::array<std::string_view, 4> state_words{"idle", "running", "stopping", "failed"};
 
 /// Core's ids are nanoseconds since 1970. This floor keeps them at 19 digits on a fake clock.
 constexpr std::int64_t least_run_id = 1'788'000'000'000'000'000;
@@ -42,12 +39,11 @@ const Execution* first_execution(const CoreModel::Database& database, const auto
 
 }  // namespace
 
-std::string_view word_for(State state) { return state_words.at(static_cast<std::size_t>(state)); }
-
 std::optional<State> state_named(std::string_view word) {
-  const auto* found = std::ranges::find(state_words, word);
-  if (found == state_words.end()) return std::nullopt;
-  return static_cast<State>(found - state_words.begin());
+  constexpr auto words = names_of(State{});
+  const auto* found = std::ranges::find(words, word);
+  if (found == words.end()) return std::nullopt;
+  return static_cast<State>(found - words.begin());
 }
 
 const CoreWorker& CoreModel::beat(const Beat& beat, WallTime now) {

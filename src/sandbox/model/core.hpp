@@ -1,18 +1,23 @@
 #pragma once
 
-#include <expected>
 #include <map>
 
+#include "base/names.hpp"
 #include "base/time.hpp"
 #include "sandbox/model/log_store.hpp"
 #include "sandbox/model/message.hpp"
+
+namespace pillion::json {
+class Writer;
+}
 
 namespace pillion::sandbox {
 
 enum class State { idle, running, stopping, failed };
 
 /// Core's word for the state, and the reverse.
-std::string_view word_for(State state);
+constexpr auto names_of(State) { return names("idle", "running", "stopping", "failed"); }
+inline std::string_view word_for(State state) { return name_of(state); }
 std::optional<State> state_named(std::string_view word);
 
 /// A heartbeat's body.
@@ -71,6 +76,12 @@ struct CoreWorker {
     return to_seconds(now - last_beat) <= static_cast<double>(interval_seconds);
   }
 };
+
+/// The members of a process as the operator API lists it, into an object that is open.
+void write_process_fields(json::Writer& out, const CoreProcess& process);
+
+/// The answer to a request for an execution's lines.
+Response logs_response(const Execution& execution, std::int64_t after, std::int64_t limit);
 
 /// A model of Synapsys Core. It does no I/O and reads no clock; a copy is an independent server.
 class CoreModel {

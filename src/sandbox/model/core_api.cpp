@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "sandbox/model/core_json.hpp"
+#include "sandbox/model/core.hpp"
 #include "sandbox/model/fields.hpp"
 
 namespace pillion::sandbox {
@@ -11,24 +11,23 @@ constexpr auto login_lifetime = 12h;
 constexpr std::int64_t default_log_page = 1000;
 
 std::optional<Beat::Process> read_process(const Fields& fields) {
-  const std::string_view name = fields.text("name").value_or("");
-  const std::string_view type = fields.text("type").value_or("");
+  const std::string name = fields.text("name").value_or("");
+  const std::string type = fields.text("type").value_or("");
   const auto state = state_named(fields.text("currentState").value_or(""));
   const std::int64_t ack_token = fields.integer("ackToken").value_or(0);
   fields.integer("runId");  // Core checks its type and ignores its value.
   if (trim(name).empty() || (type != "endless" && type != "progressive") || !state) return std::nullopt;
-  return Beat::Process{std::string(name), std::string(type), *state, ack_token};
+  return Beat::Process{name, type, *state, ack_token};
 }
 
 Beat::Log read_log(const Fields& fields) {
-  const auto text = [&](std::string_view key) { return std::string(fields.text(key).value_or("")); };
-  return {.process_name = text("processName"),
+  return {.process_name = fields.text("processName").value_or(""),
           .run_id = fields.integer("runId").value_or(0),
           .line = {.sequence = fields.integer("sequence").value_or(0),
-                   .timestamp = text("timestamp"),
-                   .source = text("source"),
-                   .level = text("level"),
-                   .message = text("message")}};
+                   .timestamp = fields.text("timestamp").value_or(""),
+                   .source = fields.text("source").value_or(""),
+                   .level = fields.text("level").value_or(""),
+                   .message = fields.text("message").value_or("")}};
 }
 
 void write_command_fields(json::Writer& out, const CoreProcess& process) {
@@ -69,8 +68,8 @@ std::expected<Beat, Response> parse_beat(std::string_view body) {
 
   bool valid = true;
   const Fields fields(*document, valid);
-  Beat beat{.worker_name = std::string(fields.text("workerName").value_or("")),
-            .host = std::string(fields.text("host").value_or("")),
+  Beat beat{.worker_name = fields.text("workerName").value_or(""),
+            .host = fields.text("host").value_or(""),
             .interval_seconds = fields.integer("heartbeatInterval").value_or(0)};
   fields.text("framework");
   for (const json::Value& item : fields.array("processes")) {

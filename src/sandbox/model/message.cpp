@@ -8,13 +8,13 @@
 namespace pillion::sandbox {
 namespace {
 
-std::optional<std::string_view> value_in(std::string_view pairs, char separator, std::string_view name) {
+std::string_view value_in(std::string_view pairs, char separator, std::string_view name) {
   for (std::string_view pair : split(pairs, separator)) {
     pair = trim(pair);
     if (pair.starts_with(name) && pair.substr(name.size()).starts_with('='))
       return pair.substr(name.size() + 1);
   }
-  return std::nullopt;
+  return {};
 }
 
 }  // namespace
@@ -28,18 +28,14 @@ std::string_view header(const Headers& headers, std::string_view name) {
 
 std::string_view Request::path() const { return std::string_view(target).substr(0, target.find('?')); }
 
-std::optional<std::string> Request::query(std::string_view name) const {
-  if (!target.contains('?')) return std::nullopt;
-  const auto value = value_in(std::string_view(target).substr(path().size() + 1), '&', name);
-  return value ? percent_decode(*value) : std::nullopt;
-}
-
 std::int64_t Request::query_integer(std::string_view name, std::int64_t otherwise) const {
-  return parse_integer<std::int64_t>(query(name).value_or("")).value_or(otherwise);
+  if (!target.contains('?')) return otherwise;
+  const std::string_view value = value_in(std::string_view(target).substr(path().size() + 1), '&', name);
+  return parse_integer<std::int64_t>(percent_decode(value).value_or("")).value_or(otherwise);
 }
 
 std::string_view Request::cookie(std::string_view name) const {
-  return value_in(header(headers, "Cookie"), ';', name).value_or("");
+  return value_in(header(headers, "Cookie"), ';', name);
 }
 
 std::string_view Request::bearer_token() const {
@@ -71,6 +67,12 @@ Response text_response(int status, std::string_view text) {
 Response error_response(int status, std::string_view text) {
   return json_response(json::Writer().begin_object().field("error", printable(text)).end_object().take(),
                        status);
+}
+
+std::unexpected<Response> refusal(int status, std::string_view text) {
+  Response response = error_response(status, text);
+  if (status == 503) response.headers.emplace_back("Retry-After", "1");
+  return std::unexpected(std::move(response));
 }
 
 std::string TokenSource::next() {

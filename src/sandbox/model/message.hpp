@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <expected>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -22,8 +23,6 @@ struct Request {
   std::string body{};
 
   std::string_view path() const;
-  /// Percent-decoded.
-  std::optional<std::string> query(std::string_view name) const;
   std::int64_t query_integer(std::string_view name, std::int64_t otherwise) const;
   /// Each is empty if the request has none.
   std::string_view cookie(std::string_view name) const;
@@ -44,6 +43,8 @@ Response json_response(std::string body, int status = 200);
 Response text_response(int status, std::string_view text);
 /// {"error": text}
 Response error_response(int status, std::string_view text);
+/// The same, as a failure. A 503 asks the caller to come back in a second.
+std::unexpected<Response> refusal(int status, std::string_view text);
 
 /// 32 hexadecimal digits at a time, the same for the same seed.
 class TokenSource {

@@ -5,35 +5,25 @@
 #include "sandbox/model/pinboard.hpp"
 
 namespace pillion::sandbox {
-namespace {
-
-std::unexpected<Response> come_back_later(std::string_view why) {
-  Response refusal = error_response(503, why);
-  refusal.headers.emplace_back("Retry-After", "1");
-  return std::unexpected(refusal);
-}
-
-}  // namespace
 
 std::expected<const Session*, Response> PinboardModel::place(std::string_view ns, std::string_view id,
                                                              Instant now, std::string_view hostname) {
   const std::string host = options.hostname_aware ? lower_case(hostname) : "";
   const auto binding = env_bindings_.find({host, std::string(ns)});
-  if (binding == env_bindings_.end()) return come_back_later("no worker has registered this namespace");
+  if (binding == env_bindings_.end()) return refusal(503, "no worker has registered this namespace");
   const InstanceKey key{binding->second.value, std::string(ns), std::string(id)};
 
   if (const Session* owner = holder(key, now)) {
     if (owner->worker.hostname == host) return owner;
-    if (takeover_bindings_.at(key.env).value == "deny") {
-      return std::unexpected(error_response(409, "the id is held on another hostname"));
-    }
+    constexpr std::string_view elsewhere = "the id is held on another hostname";
+    if (takeover_bindings_.at(key.env).value == "deny") return refusal(409, elsewhere);
     // How a wind-down reaches a worker is not documented, so the id waits for its holder to leave.
-    return come_back_later("the id is held on another hostname");
+    return refusal(503, elsewhere);
   }
   if (now < binding->second.closed_until)
-    return come_back_later("the hostname was displaced less than a lease ago");
+    return refusal(503, "the hostname was displaced less than a lease ago");
   Session* chosen = roomiest(key, host, now);
-  if (!chosen) return come_back_later("no worker takes new ids");
+  if (!chosen) return refusal(503, "no worker takes new ids");
   chosen->worker.headroom -= 1;  // Until its next renewal says otherwise.
   rows_[key] = chosen->id;
   return chosen;

@@ -24,14 +24,10 @@ Response PinboardModel::handle(const Request& request, Instant now, const Prober
 
 std::expected<const Principal*, Response> PinboardModel::admit(const Request& request) const {
   const auto principal = options.principals.find(request.bearer_token());
-  if (principal == options.principals.end()) return std::unexpected(error_response(401, "unauthorized"));
-  if (!principal->second.worker_scope) return std::unexpected(error_response(403, "forbidden"));
-  if (!options.serving) {
-    Response refusal = error_response(503, "not the serving fleet");
-    refusal.headers.emplace_back("Retry-After", "1");
-    return std::unexpected(refusal);
-  }
-  if (request.body.size() > body_limit) return std::unexpected(error_response(413, "body too large"));
+  if (principal == options.principals.end()) return refusal(401, "unauthorized");
+  if (!principal->second.worker_scope) return refusal(403, "forbidden");
+  if (!options.serving) return refusal(503, "not the serving fleet");
+  if (request.body.size() > body_limit) return refusal(413, "body too large");
   return &principal->second;
 }
 

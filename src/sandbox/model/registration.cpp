@@ -35,7 +35,7 @@ bool allows(const std::vector<T>& claim, const T& item) {
 }
 
 Registration read_registration(const Fields& fields) {
-  const auto text = [&](std::string_view key) { return std::string(fields.required(fields.text(key))); };
+  const auto text = [&](std::string_view key) { return fields.required(fields.text(key)); };
   return {.client_id = text("clientId"),
           .secret = text("secret"),
           .namespaces = fields.required(fields.texts("namespaces")),
@@ -45,16 +45,16 @@ Registration read_registration(const Fields& fields) {
           .challenge = text("challenge"),
           .challenge_value = text("challengeValue"),
           .instances = fields.texts_map("instances"),
-          .previous_session = std::string(fields.text("prevSessionId").value_or("")),
+          .previous_session = fields.text("prevSessionId").value_or(""),
           .epoch = fields.integer("epoch").value_or(0)};
 }
 
 Binding read_binding(const Fields& fields) {
   const auto hostname = fields.text("hostname");
   return {.hostname = hostname ? std::optional(lower_case(*hostname)) : std::nullopt,
-          .env = std::optional<std::string>(fields.text("env")),
+          .env = fields.text("env"),
           .envs = fields.text_map("envs"),
-          .takeover = std::optional<std::string>(fields.text("takeover"))};
+          .takeover = fields.text("takeover")};
 }
 
 Complaint check_url(std::string_view text, const Principal& principal) {
@@ -148,11 +148,8 @@ bool Registration::is_proved_by(const Response& answer) const {
 
 std::expected<Registration, Response> parse_registration(std::string_view body, const Principal& principal,
                                                          bool hostname_aware) {
-  const auto refuse = [](int status, std::string_view why) {
-    return std::unexpected(error_response(status, why));
-  };
   const auto document = json::parse(body);
-  if (!document) return refuse(400, "invalid json");
+  if (!document) return refusal(400, "invalid json");
 
   bool valid = true;
   const Fields fields(*document, valid);
@@ -160,16 +157,16 @@ std::expected<Registration, Response> parse_registration(std::string_view body, 
   const Binding binding = read_binding(fields);
 
   for (const std::string& ns : call.namespaces) {
-    if (!allows(principal.namespaces, ns)) return refuse(403, "namespace not allowed: " + ns);
+    if (!allows(principal.namespaces, ns)) return refusal(403, "namespace not allowed: " + ns);
   }
   if (const auto url = fields.text("advertiseUrl")) {
-    if (const auto complaint = check_url(*url, principal)) return refuse(403, *complaint);
+    if (const auto complaint = check_url(*url, principal)) return refusal(403, *complaint);
   }
   if (hostname_aware) {
-    if (const auto complaint = check_binding_claim(call, binding, principal)) return refuse(403, *complaint);
+    if (const auto complaint = check_binding_claim(call, binding, principal)) return refusal(403, *complaint);
   }
-  if (!valid || !fits_schema(call, binding)) return refuse(400, expected_shape(hostname_aware));
-  if (const auto complaint = check_values(call, binding, hostname_aware)) return refuse(400, *complaint);
+  if (!valid || !fits_schema(call, binding)) return refusal(400, expected_shape(hostname_aware));
+  if (const auto complaint = check_values(call, binding, hostname_aware)) return refusal(400, *complaint);
 
   call.account = principal.account;
   call.advertise_url.target = call.advertise_url.target_with("");

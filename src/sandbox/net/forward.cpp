@@ -14,7 +14,7 @@ constexpr std::size_t probe_answer_limit = 64U << 10U;
 std::expected<const Session*, Response> route(PinboardModel& pinboard, const Request& request) {
   const auto segments = split(request.path(), '/');
   const auto id = segments.size() < 2 ? std::nullopt : percent_decode(segments[1]);
-  if (!id) return std::unexpected(error_response(404, "Pinboard serves /{namespace}/{id}/..."));
+  if (!id) return refusal(404, "Pinboard serves /{namespace}/{id}/...");
   const auto host = parse_host_port(header(request.headers, "Host"), 80).value_or(HostPort{});
   return pinboard.place(format("/{}", segments[0]), *id, BootClock::now(), host.host);
 }

@@ -20,9 +20,10 @@ std::unexpected<Error> cannot_listen(std::uint16_t port, const boost::system::sy
 
 }  // namespace
 
-Result<> Listener::open(std::uint16_t port) {
-  if (auto bound = bind(port); !bound) return bound;
-  return set_up(true);
+Result<> Listener::open(std::optional<std::uint16_t> chosen, std::uint16_t usual) {
+  auto opened = bind(chosen.value_or(usual));
+  if (opened) opened = set_up(true);
+  return opened || chosen ? opened : open(0, usual);
 }
 
 Result<> Listener::bind(std::uint16_t port) try {

@@ -12,8 +12,8 @@ class Listener {
   Listener(const asio::any_io_executor& executor, std::function<Task<>(Tcp::socket)> serve)
       : acceptor_(executor), serve_(std::move(serve)) {}
 
-  /// Port 0 takes a free one.
-  Result<> open(std::uint16_t port);
+  /// Takes the chosen port, or else the usual one if it is free. Port 0 takes any.
+  Result<> open(std::optional<std::uint16_t> chosen, std::uint16_t usual);
   /// While it is down, connections are refused, but the port stays ours.
   Result<> set_up(bool up);
 

@@ -18,25 +18,15 @@ constexpr std::uint16_t usual_pinboard_port = 7702;
 constexpr Duration idle_timeout = 5min;
 constexpr std::size_t largest_body = 256U << 20U;
 
-Result<> open_port(Listener& listener, std::optional<std::uint16_t> chosen, std::uint16_t usual) {
-  auto opened = listener.open(chosen.value_or(usual));
-  return opened || chosen ? opened : listener.open(0);
-}
-
 class Server {
  public:
   explicit Server(World& world) : world_(world), calls_(world) {}
 
-  Result<> load_tls(const ServerOptions& options);
-  Result<> listen(const ServerOptions& options);
-  std::string page_url() const { return format("http://127.0.0.1:{}", page_.port()); }
-
-  void run() {
-    signals_.async_wait([this](const auto&, int) { context_.stop(); });
-    context_.run();
-  }
+  Result<> run(const ServerOptions& options, const std::function<void(const std::string&)>& on_ready);
 
  private:
+  Result<> load_tls(const ServerOptions& options);
+
   /// The page's port has no service.
   Listener listener_for(std::optional<Service> service) {
     return {context_.get_executor(),
@@ -73,14 +63,19 @@ Result<> Server::load_tls(const ServerOptions& options) {
   return {};
 }
 
-Result<> Server::listen(const ServerOptions& options) {
-  if (auto opened = open_port(page_, options.page_port, usual_page_port); !opened) return opened;
-  if (auto opened = open_port(core_, options.core_port, usual_core_port); !opened) return opened;
-  if (auto opened = open_port(pinboard_, options.pinboard_port, usual_pinboard_port); !opened) return opened;
+Result<> Server::run(const ServerOptions& options, const std::function<void(const std::string&)>& on_ready) {
+  if (auto loaded = load_tls(options); !loaded) return loaded;
+  if (auto opened = page_.open(options.page_port, usual_page_port); !opened) return opened;
+  if (auto opened = core_.open(options.core_port, usual_core_port); !opened) return opened;
+  if (auto opened = pinboard_.open(options.pinboard_port, usual_pinboard_port); !opened) return opened;
   world_.core_endpoint.url = format("{}://127.0.0.1:{}", tls_ ? "https" : "http", core_.port());
   world_.core_endpoint.set_up = [this](bool up) { return core_.set_up(up); };
   world_.pinboard_endpoint.url = format("http://127.0.0.1:{}", pinboard_.port());
   world_.pinboard_endpoint.set_up = [this](bool up) { return pinboard_.set_up(up); };
+
+  on_ready(format("http://127.0.0.1:{}", page_.port()));
+  signals_.async_wait([this](const auto&, int) { context_.stop(); });
+  context_.run();
   return {};
 }
 
@@ -143,12 +138,7 @@ Task<bool> Server::answer(Connection& client, RequestReader& request, std::optio
 
 Result<> serve(World& world, const ServerOptions& options,
                const std::function<void(const std::string&)>& on_ready) {
-  Server server(world);
-  if (auto loaded = server.load_tls(options); !loaded) return loaded;
-  if (auto listening = server.listen(options); !listening) return listening;
-  on_ready(server.page_url());
-  server.run();
-  return {};
+  return Server(world).run(options, on_ready);
 }
 
 }  // namespace pillion::sandbox

@@ -72,29 +72,6 @@ Task<bool> Reader<IsRequest>::relay(Connection& to) {
   }
 }
 
-template <bool IsRequest>
-void Reader<IsRequest>::on_request_impl(beast_http::verb, Text method, Text target, int http_version, Code&) {
-  if constexpr (IsRequest) message = {.method = method, .target = target};
-  version = http_version;
-}
-
-template <bool IsRequest>
-void Reader<IsRequest>::on_response_impl(int status, Text, int http_version, Code&) {
-  if constexpr (!IsRequest) message.status = status;
-  version = http_version;
-}
-
-template <bool IsRequest>
-void Reader<IsRequest>::on_field_impl(beast_http::field, Text name, Text value, Code&) {
-  message.headers.emplace_back(name, value);
-}
-
-template <bool IsRequest>
-std::size_t Reader<IsRequest>::on_body_impl(Text bytes, Code&) {
-  if (keeps_body_) message.body.append(bytes.data(), bytes.size());
-  return bytes.size();
-}
-
 template class Reader<true>;
 template class Reader<false>;
 

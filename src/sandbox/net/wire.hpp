@@ -24,7 +24,7 @@ class Reader final : public boost::beast::http::basic_parser<IsRequest> {
   bool is_malformed() const { return malformed_; }
 
   std::conditional_t<IsRequest, Request, Response> message;
-  int version = 11;
+  int version = 11;  ///< Of a request.
 
  private:
   using Text = boost::beast::string_view;
@@ -33,12 +33,22 @@ class Reader final : public boost::beast::http::basic_parser<IsRequest> {
   /// Parses the unread bytes, past the head only once `eager` is set, and gives how many it used.
   std::size_t parse();
 
-  void on_request_impl(boost::beast::http::verb, Text method, Text target, int http_version, Code&) override;
-  void on_response_impl(int status, Text, int http_version, Code&) override;
-  void on_field_impl(boost::beast::http::field, Text name, Text value, Code&) override;
+  void on_request_impl(boost::beast::http::verb, Text method, Text target, int http_version, Code&) override {
+    if constexpr (IsRequest) message = {.method = method, .target = target};
+    version = http_version;
+  }
+  void on_response_impl(int status, Text, int, Code&) override {
+    if constexpr (!IsRequest) message.status = status;
+  }
+  void on_field_impl(boost::beast::http::field, Text name, Text value, Code&) override {
+    message.headers.emplace_back(name, value);
+  }
   void on_header_impl(Code&) override {}
   void on_body_init_impl(const boost::optional<std::uint64_t>&, Code&) override {}
-  std::size_t on_body_impl(Text bytes, Code&) override;
+  std::size_t on_body_impl(Text bytes, Code&) override {
+    if (keeps_body_) message.body.append(bytes.data(), bytes.size());
+    return bytes.size();
+  }
   void on_chunk_header_impl(std::uint64_t, Text, Code&) override {}
   std::size_t on_chunk_body_impl(std::uint64_t, Text bytes, Code& code) override {
     return on_body_impl(bytes, code);
