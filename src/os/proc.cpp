@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <memory>
 #include <utility>
 
@@ -38,10 +37,8 @@ std::string read_proc(const std::string& path) {
 
 /// The number in a descriptor's link, such as "pipe:[7]". 0 if it is of another kind, or with errno set.
 ino_t inode_behind(Pid pid, int fd, std::string_view opening) {
-  std::array<char, 40> buffer{};
   errno = 0;
-  if (::readlink(proc_path(pid, format("fd/{}", fd)).c_str(), buffer.data(), buffer.size() - 1) < 0) return 0;
-  const std::string_view target = buffer.data();
+  const std::string target = link_target(proc_path(pid, format("fd/{}", fd)));
   if (!target.starts_with(opening)) return 0;
   return parse_integer<ino_t>(target.substr(opening.size(), target.find(']') - opening.size())).value_or(0);
 }
@@ -67,11 +64,7 @@ std::string rest_of_line(const std::string& path, std::string_view start) {
 
 /// The numbers in another namespace's /proc would name the wrong processes.
 bool has_proc() {
-  static const bool ours = [] {
-    std::array<char, 32> self{};
-    return ::readlink("/proc/self", self.data(), self.size() - 1) > 0 &&
-           parse_integer<pid_t>(self.data()) == ::getpid();
-  }();
+  static const bool ours = parse_integer<pid_t>(link_target("/proc/self")) == ::getpid();
   return ours;
 }
 

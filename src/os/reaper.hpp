@@ -22,7 +22,8 @@ class Reaper {
   explicit Reaper(Loop& loop);
 
   /// Makes the trees from now on known to the next Pillion that holds the same lock, and ends what the last
-  /// one left running. `lock` is a text that stands for it. Blocks, and gives how many processes there were.
+  /// one left running: by SIGTERM, and after five seconds by SIGKILL. `lock` is a text that stands for it,
+  /// and the caller holds it, so that Pillion is dead. Blocks, and gives how many processes there were.
   std::size_t take_over(std::string_view lock);
 
   /// Call on SIGCHLD.

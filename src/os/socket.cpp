@@ -27,11 +27,11 @@ Result<Fd> open_socket(int family, int type) {
 }
 
 Result<Fd> listen_at(const Address& address) {
-  auto socket = open_socket(address.storage.ss_family, SOCK_STREAM);
+  auto socket = open_socket(address.family(), SOCK_STREAM);
   if (!socket) return socket;
   set_option(socket->get(), SOL_SOCKET, SO_REUSEADDR, 1);
   set_option(socket->get(), IPPROTO_TCP, TCP_NODELAY, 1);  // Accepted sockets inherit it.
-  if (address.storage.ss_family == AF_INET6) set_option(socket->get(), IPPROTO_IPV6, IPV6_V6ONLY, 0);
+  if (address.family() == AF_INET6) set_option(socket->get(), IPPROTO_IPV6, IPV6_V6ONLY, 0);
   if (::bind(socket->get(), address.get(), address.size) != 0 || ::listen(socket->get(), SOMAXCONN) != 0) {
     const int cause = errno;
     return fail_errno("cannot listen on " + address.numeric().text(), cause);
@@ -156,7 +156,7 @@ Result<Fd> listen_tcp(const HostPort& where) {
 }
 
 Result<Fd> connect_tcp(const Address& address) {
-  auto socket = open_socket(address.storage.ss_family, SOCK_STREAM);
+  auto socket = open_socket(address.family(), SOCK_STREAM);
   if (!socket) return socket;
   set_option(socket->get(), IPPROTO_TCP, TCP_NODELAY, 1);
   if (::connect(socket->get(), address.get(), address.size) != 0 && errno != EINPROGRESS) {
@@ -196,7 +196,7 @@ void set_option(int socket, int level, int option, int value) {
 }
 
 Result<Address> address_towards(const Address& peer) {
-  const auto socket = open_socket(peer.storage.ss_family, SOCK_DGRAM);
+  const auto socket = open_socket(peer.family(), SOCK_DGRAM);
   if (!socket) return std::unexpected(socket.error());
   if (::connect(socket->get(), peer.get(), peer.size) != 0) {
     const int cause = errno;

@@ -1,6 +1,5 @@
 #include "os/spawn.hpp"
 
-#include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -12,7 +11,7 @@
 #include "base/text.hpp"
 #include "os/channel.hpp"
 #include "os/proc.hpp"
-#include "os/session_leader.hpp"
+#include "os/signals.hpp"
 
 namespace pillion::os {
 namespace {
@@ -31,6 +30,32 @@ std::vector<char*> pointers_to(const std::vector<std::string>& strings) {
   for (const std::string& text : strings) pointers.push_back(const_cast<char*>(text.c_str()));
   pointers.push_back(nullptr);
   return pointers;
+}
+
+void mirror(int status) {
+  if (WIFSTOPPED(status)) return void(::raise(SIGSTOP));
+  // The end of a session hangs up on its foreground group, and what is left there is for Pillion to end.
+  ::tcsetpgrp(STDIN_FILENO, ::getpid());
+  if (WIFSIGNALED(status)) die_of(WTERMSIG(status));
+  ::_exit(WEXITSTATUS(status));
+}
+
+/// The main function of the process that stands between Pillion and a program on a terminal of Pillion's
+/// making. The kernel ignores Ctrl-Z for a program whose parent is in another session, so this one leads the
+/// program's session, as a login shell would. It passes signals on, stops when the program stops and ends as
+/// it ends.
+///
+/// Call after a fork, with `program` as the youngest child and its terminal as stdin.
+[[noreturn]] void lead_session(pid_t program) {
+  ::close_range(STDOUT_FILENO, ~0U, 0);
+  sigset_t all;
+  ::sigfillset(&all);
+  ::sigprocmask(SIG_SETMASK, &all, nullptr);
+  while (true) {
+    for (int status = 0; ::waitpid(program, &status, WNOHANG | WUNTRACED) > 0;) mirror(status);
+    const int number = ::sigwaitinfo(&all, nullptr);
+    if (number > 0 && number != SIGCHLD) ::kill(number == SIGCONT ? -::getpgid(program) : program, number);
+  }
 }
 
 }  // namespace
@@ -119,9 +144,8 @@ pid_t Spawn::start_as_job() {
 
 std::optional<Result<>> Spawn::outcome(Duration timeout) {
   const Instant give_up_at = BootClock::now() + 1s;
-  pollfd readable{.fd = report_, .events = POLLIN, .revents = 0};
   while (true) {
-    if (::poll(&readable, 1, static_cast<int>(timeout / 1ms)) <= 0) {
+    if (!is_ready(report_, POLLIN, static_cast<int>(timeout / 1ms))) {
       // On a busy machine it may only be waiting for its turn, and a failure is best told at once.
       const bool is_at_work = timeout > Duration::zero() && status_field(pid_, "State").starts_with('R');
       if (!is_at_work || BootClock::now() > give_up_at) return std::nullopt;

@@ -30,7 +30,7 @@ struct SpawnPlan {
   std::array<int, 3> stdio{-1, -1, -1};  ///< -1 for ours.
   std::optional<int> close_from{};       ///< Descriptors from this one up are closed.
   std::optional<rlimit> descriptor_limit{};
-  std::optional<rlim_t> tag{};  ///< From `tree_tag`.
+  std::optional<rlim_t> tag{};  ///< The Reaper's mark, for the soft RLIMIT_LOCKS.
   bool inherits_ignored_sigpipe = false;
   Grouping grouping = Grouping::group;
   int cgroup_procs = -1;  ///< The cgroup.procs file of a cgroup to join.
