@@ -12,7 +12,6 @@
 #include "base/shortage.hpp"
 #include "base/text.hpp"
 #include "base/version.hpp"
-#include "http/trust.hpp"
 
 namespace pillion::http {
 namespace {
@@ -156,23 +155,18 @@ Outcome Connection::exchange(const Request& request, const Receiver& receiver) {
         Failure{step_ == Step::exchange ? Stage::exchange : Stage::connect, message, shortage});
   };
   try {
-    return try_exchange(request, receiver);
+    socket_.set_timeout(request.timeout);
+    const bool is_first = !std::exchange(kept_alive_, false);
+    step_ = Step::idle;
+    if (is_first && destination_.url.tls) {
+      if (const auto secured = secure(); !secured) return std::unexpected(secured.error());
+    }
+    return converse(request, receiver);
   } catch (const std::bad_alloc&) {
     return cut_short("out of memory", ENOMEM);
   } catch (const std::exception&) {
     return cut_short("a garbled reply", 0);
   }
-}
-
-Outcome Connection::try_exchange(const Request& request, const Receiver& receiver) {
-  socket_.set_timeout(request.timeout);
-  const bool is_first = !kept_alive_;
-  kept_alive_ = false;
-  step_ = Step::idle;
-  if (is_first && destination_.url.tls) {
-    if (const auto secured = secure(); !secured) return std::unexpected(secured.error());
-  }
-  return converse(request, receiver);
 }
 
 std::expected<void, Failure> Connection::secure() {

@@ -33,7 +33,6 @@ class Connection {
   Step abort();
 
  private:
-  Outcome try_exchange(const Request& request, const Receiver& receiver);
   std::expected<void, Failure> secure();
   Result<> open_tunnel(const Url& proxy);
   Outcome converse(const Request& request, const Receiver& receiver);

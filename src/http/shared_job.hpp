@@ -4,7 +4,6 @@
 #include <memory>
 #include <string>
 
-#include "base/lifetime.hpp"
 #include "base/result.hpp"
 #include "os/loop.hpp"
 
@@ -39,7 +38,7 @@ class SharedJob {
 
   os::Loop& loop_;
   std::function<void(Result<>)> done_;
-  Lifetime lifetime_;
+  std::shared_ptr<SharedJob*> self_ = std::make_shared<SharedJob*>(this);  ///< A late wake-up finds it gone.
   std::shared_ptr<Task> task_;
   Timer retry_;
 };

@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "base/version.hpp"
-#include "http/trust.hpp"
 #include "os/socket.hpp"
 
 namespace pillion::http {

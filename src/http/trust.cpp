@@ -1,5 +1,4 @@
-#include "http/trust.hpp"
-
+// Whether a server's certificates can be trusted.
 #include <openssl/err.h>
 #include <openssl/x509v3.h>
 #include <sys/stat.h>
@@ -11,6 +10,7 @@
 #include <new>
 
 #include "base/url.hpp"
+#include "http/tls.hpp"
 
 namespace pillion::http {
 namespace {

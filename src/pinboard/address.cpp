@@ -10,8 +10,7 @@ namespace {
 /// IPv4 first: a name such as localhost has both kinds, and more servers listen on that one.
 Result<std::vector<os::Address>> addresses_of(const HostPort& where) {
   auto found = os::resolve(where);
-  if (found)
-    std::ranges::stable_partition(*found, [](const auto& one) { return one.storage.ss_family == AF_INET; });
+  if (found) std::ranges::stable_partition(*found, [](const auto& one) { return one.family() == AF_INET; });
   return found;
 }
 

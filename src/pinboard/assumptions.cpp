@@ -2,7 +2,6 @@
 
 #include "base/json.hpp"
 #include "base/text.hpp"
-#include "pinboard/refusals.hpp"
 
 namespace pillion::pinboard {
 namespace {

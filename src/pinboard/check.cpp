@@ -1,7 +1,6 @@
 #include "pinboard/check.hpp"
 
 #include "pinboard/address.hpp"
-#include "pinboard/refusals.hpp"
 
 namespace pillion::pinboard {
 namespace {

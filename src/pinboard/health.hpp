@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <string_view>
 
+#include "base/names.hpp"
 #include "base/time.hpp"
 #include "http/listener.hpp"
 
@@ -19,7 +19,10 @@ enum class Phase {
   superseded,  ///< A deployment with a higher epoch has taken over.
 };
 
-std::string_view name_of(Phase phase);
+constexpr auto names_of(Phase) {
+  return names("silent", "registering", "serving", "draining", "fenced", "superseded");
+}
+using pillion::name_of;
 
 struct Health {
   Phase phase = Phase::silent;

@@ -9,7 +9,6 @@ pinboard_dep = declare_dependency(
     'check.cpp',
     'client.cpp',
     'credentials.cpp',
-    'health.cpp',
     'held_ids.cpp',
     'lease.cpp',
     'refusals.cpp',

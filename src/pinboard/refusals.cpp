@@ -1,10 +1,10 @@
-#include "pinboard/refusals.hpp"
-
+// Pinboard's errors, and what the user can do about each.
 #include <algorithm>
 #include <array>
 
 #include "base/json.hpp"
 #include "base/text.hpp"
+#include "pinboard/wire.hpp"
 
 namespace pillion::pinboard {
 namespace {

@@ -28,7 +28,6 @@ class Registrar {
   ~Registrar() { transport_.cancel(); }
 
   Lease& lease() { return lease_; }
-  const Lease& lease() const { return lease_; }
   Credentials& credentials() { return credentials_; }
 
   void advertise(std::string url) { health_.advertised_url = std::move(url); }

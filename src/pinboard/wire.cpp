@@ -6,7 +6,6 @@
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "pinboard/assumptions.hpp"
-#include "pinboard/refusals.hpp"
 
 namespace pillion::pinboard {
 namespace {
