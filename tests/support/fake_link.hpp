@@ -18,7 +18,7 @@ class FakeLink {
 
   /// Takes each connection. Empty while no sidecar listens.
   std::function<void(const link::OpenChannel&)> accept;
-  /// The sidecar is about to read the first frame of a connection.
+  /// The sidecar is about to read the first frame of a shim that still lives.
   std::function<void()> on_hello = [] {};
   /// The two ends have greeted each other, and each has read all that the other sent.
   std::function<void()> on_quiet = [] {};
@@ -100,7 +100,7 @@ class FakeLink {
       coming_.pop_front();
       if (!coming_.empty()) next_.at(coming_.front().due);
       if (!frame.kind) return close("the connection ended");
-      if (awaits_hello) link_.on_hello();
+      if (awaits_hello && peer) link_.on_hello();
       awaits_hello = false;
       if (!events_.frame(*frame.kind, frame.payload)) return close("it sent a malformed frame");
       // Each frame of the greeting is answered at once, so the link is not quiet before that is over.

@@ -1,6 +1,5 @@
 core_world_deps = [test_deps, app_dep, sandbox_model_dep]
 
-# The referee needs none of Pillion's headers, so a change to those does not compile it again.
 core_referee = static_library(
   'core-referee',
   'ledger.cpp',
@@ -26,9 +25,29 @@ core_world = static_library(
 core_simulation = executable(
   'simulate-core',
   'simulation_test.cpp',
+  'stories_test.cpp',
   dependencies: [test_dep, core_world_deps],
   link_with: core_world,
   override_options: for_size,
   build_by_default: false,
 )
 test('core', core_simulation, suite: 'simulation', timeout: 600)
+
+planted_sources = custom_target(
+  input: 'plant.py',
+  output: 'planted_sources.hpp',
+  depfile: 'planted_sources.d',
+  command: [find_program('python3'), '@INPUT@', meson.project_source_root() / 'src', '@OUTPUT@', '@DEPFILE@'],
+  build_by_default: false,
+)
+planted_simulation = executable(
+  'simulate-core-planted',
+  'planted.cpp',
+  'planted_bugs_test.cpp',
+  planted_sources,
+  dependencies: [test_dep, core_world_deps],
+  link_with: core_world,
+  override_options: for_size + ['unity=off'],
+  build_by_default: false,
+)
+test('core-planted', planted_simulation, suite: 'simulation', timeout: 600)

@@ -59,7 +59,10 @@ void Referee::sending(const http::Request& request) {
   verdict.require(beat.has_value(), "every beat is valid");
   beat_ = std::move(beat).value_or(sandbox::Beat{});
   reply_.clear();
-  for (const sandbox::Beat::Process& report : beat_.processes) of(report.name).reported(report);
+  for (auto& [name, watch] : watches_) {
+    const auto report = std::ranges::find(beat_.processes, name, &sandbox::Beat::Process::name);
+    report == beat_.processes.end() ? watch.unreported() : watch.reported(*report);
+  }
 }
 
 void Referee::handled(const http::Request& request) {

@@ -51,12 +51,12 @@ TEST_CASE("the client keeps its promises under every seed") {
   if (const auto seed = number_in("PILLION_SEED")) {
     const Ending ending = play(*seed, true);
     std::cout << ending.transcript;
-    for (const auto& [reason, count] : ending.waivers) std::cout << format("waived {}: {}\n", count, reason);
+
     CHECK(ending.broken == "");
     return;
   }
   constexpr std::uint64_t enough_for_a_share = 5000;
-  constexpr std::uint64_t most_failures = 200;
+  constexpr std::uint64_t most_failures = 20;
   const std::uint64_t seeds = number_in("PILLION_SEEDS").value_or(300);
   Tally tally;
   for (std::uint64_t seed = 1, failures = 0; seed <= seeds && failures < most_failures; ++seed) {

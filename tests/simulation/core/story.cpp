@@ -99,6 +99,8 @@ class Story {
   void shape(FakeChild& child) {
     child.stop_delay = dice_.chance(0.9) ? std::optional(dice_.some_time()) : std::nullopt;
     child.linger = dice_.chance(0.2) ? 300ms : 0ms;
+    if (has_restarts_ && dice_.chance(0.04))
+      ambush_.after(world_.setup.latency * static_cast<int>(dice_.below(100)) / 50);
     if (is_calm_ || !dice_.chance(0.3)) return;
     const int code = static_cast<int>(dice_.below(2));
     child.exit(code, dice_.some_time());
@@ -124,7 +126,7 @@ class Story {
   void happen(const std::string& name) {
     const std::size_t kind = dice_.below(100);
     if (kind < 30) return print(name);
-    if (kind < 43) return world_.press_start(name);
+    if (kind < 43) return has_starts_ ? world_.press_start(name) : print(name);
     if (kind < 50) return world_.press_stop(name);
     if (kind < 62) return give_order(name);
     if (kind < 70) return end_child(name);
@@ -232,7 +234,7 @@ class Story {
         for (const config::Process& spec : world_.specs) act(spec.name);
       });
     };
-    // After a loss of history, Core can hold a stop whose token the client must ignore; a start clears it.
+
     for_each_process([this](const std::string& name) { world_.press_start(name); });
     for_each_process([this](const std::string& name) { world_.press_stop(name); });
     for_each_process([this](const std::string& name) { world_.press_start(name); });
@@ -249,11 +251,16 @@ class Story {
   double fault_rate_ = std::array{0.0, 0.1, 0.4}.at(dice_.below(3));
   bool has_restarts_ = dice_.chance(0.7);
   bool has_reloads_ = dice_.chance(0.6);
+  bool has_starts_ = !is(Layout::cron) || dice_.chance(0.25);  // They cross its requests for a runId.
   bool has_cuts_ = dice_.chance(0.15);
   bool has_poison_ = dice_.chance(0.2);
-  bool has_full_disk_ = dice_.chance(0.08);
-  bool has_resets_ = dice_.chance(0.04);
+  bool has_full_disk_ = dice_.chance(0.05);
+  bool has_resets_ = dice_.chance(0.02);
 
+  /// Kills a Pillion just after a spawn, while the news of that is on its way to the disk or over the link.
+  Timer ambush_{world_.clock, [this] {
+                  if (!is_calm_) world_.kill(some_pillion(), dice_.below(3));
+                }};
   bool is_calm_ = false;
   Instant outage_ends_{};
   sandbox::CoreModel::Database backup_;

@@ -27,13 +27,15 @@ class Verdict {
   void require(bool holds, std::string_view promise, std::string_view about = "the worker") {
     if (!holds && broken.empty()) broken = format("{} ({}, at {})", promise, about, time());
   }
-  void waive(std::string_view reason, std::size_t count = 1) {
-    if (count > 0) waivers[reason] += count;
+  void waive(std::string_view reason) {
+    ++waivers[reason];
+    on_waive(reason);
   }
 
   /// Milliseconds into the story.
   std::string time() const { return format("{:.2f}", to_seconds(clock_.now() - began_) * 1000); }
 
+  std::function<void(std::string_view reason)> on_waive = [](std::string_view) {};
   std::string broken;
   std::map<std::string_view, std::size_t> waivers;  ///< How many lines and commands, for each reason.
 

@@ -38,13 +38,23 @@ void Watch::configure(const config::Process* spec) {
     take_up(*spec, *last_exit_);
   } else if (!spec_) {
     orders_.follow_settings(*spec);
-    is_first_reply_ = was_put_back_ = true;
+    was_put_back_ = !is_let_go_;
+    is_first_reply_ = true;
   } else if (*spec != *spec_) {
     change(*spec);
   }
   spec_ = spec ? std::optional(*spec) : std::nullopt;
   last_exit_.reset();
-  has_waited_ = has_waited_ || (may_wait() && orders_.any(std::mem_fn(&Order::may_spawn)));
+  const auto starts_by_itself = [](const Order& order) { return order.may_spawn && !order.run; };
+  if (orders_.any(starts_by_itself))
+    may_have_waited(orders_.all(starts_by_itself) && orders_.all(std::mem_fn(&Order::must_run)));
+}
+
+/// A run that Core did not start may have begun, with no child yet.
+void Watch::may_have_waited(bool is_sure) {
+  if (!may_wait()) return;
+  has_waited_ = is_unnamed_ = true;
+  ran_before_reply_ = ran_before_reply_ || (is_sure && is_first_reply_);
 }
 
 void Watch::shim_heard() {
@@ -71,6 +81,7 @@ void Watch::change(const config::Process& spec) {
 
 void Watch::shutting_down() {
   is_shutting_down_ = true;
+  if (run_may_go_on_) overrule_starts();
   if (child_ || setup_.layout != Layout::cron) disturb();
   // A start that has not begun its run is dropped.
   for (Order& order : orders_) order.must_run = order.must_run && order.had_child;
@@ -81,7 +92,7 @@ void Watch::supervisor_ended(Exit exit, logs::LineNumber journal_end) {
   if (is_pod()) {
     if (exit != Exit::clean || !shim_knows_) ledger.lose_unpassed();
     is_shim_new_ = false;
-    if (!shim_knows_ && sidecar_knows_) link_broke();
+
     if (!sidecar_knows_) may_forget();
   } else if (!setup_.has_state_dir) {
     ledger.lose_unsent(false);
@@ -108,7 +119,7 @@ void Watch::sidecar_ended() {
   ledger.lose_unsent(!last_exit_);
   if (last_exit_ || last_shims_exit_) {
     forget();
-  } else if (sidecar_knows_ && !shim_knows_) {
+  } else if (is_cut_off_) {
     may_forget();
     orders_.doubt_all();
     verdict_.waive(waiver::cut_off);
@@ -116,20 +127,23 @@ void Watch::sidecar_ended() {
   if (!last_exit_) ledger.waive_renumbered(waiver::cut_off);
   for (auto& [token, command] : commands_) command.is_cut_short = true;
   client_ended();
-  sidecar_knows_ = shim_knows_ = false;
+  sidecar_knows_ = shim_knows_ = is_cut_off_ = false;
 }
 
 void Watch::client_ended() {
   may_have_asked_ = setup_.has_credentials && (may_have_asked_ || is_unnamed_ || asking_ != Asking::no);
   is_first_reply_ = true;
   asking_ = Asking::no;
+  for (auto& [token, command] : commands_) command.is_ignored = false;
 }
 
 void Watch::link_broke() {
   disturb();
-  if (!last_exit_) ledger.renumbered();
+  if (last_exit_ || !sidecar_knows_) return;
+  is_cut_off_ = true;
+  ledger.renumbered();
   // A new shim that cannot reach its sidecar follows its settings.
-  if (is_shim_new_ && sidecar_knows_) {
+  if (is_shim_new_) {
     orders_.doubt_all();
     verdict_.waive(waiver::cut_off);
   }
@@ -163,7 +177,7 @@ void Watch::saved() {
   orders_.saved();
   ledger.passed_on();
   shim_knows_ = sidecar_knows_ = true;
-  is_shim_new_ = false;
+  is_shim_new_ = is_cut_off_ = false;
   is_end_owed_ = is_end_owed_ || spec_;
   ran_before_reply_ = ran_before_reply_ && is_first_reply_;
 }
@@ -217,6 +231,7 @@ void Watch::spawned(std::shared_ptr<const FakeChild> child) {
   }
   if (used != orders_.end() && !run_may_go_on_) spend(used->id);
   for (auto& [token, command] : commands_) command.is_handled = command.has_spawned = true;
+  for (auto& [run, has_worked] : pressed_) has_worked = true;
   run_may_go_on_ = false;
 }
 
@@ -236,7 +251,9 @@ bool Watch::attribute_spawn(bool has_child) {
     require(!orders_.all(wants_stop), "a stop holds");
     require(false, "nothing starts without an order");
   }
-  const bool is_self_started = runs.empty() && !may_go_on;
+  const bool may_be_resumed =
+      orders_.any([](const Order& order) { return order.may_spawn && order.may_last; });
+  const bool is_self_started = runs.empty() && !may_go_on && !may_be_resumed;
   if (may_be_local) {
     ledger.unbind(is_self_started && is_job());
     is_unnamed_ = true;
@@ -260,7 +277,7 @@ void Watch::spend(std::uint64_t order) {
 
 void Watch::child_exited(int exit_code) {
   if (!child_->signals.empty()) return;
-  if (unnamed_) unnamed_->exit_code = exit_code;
+  if (unnamed_ && clock_.now() < unnamed_->began + (few_beats / 2)) unnamed_->exit_code = exit_code;
   if (exit_code != 0 && spec_ && spec_->restart != config::Restart::never) run_may_go_on_ = true;
 }
 
@@ -281,7 +298,7 @@ void Watch::expect_execution() {
   const sandbox::CoreProcess* process = in_core();
   const bool has_command = process != nullptr && process->latest().desired != sandbox::State::idle;
   if (!setup_.has_credentials || has_command || may_wait() || tokens_are_unsure_) return;
-  unnamed_ = {ledger.size(), process ? process->executions.size() : 1};
+  unnamed_ = {ledger.size(), process ? process->executions.size() : 1, clock_.now()};
   execution_due_.after(few_beats);
 }
 
@@ -308,7 +325,10 @@ std::string Watch::audit(bool is_blocked, bool counts_waivers) {
   if (!process) return spec_ ? "all converges: Core does not know it" : "";
   const bool is_shown_over = has_ended(process->latest().state);
   if (!spec_ && is_end_owed_ && !is_shown_over) return "Core hears of the end of a removed process";
-  if (spec_ && process->ack_token != process->desired_token && !tokens_are_unsure_)
+  // A Core that has lost its history can hold a stop whose token the client must ignore, until the next
+  // start.
+  const bool may_be_ignored = tokens_are_unsure_ && process->latest().desired == sandbox::State::stopping;
+  if (spec_ && process->ack_token != process->desired_token && !may_be_ignored)
     return "all converges: a command is not acked";
   if (spec_ && is_shown_over == is_at_work() && !is_blocked) return "all converges: Core shows another state";
   return ledger.audit(*process, counts_waivers);

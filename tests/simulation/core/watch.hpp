@@ -46,10 +46,12 @@ class Watch {
   /// Gives the number for `answered`.
   std::uint64_t ordered(Verb verb);
   void answered(std::uint64_t order, bool was_refused);
+  void start_pressed(RunId run) { pressed_[run] = is_at_work(); }
   void asks_for_run_id() { asking_ = Asking::under_way; }
   void asked_for_run_id() { asking_ = Asking::over; }
   void opened_by_pillion(RunId run) { opened_.insert(run); }
   void reported(const sandbox::Beat::Process& report);
+  void unreported();
   /// What Core says in a reply that reaches the client.
   struct Reply {
     sandbox::State desired;
@@ -79,9 +81,10 @@ class Watch {
     std::uint64_t order = 0;  ///< Its first hearing. None for a command that is no order.
     bool is_handled = false;
     bool is_cut_short = false;  ///< Pillion ended meanwhile.
+    bool is_ignored = false;
     bool has_spawned = false;
     bool is_on_link = false;
-    bool is_for_removed = false;   ///< It is forgotten along with the process.
+    bool may_not_stand = false;    ///< As when it is forgotten along with a removed process.
     bool names_child = true;       ///< No other run has begun since.
     std::string_view excuse = {};  ///< The waiver by which it may be acked and ignored.
   };
@@ -89,6 +92,7 @@ class Watch {
   struct Unnamed {
     std::size_t first_line;
     std::size_t executions;
+    Instant began;
     std::optional<int> exit_code{};
   };
   enum class Asking { no, under_way, over, looking };
@@ -105,6 +109,7 @@ class Watch {
   void acked(const Command& command, sandbox::State state);
   void excuse(const Command& command);
   void count_excuses();
+  void may_have_waited(bool is_sure);
   void overrule_starts();
   void spend(std::uint64_t order);
   bool is_job() const { return spec_ && spec_->is_job(); }
@@ -128,6 +133,7 @@ class Watch {
   bool is_end_owed_ = false;  ///< Were it removed, Core would have to hear of its end.
   bool shim_knows_ = false;   ///< All that the sidecar does.
   bool sidecar_knows_ = false;
+  bool is_cut_off_ = false;
   bool is_shim_new_ = false;  ///< It has yet to be welcomed.
 
   Orders orders_;
@@ -140,6 +146,7 @@ class Watch {
   std::int64_t sent_ack_ = 0;
   std::int64_t saved_ack_ = 0;
   bool is_first_reply_ = true;
+  bool is_let_go_ = false;     ///< It was removed, and the beats no longer name it.
   bool was_put_back_ = false;  ///< So the client may or may not have let go of it.
   bool ran_before_reply_ = false;
   bool has_waited_ = false;         ///< Since the last reply, a run may have begun to wait for its `after`.
@@ -147,6 +154,8 @@ class Watch {
   bool may_have_asked_ = false;     ///< An earlier Pillion ended before a self-started run had its runId.
   bool tokens_are_unsure_ = false;  ///< Core has lost its history, and the client may not know yet.
   std::set<RunId> opened_;
+  std::map<RunId, bool> pressed_;  ///< The operator's starts, and whether a child has been at work since.
+  std::set<RunId> acked_;
   Asking asking_ = Asking::no;
 
   std::optional<Instant> disturbed_;

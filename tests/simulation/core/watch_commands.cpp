@@ -21,12 +21,13 @@ std::uint64_t Watch::ordered(Verb verb) {
   if ((verb == Verb::stop || joins_run) && orders_.all(is_surely_cores)) return 0;
 
   Order order{.want = want, .by = Order::By::cli, .may_last = orders_.any(is_cores)};
-  order.is_saved_next = verb != Verb::restart;
+  // An order for a process that is being removed is forgotten along with it.
+  order.is_saved_next = verb != Verb::restart && spec_;
   order.may_spawn = order.may_spawn && !joins_run;
   order.must_run = order.must_run && !(is_job() && (is_at_work() || verb == Verb::restart));
   order.may_lapse = has_jobs_child() && verb != Verb::stop;
   order.had_child = want == Order::Want::run && is_at_work();
-  has_waited_ = has_waited_ || (may_wait() && want == Order::Want::run);
+  if (want == Order::Want::run) may_have_waited(!is_shutting_down_);
   return orders_.add(order);
 }
 
@@ -48,6 +49,7 @@ void Watch::overrule_starts() {
 void Watch::reported(const sandbox::Beat::Process& report) {
   if (asking_ == Asking::over) asking_ = Asking::looking;
   sent_ack_ = report.ack_token;
+  is_let_go_ = false;
   ledger.beat_sent();
   if (tokens_are_unsure_) return;
   const sandbox::CoreProcess* process = in_core();
@@ -63,9 +65,17 @@ void Watch::reported(const sandbox::Beat::Process& report) {
   commands_.erase(commands_.begin(), std::next(found));
 }
 
+void Watch::unreported() {
+  if (spec_) return;
+  is_let_go_ = true;
+  ran_before_reply_ = is_unnamed_ = may_have_asked_ = has_waited_ = false;
+  commands_.clear();
+}
+
 void Watch::acked(const Command& command, sandbox::State state) {
-  const bool is_own = command.order == 0;
+  const bool is_own = command.order == 0 || command.is_ignored;
   if (command.is_start && command.names_child) is_unnamed_ = false;
+  if (command.run) acked_.insert(*command.run);
   const bool is_sure = command.excuse.empty() ||
                        (command.excuse == waiver::crossed && command.has_spawned && command.names_child);
   if (!is_own && !is_sure) return excuse(command);
@@ -84,7 +94,7 @@ void Watch::acked(const Command& command, sandbox::State state) {
     require(command.is_handled || !is_at_work() || command.is_on_link, "no ack before handling: a stop");
   }
   if (command.run && command.names_child && !command.is_cut_short && is_at_work()) ledger.bind(*command.run);
-  if (!is_own && !is_shutting_down_ && !command.is_for_removed) orders_.confirm(command.order);
+  if (!is_own && !is_shutting_down_ && !command.may_not_stand) orders_.confirm(command.order);
 }
 
 /// The command may have been acked and ignored. If the process is as it would have left it, that makes no
@@ -92,8 +102,11 @@ void Watch::acked(const Command& command, sandbox::State state) {
 void Watch::excuse(const Command& command) {
   if (command.run && command.names_child && !command.is_cut_short && is_at_work() && !is_pod())
     ledger.bind(*command.run);
-  if (command.is_start ? !command.is_handled : is_at_work() || may_wait())
-    return verdict_.waive(command.excuse);
+  // A start that only names a run has had its due if that run was at work after the start was pressed.
+  const bool has_run =
+      command.is_handled || !pressed_.contains(command.run.value_or(0)) || pressed_.at(*command.run);
+  if (command.is_start ? !has_run : is_at_work() || may_wait()) return verdict_.waive(command.excuse);
+  if (command.is_start && is_job()) return;
   for (Order& order : orders_) {
     if (order.id == command.order) order.excuse = command.excuse;
   }
@@ -111,8 +124,8 @@ void Watch::heard(const Reply& reply) {
   ledger.confirmed();
   if (reply.run) ledger.heard_of(*reply.run);
   const std::string_view excuse = excuse_for(reply);
-  const bool is_for_earlier_run = excuse == waiver::early_stop && ran_before_reply_ && !is_pod() &&
-                                  !was_put_back_ && !commands_.contains(reply.token);
+  const bool is_for_earlier_run =
+      excuse == waiver::early_stop && ran_before_reply_ && !is_pod() && !was_put_back_;
   is_first_reply_ = may_have_asked_ = has_waited_ = false;
   if (asking_ == Asking::looking) asking_ = Asking::no;
 
@@ -126,8 +139,7 @@ void Watch::heard(const Reply& reply) {
 
   // A stop in the very first reply was meant for an earlier run of a job, so it is acked and ignored.
   const auto known = commands_.find(reply.token);
-  const bool is_ignored = is_for_earlier_run || (known != commands_.end() && known->second.order == 0 &&
-                                                 !known->second.is_cut_short);
+  const bool is_ignored = is_for_earlier_run || (known != commands_.end() && known->second.is_ignored);
   std::uint64_t order = 0;
   if (!is_ignored && (!run || !opened_.contains(*run))) {
     const bool was_executed = run && executed_.contains(*run);
@@ -142,10 +154,12 @@ void Watch::heard(const Reply& reply) {
   if (tokens_are_unsure_) return verdict_.waive(waiver::lost_history);
 
   Command& command = commands_.try_emplace(reply.token, is_start, run, order).first->second;
-  if (!excuse.empty()) command.excuse = excuse;
+  if (!excuse.empty() && !is_ignored) command.excuse = excuse;
   command.is_on_link = is_pod();
+  if (run && acked_.contains(*run)) command.is_handled = command.is_cut_short = true;
   command.is_cut_short = command.is_cut_short || last_exit_;
-  command.is_for_removed = command.is_for_removed || !spec_;
+  command.may_not_stand = command.may_not_stand || !spec_ || is_for_earlier_run;
+  command.is_ignored = is_ignored;
   if (is_start && (is_at_work() || run_may_go_on_ || may_wait())) command.is_handled = true;
 }
 

@@ -40,6 +40,7 @@ World::World(Setup wanted, bool keeps_transcript)
       state_dir_(setup.has_state_dir && setup.layout != Layout::pod ? make_state_dir() : ""),
       launcher_(clock) {
   log::configure({.sink = [this](log::Level, std::string_view line) { say("  {}", trim(line)); }});
+  referee.verdict.on_waive = [this](std::string_view reason) { say("  waived: {}", reason); };
   network.fate = std::bind_front(&World::fate_of, this);
 }
 
@@ -251,6 +252,7 @@ void World::press_start(const std::string& name) {
   const auto run = network.core.start(worker_name, name, clock.wall_time());
   if (!run) return;
   say("the operator starts {}: token {}, run {}", name, in_core(name)->desired_token, *run);
+  referee.of(name).start_pressed(*run);
   referee.of(name).disturb();
 }
 
@@ -269,7 +271,8 @@ void World::restore_core(const sandbox::CoreModel::Database& backup) {
 Fate World::fate_of(const http::Request& request) {
   const std::size_t shown = std::min(request.body.find("\"processes\""), request.body.size());
   say("  {} {} {}", request.method, request.target, std::string_view(request.body).substr(shown));
-  const auto faulty = request.body.contains("poison") ? Fate::answer(400) : fault(request);
+  std::optional<Fate> faulty = fault ? fault(request) : std::nullopt;
+  if (request.body.contains("poison")) faulty = Fate::answer(400);
   if (!faulty) return {.there = travel_time(), .back = travel_time()};
   referee.disturb();
   return *faulty;

@@ -31,7 +31,7 @@ class World final : private supervise::Launcher {
   bool is_disk_full = false;
   std::function<void(FakeChild&)> on_spawn = [](FakeChild&) {};
   /// Gives a fault for a request, or nothing.
-  std::function<std::optional<Fate>(const http::Request&)> fault = [](const auto&) { return std::nullopt; };
+  std::function<std::optional<Fate>(const http::Request&)> fault;
   std::function<Duration()> travel_time = [] { return 1ms; };
 
   // Pillions.
