@@ -65,7 +65,7 @@ CommandState::Order CommandState::hear_start(const Command& command, const Subje
   const auto* failed = std::get_if<Failed>(&state_);
   if (!process.may_start || (failed && now < failed->retry_at)) return Order::none;
   if (status.ending || status.awaits_start()) {
-    if (!failed) state_ = Deferred{command.token, status.intent.serial};
+    if (!failed) state_ = Deferred{command.token, command.run, status.intent.serial};
     return Order::none;
   }
   state_ = Starting{{command.token, command.run, status.intent.serial + 1}, now + retry_delay};
@@ -75,8 +75,10 @@ CommandState::Order CommandState::hear_start(const Command& command, const Subje
 
 std::optional<RunId> CommandState::follow(const supervise::Status& status) {
   if (const auto* deferred = std::get_if<Deferred>(&state_);
-      deferred && is_overruled(status, deferred->serial))
+      deferred && is_overruled(status, deferred->serial)) {
+    if (deferred->run) mark_begun(*deferred->run);  // Or the next Pillion would take it for a new start.
     return finish({deferred->token});
+  }
   if (const auto* failed = std::get_if<Failed>(&state_); failed && took_place(status, failed->start.serial))
     return finish(failed->start);
 

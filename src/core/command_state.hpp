@@ -62,6 +62,7 @@ class CommandState {
   /// A start waits for the present run to end. A stop from the CLI, which raises the serial, overrules it.
   struct Deferred {
     Token token;
+    std::optional<RunId> run;
     std::uint64_t serial;
   };
   struct Starting {
