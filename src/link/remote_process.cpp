@@ -60,7 +60,7 @@ void RemoteProcess::detach(std::string_view reason) {
   if (may_have_begun) {
     status_.run.serial = status_.intent.serial;
     status_.run.spawned = true;
-  } else if (status_.awaits_start()) {
+  } else if (status_.awaits_start() && !status_.intent.recalled) {
     status_.intent.want = Want::nothing;
   }
   if (may_have_begun || status_.run.is_under_way()) {
