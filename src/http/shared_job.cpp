@@ -84,9 +84,7 @@ class SharedJob::Pool {
 
   static void wake(SharedJob& waiter) {
     try {
-      waiter.loop_.post([weak = std::weak_ptr(waiter.self_)] {
-        if (const auto self = weak.lock()) (*self)->look_again();
-      });
+      waiter.loop_.post(waiter.lifetime_.guard([&waiter] { waiter.look_again(); }));
     } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): it looks again at its deadline.
     }
   }

@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 
+#include "base/lifetime.hpp"
 #include "base/result.hpp"
 #include "os/loop.hpp"
 
@@ -38,7 +39,7 @@ class SharedJob {
 
   os::Loop& loop_;
   std::function<void(Result<>)> done_;
-  std::shared_ptr<SharedJob*> self_ = std::make_shared<SharedJob*>(this);  ///< A late wake-up finds it gone.
+  Lifetime lifetime_;
   std::shared_ptr<Task> task_;
   Timer retry_;
 };
