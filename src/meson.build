@@ -1,17 +1,41 @@
-# In the order of dependence: a folder includes only those above it.
-subdir('base')
-subdir('os')
-subdir('http')
-subdir('config')
-subdir('logs')
-subdir('state')
-subdir('supervise')
-subdir('instances')
-subdir('core')
-subdir('proxy')
-subdir('pinboard')
-subdir('link')
-subdir('control')
-subdir('app')
-subdir('cli')
+# One library for each folder, which uses only those above it. `logs_dep` stands for `logs` and all that it uses.
+layers = {
+  'base': {'uses': []},
+  'os': {'uses': ['base'], 'options': for_size},
+  'http': {'uses': ['os']},
+  'config': {'uses': ['http'], 'options': for_size},
+  'logs': {'uses': ['os']},
+  'state': {'uses': ['config'], 'options': for_size},
+  'supervise': {'uses': ['http_client', 'state'], 'options': for_size},
+  'instances': {'uses': ['supervise']},
+  'core': {'uses': ['supervise']},
+  'proxy': {'uses': ['http']},
+  'pinboard': {'uses': ['openssl', 'logs', 'instances', 'proxy']},
+  'link': {'uses': ['logs', 'instances']},
+  'control': {'uses': ['core', 'pinboard'], 'options': for_size},
+  'app': {'uses': ['link', 'control'], 'options': for_size},
+  'cli': {'uses': ['app'], 'options': for_size},
+}
+
+# Each folder's meson.build sets `sources`. It may set the compiler's `args`, and add to `deps` and to `parts`,
+# which are libraries that it compiles apart from the rest.
+foreach folder, layer : layers
+  args = []
+  parts = []
+  deps = []
+  foreach used : layer['uses']
+    deps += get_variable(used + '_dep')
+  endforeach
+  subdir(folder)
+  archive = static_library(
+    folder,
+    sources,
+    cpp_args: args,
+    dependencies: deps,
+    link_with: parts,
+    override_options: layer.get('options', []),
+  )
+  set_variable(folder + '_dep', declare_dependency(link_with: archive, dependencies: deps))
+endforeach
+
 subdir('sandbox')

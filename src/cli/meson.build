@@ -1,27 +1,20 @@
+sources = files(
+  'check.cpp',
+  'commands.cpp',
+  'control.cpp',
+  'control_client.cpp',
+  'dispatch.cpp',
+  'doctor.cpp',
+  'logs.cpp',
+  'status.cpp',
+  'supervise.cpp',
+)
+
 # Apart from the rest, so that a change there does not compile CLI11 again.
-cli_parser = static_library(
+parts += static_library(
   'cli-parser',
   'parser.cpp',
   cpp_args: '-DCLI11_DISABLE_EXTRA_VALIDATORS=1',  # Each is built at every start.
   dependencies: [base_dep, cli11_dep],
   override_options: for_size,
-)
-
-cli_dep = declare_dependency(
-  link_with: static_library(
-    'cli',
-    'check.cpp',
-    'commands.cpp',
-    'control.cpp',
-    'control_client.cpp',
-    'dispatch.cpp',
-    'doctor.cpp',
-    'logs.cpp',
-    'status.cpp',
-    'supervise.cpp',
-    dependencies: app_dep,
-    override_options: for_size,
-    link_with: cli_parser,
-  ),
-  dependencies: app_dep,
 )

@@ -1,17 +1,7 @@
+sources = files('listener.cpp', 'peer.cpp', 'server.cpp', 'timeout_list.cpp')
+
 # Apart from the rest, so that a change there does not compile Beast again.
-http_head = static_library('http-head', 'head.cpp', dependencies: [base_dep, boost_dep])
-
-http_server = static_library(
-  'http-server',
-  'listener.cpp',
-  'peer.cpp',
-  'server.cpp',
-  'timeout_list.cpp',
-  dependencies: os_dep,
-  link_with: http_head,
-)
-
-http_dep = declare_dependency(link_with: http_server, dependencies: os_dep)
+parts += static_library('http-head', 'head.cpp', dependencies: [base_dep, boost_dep])
 
 http_socket = static_library(
   'http-socket',
@@ -33,6 +23,7 @@ http_connection = static_library(
   override_options: for_size,
 )
 
+# Outgoing calls, for use beside http_dep. A program that only serves need not compile them.
 http_client_dep = declare_dependency(
   link_with: static_library(
     'http-client',
@@ -43,7 +34,7 @@ http_client_dep = declare_dependency(
     'status_request.cpp',
     dependencies: os_dep,
     override_options: for_size,
-    link_with: [http_connection, http_server],
+    link_with: http_connection,
   ),
   dependencies: [os_dep, openssl_dep],
 )

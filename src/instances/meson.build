@@ -1,12 +1,1 @@
-instances_dep = declare_dependency(
-  link_with: static_library(
-    'instances',
-    'hosting.cpp',
-    'id.cpp',
-    'local_host.cpp',
-    'per_id_host.cpp',
-    'shared_host.cpp',
-    dependencies: supervise_dep,
-  ),
-  dependencies: supervise_dep,
-)
+sources = files('hosting.cpp', 'id.cpp', 'local_host.cpp', 'per_id_host.cpp', 'shared_host.cpp')
