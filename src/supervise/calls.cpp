@@ -1,11 +1,15 @@
-#include "supervise/calls.hpp"
+#include <fcntl.h>
 
 #include <utility>
 
 #include "base/shortage.hpp"
+#include "config/parse.hpp"
 #include "http/dialer.hpp"
 #include "http/status_request.hpp"
+#include "os/signals.hpp"
+#include "supervise/system_launcher.hpp"
 
+/// The kinds of probe and hook. They run on the loop, and none goes through a proxy.
 namespace pillion::supervise {
 namespace {
 
@@ -113,15 +117,67 @@ class HttpCall final : public TcpCall {
   std::unique_ptr<http::StatusRequest> request_;
 };
 
-}  // namespace
-
-std::unique_ptr<Call> call_http(const CallTerms& terms, const std::string& method, const std::string& url,
-                                const std::string& ca_file) {
-  return std::make_unique<HttpCall>(terms, method, parse_url(url), ca_file);
+Result<> outcome_of(os::ExitStatus exit) {
+  if (exit.code == 0) return {};
+  return fail("{}", os::describe(exit));
 }
 
-std::unique_ptr<Call> call_tcp(const CallTerms& terms, const std::string& address) {
-  return std::make_unique<TcpCall>(terms, parse_host_port(address));
+class CommandCall final : public TimedCall {
+ public:
+  CommandCall(const CallTerms& terms, os::Reaper& reaper, Result<os::SpawnPlan> plan) : TimedCall(terms) {
+    auto tree = plan
+                    ? os::Tree::spawn(reaper, std::move(*plan), {},
+                                      {.exited = [this](os::ExitStatus exit) { conclude(outcome_of(exit)); }})
+                    : std::unexpected(plan.error());
+    if (tree) {
+      tree_ = std::move(*tree);
+    } else {
+      conclude(std::unexpected(tree.error()));
+    }
+  }
+
+ private:
+  bool was_made() const override { return !tree_ || !tree_->is_loading(); }
+  void release() override { tree_.reset(); }
+
+  std::unique_ptr<os::Tree> tree_;
+};
+
+/// The instance's port, or else the process's own variable.
+std::string port_of(const config::Process& spec, const Instance& instance,
+                    const config::Environment& inherited) {
+  for (const config::Environment* environment : {&spec.env, &inherited}) {
+    if (instance.port == 0 && environment->contains("PORT")) return environment->at("PORT");
+  }
+  return std::to_string(instance.port);
+}
+
+}  // namespace
+
+std::unique_ptr<Call> SystemLauncher::call(const config::Action& action, const config::Process& spec,
+                                           const Instance& instance, Duration timeout,
+                                           std::function<void(Result<>)> done) {
+  return std::make_unique<RetriedCall>(CallTerms{loop_, timeout, std::move(done)},
+                                       [this, action, &spec, instance](const CallTerms& terms) {
+                                         return call_once(action, spec, instance, terms);
+                                       });
+}
+
+std::unique_ptr<Call> SystemLauncher::call_once(const config::Action& action, const config::Process& spec,
+                                                const Instance& instance, const CallTerms& terms) {
+  const auto resolved = [&](const std::string& text) {
+    return config::with_port(text, port_of(spec, instance, options_.environment));
+  };
+  if (const auto* http = std::get_if<config::HttpAction>(&action))
+    return std::make_unique<HttpCall>(terms, http->method, parse_url(resolved(http->url)), options_.ca_file);
+  if (const auto* tcp = std::get_if<config::TcpAction>(&action))
+    return std::make_unique<TcpCall>(terms, parse_host_port(resolved(tcp->address)));
+
+  auto plan = plan_for(std::get<config::Command>(action), spec, instance);
+  if (plan && !null_) null_.reset(::open("/dev/null", O_RDWR | O_CLOEXEC));
+  if (plan && !null_) plan = fail_errno("/dev/null");
+  if (plan) plan->stdio.fill(null_.get());
+  return std::make_unique<CommandCall>(terms, reaper_, std::move(plan));
 }
 
 }  // namespace pillion::supervise

@@ -43,19 +43,14 @@ Result<> ChildStreams::open_outputs(Input input, bool pty, const logs::Output& o
     }
     if (!is_interactive && !pty && !output.wants(source)) continue;
     const auto open_plain = pty ? os::open_terminal : os::open_pipe;
-    auto added = add_output(source, is_interactive ? os::open_interactive_terminal() : open_plain(), plan);
-    if (!added) return added;
+    auto channel = is_interactive ? os::open_interactive_terminal() : open_plain();
+    if (!channel) return std::unexpected(channel.error());
+    plan.stdio[descriptor_of(source)] = channel->theirs.get();
+    outputs_.emplace_back(source, std::move(*channel));
     if (!is_interactive && !pty) continue;
     if (!terminals_.emplace_back(::fcntl(plan.stdio[descriptor_of(source)], F_DUPFD_CLOEXEC, 0)))
       return fail_errno("cannot open a pseudo-terminal");
   }
-  return {};
-}
-
-Result<> ChildStreams::add_output(logs::Source source, Result<os::Channel> channel, os::SpawnPlan& plan) {
-  if (!channel) return std::unexpected(channel.error());
-  plan.stdio[descriptor_of(source)] = channel->theirs.get();
-  outputs_.emplace_back(source, std::move(*channel));
   return {};
 }
 

@@ -36,7 +36,6 @@ class ChildStreams {
 
  private:
   Result<> open_outputs(Input input, bool pty, const logs::Output& output, os::SpawnPlan& plan);
-  Result<> add_output(logs::Source source, Result<os::Channel> channel, os::SpawnPlan& plan);
   Result<> open_input(Input input, bool pty, os::SpawnPlan& plan);
 
   std::vector<std::pair<logs::Source, os::Channel>> outputs_;  ///< Until `connect`.

@@ -1,7 +1,6 @@
 sources = files(
   'calls.cpp',
   'child_streams.cpp',
-  'command_call.cpp',
   'lifecycle.cpp',
   'prober.cpp',
   'reconcile.cpp',

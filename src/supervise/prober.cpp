@@ -29,14 +29,14 @@ Prober::Prober(Context& context, config::Probe probe, Purpose purpose, const con
 void Prober::check() {
   next_.after(shortage_pause);  // Stands if this throws.
   if (const Result<> guarded = guard_(); !guarded) return checked(guarded);
-  call_ =
-      context_.launcher.call(*probe_.action, spec_, instance_, probe_.timeout,
-                             [this](const Result<>& result) { checked(result ? guard_() : blamed(result)); });
+  call_ = context_.launcher.call(
+      *probe_.action, spec_, instance_, probe_.timeout,
+      [this](const Result<>& result) { checked(result ? guard_() : excuse_shortage(result)); });
   next_.cancel();
 }
 
 /// A program that cannot fork or start a thread fails in any way at all, or waits.
-Result<> Prober::blamed(const Result<>& failure) {
+Result<> Prober::excuse_shortage(const Result<>& failure) {
   if (!std::holds_alternative<config::Command>(*probe_.action) || context_.launcher.has_room_for_a_program())
     return failure;
   const auto shortage = fail_errno("too few processes are left to judge by a probe", EAGAIN);

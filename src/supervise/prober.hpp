@@ -24,7 +24,7 @@ class Prober {
 
  private:
   void check();
-  Result<> blamed(const Result<>& failure);
+  Result<> excuse_shortage(const Result<>& failure);
   void checked(const Result<>& result);
 
   Context& context_;

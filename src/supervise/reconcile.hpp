@@ -35,7 +35,7 @@ struct Action {
     // For the order.
     begin_run,
     join_run,    ///< The run under way answers the order to run.
-    drop_start,  ///< Nothing will.
+    drop_start,  ///< No run will answer it.
     mark_stopped,
     // For the run: it enters that stage, or ends as `replica` did.
     serve,

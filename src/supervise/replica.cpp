@@ -10,7 +10,7 @@
 namespace pillion::supervise {
 namespace {
 
-bool is_strangers(const Result<>& port) { return !port && !is_shortage(port.error().code); }
+bool is_held_by_stranger(const Result<>& port) { return !port && !is_shortage(port.error().code); }
 
 }  // namespace
 
@@ -22,32 +22,32 @@ Replica::Replica(Context& context, logs::Output& output, std::string name, std::
       name_(std::move(name)),
       changed_(std::move(changed)),
       lifecycle_(std::move(key)),
-      timer_(context.scheduler, [this] { handle(&Lifecycle::tick); }) {}
+      timer_(context.scheduler, [this] { handle([this] { lifecycle_.tick(now()); }); }) {}
 
-void Replica::decide(const Event& decision) {
+void Replica::decide(const Decision& decision) {
   // Each step apart, so that a want of memory in one leaves the others done.
-  contain([&] { decision(lifecycle_, context_.scheduler.now()); });
+  contain([&] { decision(lifecycle_, now()); });
   carry_out_effects();
   // A hook may have more to do after the child has gone, and the stop lasts until both are over.
   if (tree_is_gone_ && !stop_hook_) {
     tree_is_gone_ = false;
     child_.reset();
     port_ = {};
-    contain([this] { lifecycle_.gone(context_.scheduler.now()); });
+    contain([this] { lifecycle_.gone(now()); });
     carry_out_effects();
   }
   contain([this] { timer_.at(lifecycle_.deadline()); });
   contain([this] { adjust_probes(); });
 }
 
-void Replica::handle(const Event& event) {
+void Replica::handle(const std::function<void()>& event) {
   const auto glance = [this] {
     const ReplicaState& is = state();
     return std::tuple(is.phase, is.ready, is.pid, is.stuck, is.exit_code,
                       std::hash<std::string>()(is.detail));
   };
   const auto before = glance();
-  decide(event);
+  decide([&](Lifecycle&, Instant) { event(); });
   if (glance() != before) changed_();
 }
 
@@ -88,7 +88,7 @@ void Replica::spawn(const Lifecycle::Spec& spec) {
     child_ = std::move(*child);
     lifecycle.spawned(now, spec, child_->pid(), instance_.port);
     child_->is_loading() ? lifecycle.loading() : lifecycle.loaded({}, !readiness_probe());
-    if (const Result<> port = spec->port ? check_own_port() : Result<>(); is_strangers(port))
+    if (const Result<> port = spec->port ? check_own_port() : Result<>(); is_held_by_stranger(port))
       tell(Lifecycle::Tone::trouble, port.error().message);
   });
 }
@@ -101,29 +101,25 @@ Result<std::unique_ptr<Child>> Replica::launch(const config::Process& spec) {
     port_ = std::move(*port);
     instance_.port = port_.number;
   }
-  const auto exited = [this](os::ExitStatus exit) {
-    handle([exit](Lifecycle& lifecycle, Instant now) { lifecycle.exited(now, exit); });
-  };
-  const auto loaded = [this](const Result<>& outcome) {
-    handle([&](Lifecycle& lifecycle, Instant) { lifecycle.loaded(outcome, !readiness_probe()); });
-  };
   return context_.launcher.launch(
       spec, instance_, output_,
-      {.exited = exited,
-       .gone = [this] { handle([this](Lifecycle&, Instant) { tree_is_gone_ = true; }); },
+      {.exited = [this](os::ExitStatus exit) { handle([&] { lifecycle_.exited(now(), exit); }); },
+       .gone = [this] { handle([this] { tree_is_gone_ = true; }); },
        .notified = [this] { on_notified(); },
-       .replaced =
-           [this] { handle([this](Lifecycle& lifecycle, Instant) { lifecycle.replaced(child_->pid()); }); },
-       .loaded = loaded});
+       .replaced = [this] { handle([this] { lifecycle_.replaced(child_->pid()); }); },
+       .loaded =
+           [this](const Result<>& outcome) {
+             handle([&] { lifecycle_.loaded(outcome, !readiness_probe()); });
+           }});
 }
 
 void Replica::call_stop_hook() {
-  if (const Result<> port = check_port_for(*spec().stop); is_strangers(port))
+  if (const Result<> port = check_port_for(*spec().stop); is_held_by_stranger(port))
     return lifecycle_.stop_hook_failed(port.error().message);
   const auto done = [this](Result<> result) {
-    handle([this, result = std::move(result)](Lifecycle& lifecycle, Instant) {
+    handle([this, result = std::move(result)] {
       stop_hook_.reset();
-      if (!result) lifecycle.stop_hook_failed(result.error().message);
+      if (!result) lifecycle_.stop_hook_failed(result.error().message);
     });
   };
   // Half of the time is left for the signal that follows a hook that hangs.
@@ -132,9 +128,7 @@ void Replica::call_stop_hook() {
 
 void Replica::on_notified() {
   const Result<> port = check_port_for_readiness(*spec().ready);
-  handle([&](Lifecycle& lifecycle, Instant now) {
-    lifecycle.readiness(now, is_strangers(port) ? port : Result<>());
-  });
+  handle([&] { lifecycle_.readiness(now(), is_held_by_stranger(port) ? port : Result<>()); });
 }
 
 std::optional<config::Probe> Replica::readiness_probe() const {
@@ -154,18 +148,14 @@ void Replica::adjust_probes() {
     ready_ = std::make_unique<Prober>(
         context_, *probe, Prober::Purpose::readiness, spec(), instance_,
         [this, probe] { return check_port_for_readiness(*probe); },
-        [this](const Result<>& result) {
-          handle([&](Lifecycle& lifecycle, Instant now) { lifecycle.readiness(now, result); });
-        });
+        [this](const Result<>& result) { handle([&] { lifecycle_.readiness(now(), result); }); });
   }
   if (!live_ && is_ready && spec().live) {
     live_ = std::make_unique<Prober>(
         context_, *spec().live, Prober::Purpose::liveness, spec(), instance_,
         [this] { return check_port_for(*spec().live->action); },
         [this](const Result<>& result) {
-          if (result) return;
-          handle(
-              [&](Lifecycle& lifecycle, Instant now) { lifecycle.unhealthy(now, result.error().message); });
+          if (!result) handle([&] { lifecycle_.unhealthy(now(), result.error().message); });
         });
   }
 }

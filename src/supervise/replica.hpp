@@ -12,7 +12,7 @@ namespace pillion::supervise {
 /// and otherwise at once. With namespaces and no port it gets a free one.
 class Replica {
  public:
-  using Event = std::function<void(Lifecycle&, Instant now)>;
+  using Decision = std::function<void(Lifecycle&, Instant now)>;
 
   /// `changed` says when `state` did, unless by a call of the owner's. It must not destroy the Replica.
   Replica(Context& context, logs::Output& output, std::string name, std::string key, Instance instance,
@@ -23,7 +23,7 @@ class Replica {
   void spawn(const Lifecycle::Spec& spec);
 
   /// Tells the Lifecycle a decision.
-  void decide(const Event& decision);
+  void decide(const Decision& decision);
 
   void signal(int number) {
     if (child_) child_->signal(number);
@@ -33,7 +33,8 @@ class Replica {
   void tell(Lifecycle::Tone tone, const std::string& text, bool is_final = false);
 
  private:
-  void handle(const Event& event);
+  /// For what happens by itself: runs `event` as a decision, and tells the owner if the state has changed.
+  void handle(const std::function<void()>& event);
   void carry_out_effects();
   Result<std::unique_ptr<Child>> launch(const config::Process& spec);
   void call_stop_hook();
@@ -44,6 +45,7 @@ class Replica {
   Result<> check_port_for(const config::Action& action);
   Result<> check_port_for_readiness(const config::Probe& probe);
   const config::Process& spec() const { return lifecycle_.spec(); }
+  Instant now() const { return context_.scheduler.now(); }
 
   Context& context_;
   logs::Output& output_;

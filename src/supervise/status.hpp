@@ -11,7 +11,7 @@
 
 namespace pillion::supervise {
 
-/// Core's four words.
+/// The four states that Core knows.
 enum class State { idle, running, stopping, failed };
 constexpr auto names_of(State) { return names("idle", "running", "stopping", "failed"); }
 
@@ -67,7 +67,7 @@ struct ReplicaStatus {
   bool ready = false;            ///< The child has passed its readiness check. Stays so while draining.
   std::optional<os::Pid> pid{};  ///< Set until the child's whole tree is gone.
   std::uint16_t port = 0;        ///< The child's `$PORT`, or 0.
-  unsigned crashes = 0;          ///< How many of the run's latest children have failed, none after long.
+  unsigned crashes = 0;          ///< Its latest failures in a row. A child that lived long resets it.
   Instant since{};               ///< When the child was spawned, or with no child, when the phase began.
   std::optional<Instant> retry_at{};
   /// How the latest child ended, as a shell reports it; 124 timed out, 126 and 127 could not be run.
@@ -85,7 +85,7 @@ struct Status : ReplicaStatus {
   Intent intent{};
   Run run{};
   bool ending = false;  ///< No child follows the present ones in this run, so a start has to wait.
-  /// When it changes, what the last child held in memory is gone. For `per-id`, it counts generations.
+  /// Counts its children, or for `per-id` their generations. At a change, what they held in memory is gone.
   std::uint64_t child = 0;
   std::uint64_t restarts = 0;  ///< Since Pillion started.
 
@@ -95,7 +95,7 @@ struct Status : ReplicaStatus {
   bool operator==(const Status&) const = default;
 };
 
-/// Core's word, or for people a truer one where that is `running` and no child is.
+/// The state's name, or "waiting", "crashing" or "restarting" while it is `running` with no child.
 std::string_view word_for(const Status& status);
 
 /// The intent once this order is written. One that only repeats Core's is still Core's.

@@ -1,5 +1,3 @@
-#include "supervise/system_child.hpp"
-
 #include <algorithm>
 #include <utility>
 
@@ -9,22 +7,30 @@
 #include "os/proc.hpp"
 #include "os/shells.hpp"
 #include "os/signals.hpp"
+#include "supervise/child_streams.hpp"
+#include "supervise/system_launcher.hpp"
 
 namespace pillion::supervise {
-namespace {
 
-class SystemChild final : public Child {
+class SystemLauncher::SystemChild final : public Child {
  public:
-  explicit SystemChild(Scheduler& scheduler) : suspend_(scheduler, [this] { suspend(); }) {}
+  explicit SystemChild(SystemLauncher& launcher)
+      : launcher_(launcher), suspend_(launcher.loop_, [this] { suspend(); }) {}
 
-  Result<> spawn(const Surroundings& around, os::SpawnPlan plan, const os::Tree::Options& options,
-                 Events events) {
-    if (around.spec.command.through_shell) shell_ = plan.argv;
-    auto opened = streams_.open(around.input, around.spec.pty, around.output, plan);
-    if (opened) opened = listen_for_notifications(around, plan, events.notified);
+  /// Adds the standard streams and a notification socket to the plan, and spawns it.
+  Result<> spawn(const config::Process& spec, std::string_view label, logs::Output& output,
+                 os::SpawnPlan plan, Events events) {
+    const ChildStreams::Input input = input_for(spec, output);
+    if (spec.command.through_shell) shell_ = plan.argv;
+    auto opened = streams_.open(input, spec.pty, output, plan);
+    if (opened) opened = listen_for_notifications(spec, plan, events.notified);
     if (!opened) return os::not_the_programs_fault(opened.error());
 
-    auto tree = os::Tree::spawn(around.reaper, std::move(plan), options,
+    const os::Tree::Options options{.owns_all_orphans = launcher_.transparent(),
+                                    .cgroup_parent = launcher_.cgroup_,
+                                    .daemon = spec.daemon,
+                                    .grace = std::min<Duration>(spec.stop_timeout / 2, 20s)};
+    auto tree = os::Tree::spawn(launcher_.reaper_, std::move(plan), options,
                                 {.exited =
                                      [this, exited = std::move(events.exited)](os::ExitStatus exit) {
                                        if (notify_) notify_->receive_waiting();
@@ -45,13 +51,13 @@ class SystemChild final : public Child {
                                  .loaded = std::move(events.loaded)});
     if (!tree) return std::unexpected(tree.error());
     tree_ = std::move(*tree);
-    if (around.input == ChildStreams::Input::interactive) {
-      keyboard_ = &around.keyboard;
-      *keyboard_ = std::make_unique<os::Keyboard>(around.loop, streams_.keys());
-      (*keyboard_)->take();
+    if (input == ChildStreams::Input::interactive) {
+      has_keyboard_ = true;
+      launcher_.keyboard_ = std::make_unique<os::Keyboard>(launcher_.loop_, streams_.keys());
+      launcher_.keyboard_->take();
       session_leader_ = tree_->leader();
     }
-    streams_.connect(around.output, around.label);
+    streams_.connect(output, label);
     return {};
   }
 
@@ -70,7 +76,7 @@ class SystemChild final : public Child {
   void signal(int number) override {
     if (!tree_->leader_lives() || is_loading()) return;
     if (number == SIGWINCH) streams_.resize();
-    if (number == SIGCONT && keyboard_) (*keyboard_)->take();
+    if (number == SIGCONT && has_keyboard_) launcher_.keyboard_->take();
     // A session leader continues the whole job.
     const os::Pid top = number == SIGCONT ? tree_->leader() : pid();
     for (const os::Pid program : shell_.empty() ? std::vector{top} : os::recipients_of(top, number))
@@ -87,15 +93,27 @@ class SystemChild final : public Child {
   void kill() override { tree_->kill(); }
 
  private:
-  Result<> listen_for_notifications(const Surroundings& around, os::SpawnPlan& plan,
+  ChildStreams::Input input_for(const config::Process& spec, const logs::Output& output) const {
+    using Input = ChildStreams::Input;
+    if (!launcher_.transparent())
+      return spec.type == config::ProcessType::endless ? Input::silent : Input::empty;
+    const bool is_intercepted = spec.pty || output.wants(logs::Source::out) ||
+                                (output.wants(logs::Source::err) && ::isatty(STDERR_FILENO) == 1);
+    const bool is_interactive = is_intercepted && launcher_.options_.raw_console &&
+                                ::isatty(STDIN_FILENO) == 1 && ::isatty(STDOUT_FILENO) == 1;
+    return is_interactive ? Input::interactive : Input::inherited;
+  }
+
+  Result<> listen_for_notifications(const config::Process& spec, os::SpawnPlan& plan,
                                     const std::function<void()>& on_ready) {
-    const bool is_probe = around.spec.ready && !around.spec.ready->action;
-    if (!is_probe && !around.relay) return {};
+    const bool is_probe = spec.ready && !spec.ready->action;
+    const auto& relay = launcher_.handover_.notifications;
+    if (!is_probe && !relay) return {};
     const auto probe = [on_ready](const os::Notification& notification) {
       if (std::ranges::count(split(notification.text, '\n'), "READY=1") > 0) on_ready();
     };
-    auto listener = os::NotifyListener::open(around.loop, plan.user ? plan.user->uid : ::geteuid(),
-                                             is_probe ? probe : around.relay);
+    auto listener = os::NotifyListener::open(launcher_.loop_, plan.user ? plan.user->uid : ::geteuid(),
+                                             is_probe ? probe : relay);
     if (!listener) return std::unexpected(listener.error());
     notify_ = std::move(*listener);
     plan.environment.push_back("NOTIFY_SOCKET=" + notify_->address());
@@ -105,12 +123,12 @@ class SystemChild final : public Child {
   /// The shell watches Pillion, not the child, so a job is stopped only once Pillion is.
   void follow_stop(int number) {
     if (os::is_job_control(number) && tree_->shares_our_group()) os::raise_with_default_action(number);
-    if (keyboard_) suspend_.after(50ms);  // For what it wrote on its way out to reach the screen.
+    if (has_keyboard_) suspend_.after(50ms);  // For what it wrote on its way out to reach the screen.
   }
 
   void suspend() {
-    if (!keyboard_) return;
-    (*keyboard_)->give_back();
+    if (!has_keyboard_) return;
+    launcher_.keyboard_->give_back();
     ::kill(0, SIGTSTP);
     os::raise_with_default_action(SIGTSTP);
     // Pillion has been continued, or had no shell above it and was never stopped.
@@ -118,26 +136,37 @@ class SystemChild final : public Child {
   }
 
   void release_keyboard() {
-    if (keyboard_) keyboard_->reset();
-    keyboard_ = nullptr;
+    if (std::exchange(has_keyboard_, false)) launcher_.release_terminal();
   }
 
+  SystemLauncher& launcher_;
   Timer suspend_;
   std::vector<std::string> shell_;  ///< The command line, if Pillion gave the command to a shell.
   ChildStreams streams_;
-  std::unique_ptr<os::Keyboard>* keyboard_ = nullptr;  ///< Null unless it is interactive.
-  os::Pid session_leader_{};                           ///< Likewise.
+  bool has_keyboard_ = false;
+  os::Pid session_leader_{};  ///< Only if it is interactive.
   std::unique_ptr<os::NotifyListener> notify_;
   os::PortCheck port_check_;
   std::unique_ptr<os::Tree> tree_;
 };
 
-}  // namespace
-
-Result<std::unique_ptr<Child>> spawn_child(const Surroundings& around, os::SpawnPlan plan,
-                                           const os::Tree::Options& options, Child::Events events) {
-  auto child = std::make_unique<SystemChild>(around.loop);
-  const auto spawned = child->spawn(around, std::move(plan), options, std::move(events));
+Result<std::unique_ptr<Child>> SystemLauncher::launch(const config::Process& spec, const Instance& instance,
+                                                      logs::Output& output, Child::Events events) {
+  auto plan = plan_for(spec.command, spec, instance);
+  if (!plan) return std::unexpected(plan.error());
+  if (options_.transparent) {
+    plan->close_from = options_.inherited.first_own_descriptor;
+    plan->grouping = shares_terminal_ ? os::Grouping::ours : os::Grouping::group;
+    plan->inherits_ignored_sigpipe = true;
+    plan->pid_variables = handover_.pid_variables;
+    for (const auto& [name, value] : handover_.variables)
+      plan->environment.push_back(format("{}={}", name, value));
+  } else if (plan->grouping != os::Grouping::member || spec.pty) {
+    // With no terminal of its own, it neither gets our Ctrl-C nor is stopped for touching ours.
+    plan->grouping = os::Grouping::session;
+  }
+  auto child = std::make_unique<SystemChild>(*this);
+  const auto spawned = child->spawn(spec, instance.label, output, std::move(*plan), std::move(events));
   if (!spawned) return std::unexpected(spawned.error());
   return child;
 }

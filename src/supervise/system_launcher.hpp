@@ -10,13 +10,12 @@
 #include "os/notify.hpp"
 #include "os/reaper.hpp"
 #include "os/tree.hpp"
-#include "supervise/child_streams.hpp"
 #include "supervise/launcher.hpp"
 #include "supervise/timed_call.hpp"
 
 namespace pillion::supervise {
 
-/// Launches real programs. It outlives its children and calls.
+/// Launches real programs. It outlives its children (system_child.cpp) and calls (calls.cpp).
 class SystemLauncher final : public Launcher {
  public:
   struct Options {
@@ -53,20 +52,20 @@ class SystemLauncher final : public Launcher {
   void release_terminal() { keyboard_.reset(); }
 
  private:
+  class SystemChild;
+
   Result<os::SpawnPlan> plan_for(const config::Command& command, const config::Process& spec,
                                  const Instance& instance);
   Result<os::User> user_named(const std::string& name);
   std::unique_ptr<Call> call_once(const config::Action& action, const config::Process& spec,
                                   const Instance& instance, const CallTerms& terms);
-  ChildStreams::Input input_for(const config::Process& spec, const logs::Output& output) const;
-  int null_device();
 
   os::Loop& loop_;
   os::Reaper& reaper_;
   Options options_;
   Handover handover_;
   bool shares_terminal_;
-  std::unique_ptr<os::Keyboard> keyboard_;
+  std::unique_ptr<os::Keyboard> keyboard_;  ///< While an interactive child lives.
   std::string cgroup_;
   Fd null_;
   std::map<std::string, Latest<Result<os::User>>> users_;

@@ -1,6 +1,7 @@
 #include "supervise/table.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/log.hpp"
 
@@ -115,7 +116,7 @@ void Table::add_removed(const config::Process& spec) {
   unit.set_gate(Gate::closed);
   unit.order(Want::nothing, Origin::pillion);
   on_added(unit);
-  hand_on(spec.name);
+  finish_removal(spec.name);
 }
 
 void Table::sweep() {
@@ -125,13 +126,13 @@ void Table::sweep() {
     if (status.run.is_under_way() || status.pid) continue;
     being_removed_.erase(name);
     order_.remove(name);
-    hand_on(name);
+    finish_removal(name);
   }
   open_gates();
   changed.notify();
 }
 
-void Table::hand_on(const std::string& name) {
+void Table::finish_removal(const std::string& name) {
   Entry& entry = entries_.at(name);
   entry.stage = Stage::removed;
   on_change(*entry.unit);
@@ -160,10 +161,8 @@ std::vector<Unit*> Table::units() const {
   for (const auto& [name, entry] : entries_) {
     if (entry.stage != Stage::removed) by_position[entry.position] = entry.unit.get();
   }
-  std::vector<Unit*> units;
-  units.reserve(by_position.size());
-  for (const auto& [position, unit] : by_position) units.push_back(unit);
-  return units;
+  const auto in_order = std::views::values(by_position);
+  return {in_order.begin(), in_order.end()};
 }
 
 std::vector<Process*> Table::processes() const {

@@ -66,7 +66,7 @@ class Table final : public Workload {
   void add(const config::Process& spec);
   void update(Unit& unit, const config::Process& spec);
   void remove(Entry& entry);
-  void hand_on(const std::string& name);
+  void finish_removal(const std::string& name);
   void sweep();
   void open_gates();
 

@@ -109,7 +109,7 @@ void Unit::kill(std::string_view reason) {
 }
 
 void Unit::save_for_exit() {
-  has_left_ = true;
+  exits_cleanly_ = true;
   save();
 }
 
@@ -238,7 +238,7 @@ void Unit::publish() {
 }
 
 void Unit::save() {
-  const SavedIntent saved = intent_to_save(*spec_, status_, has_left_);
+  const SavedIntent saved = intent_to_save(*spec_, status_, exits_cleanly_);
   if (saved == saved_ || !checkpoint_->is_kept()) return;
   checkpoint_->save(section, saved == SavedIntent() ? "" : json::encode(saved));
   saved_ = saved;

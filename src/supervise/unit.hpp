@@ -77,7 +77,7 @@ class Unit final : public Process {
   void end_run(const ReplicaState* last);
   void show_end(const ReplicaState& last, Run::Stage stage);
   void enter(Run::Stage stage, Phase phase);
-  void for_each_replica(const Replica::Event& decision);
+  void for_each_replica(const Replica::Decision& decision);
 
   Context& context_;
   Lifecycle::Spec spec_;
@@ -97,7 +97,7 @@ class Unit final : public Process {
   Timer again_;
 
   bool has_news_ = false;  ///< Beyond the difference between the two statuses.
-  bool has_left_ = false;
+  bool exits_cleanly_ = false;
   bool is_settling_ = false;
   bool must_settle_again_ = false;
 };

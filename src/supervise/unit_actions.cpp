@@ -142,7 +142,7 @@ void Unit::enter(Run::Stage stage, Phase phase) {
   if (phase != Phase::draining && phase != Phase::terminating) status_.since = context_.scheduler.now();
 }
 
-void Unit::for_each_replica(const Replica::Event& decision) {
+void Unit::for_each_replica(const Replica::Decision& decision) {
   for (auto& [key, replica] : replicas_) replica.decide(decision);
 }
 
