@@ -1,14 +1,13 @@
 #include "instances/hosting.hpp"
 
-#include "instances/per_id_host.hpp"
-#include "instances/shared_host.hpp"
+#include "instances/local_host.hpp"
 
 namespace pillion::instances {
 
 std::unique_ptr<Host> make_host(supervise::Context& context, supervise::Unit& unit) {
   if (unit.spec().namespaces.empty()) return nullptr;
-  if (unit.spec().is_per_id()) return std::make_unique<PerIdHost>(context.scheduler, unit);
-  return std::make_unique<SharedHost>(context, unit);
+  if (unit.spec().is_per_id()) return make_per_id_host(context.scheduler, unit);
+  return make_shared_host(context, unit);
 }
 
 Hosting::Hosting(supervise::Context& context, const supervise::Table& table,

@@ -1,8 +1,7 @@
 #pragma once
 
-#include "base/scheduler.hpp"
-#include "config/config.hpp"
 #include "instances/host.hpp"
+#include "supervise/unit.hpp"
 
 namespace pillion::instances {
 
@@ -36,5 +35,9 @@ class LocalHost : public Host {
   std::vector<Report> reports_;
   Timer post_;
 };
+
+/// Its two kinds: a child for each id, and one child for all.
+std::unique_ptr<Host> make_per_id_host(Scheduler& scheduler, supervise::Unit& unit);
+std::unique_ptr<Host> make_shared_host(supervise::Context& context, supervise::Unit& unit);
 
 }  // namespace pillion::instances
