@@ -4,8 +4,8 @@
 #include <csignal>
 
 #include "base/text.hpp"
-#include "control/metrics.hpp"
 #include "control/report.hpp"
+#include "logs/browser.hpp"
 
 namespace pillion::control {
 namespace {
@@ -16,30 +16,33 @@ void respond_with(http::ServerRequest& call, const Result<std::string>& result) 
   call.respond(result ? 200 : 409, plain_text, (result ? *result : result.error().message) + '\n');
 }
 
-}  // namespace
+std::string_view path_of(const http::ServerRequest& call) {
+  const std::string_view target = call.target();
+  return target.substr(0, target.find('?'));
+}
 
-class Api::Target {
- public:
-  explicit Target(std::string_view text)
-      : path_(text.substr(0, text.find('?'))), query_(text.substr(std::min(path_.size() + 1, text.size()))) {}
-
-  std::string_view path() const { return path_; }
-
-  std::string parameter(std::string_view name) const {
-    const std::string prefix = format("{}=", name);
-    for (const std::string_view pair : split(query_, '&')) {
-      if (!pair.starts_with(prefix)) continue;
-      std::string value(pair.substr(prefix.size()));
-      std::ranges::replace(value, '+', ' ');
-      return percent_decode(value).value_or("");
-    }
-    return {};
+/// From the query. Empty if it is missing or malformed.
+std::string parameter(const http::ServerRequest& call, std::string_view name) {
+  const std::string_view target = call.target();
+  const std::string prefix = format("{}=", name);
+  for (const std::string_view pair :
+       split(target.substr(std::min(path_of(call).size() + 1, target.size())), '&')) {
+    if (!pair.starts_with(prefix)) continue;
+    std::string value(pair.substr(prefix.size()));
+    std::ranges::replace(value, '+', ' ');
+    return percent_decode(value).value_or("");
   }
+  return {};
+}
 
- private:
-  std::string_view path_;
-  std::string_view query_;
-};
+Result<supervise::Process*> process_named(const Supervisor& supervisor, const std::string& name) {
+  if (supervise::Process* process = supervisor.find(name)) return process;
+  std::vector<std::string> names;
+  for (const supervise::Process* process : supervisor.processes()) names.push_back(process->spec().name);
+  return fail("there is no process \"{}\"; there are: {}", excerpt(name), excerpt(join(names, ", "), 400));
+}
+
+}  // namespace
 
 Api::Api(os::Loop& loop, Supervisor& supervisor)
     : loop_(loop), supervisor_(supervisor), commands_(loop, supervisor) {}
@@ -51,68 +54,60 @@ void Api::serve_control(Fd listener) {
 }
 
 void Api::serve_admin(Fd listener) {
-  admin_ = std::make_unique<http::Server>(
-      loop_, std::move(listener), [this](const Call& call) { answer_monitor(call, Target(call->target())); });
+  admin_ = std::make_unique<http::Server>(loop_, std::move(listener),
+                                          [this](const Call& call) { answer_monitor(call); });
 }
 
-void Api::answer_monitor(const Call& call, const Target& target) const {
+void Api::answer_monitor(const Call& call) const {
   if (call->method() != "GET" && call->method() != "HEAD")
     return call->respond(405, plain_text, "read-only\n");
-  if (target.path() == "/livez") return call->respond(200, plain_text, "ok\n");
-  if (target.path() == "/readyz") {
+  if (path_of(*call) == "/livez") return call->respond(200, plain_text, "ok\n");
+  if (path_of(*call) == "/readyz") {
     const Result<> ready = readiness(supervisor_);
     return call->respond(ready ? 200 : 503, plain_text, ready ? "ok\n" : ready.error().message + '\n');
   }
-  if (target.path() == "/metrics") {
+  if (path_of(*call) == "/metrics") {
     return call->respond(200, "text/plain; version=0.0.4; charset=utf-8", metrics(supervisor_));
   }
   call->respond(404, plain_text, "try /livez, /readyz or /metrics\n");
 }
 
 void Api::answer_control(const Call& call) {
-  const Target target(call->target());
-  if (call->method() == "POST") return run_command(call, target);
-  if (target.path() == "/status")
+  if (call->method() == "POST") return run_command(call);
+  if (path_of(*call) == "/status")
     return call->respond(200, "application/json", status_json(supervisor_, loop_.now()));
-  if (target.path() == "/file") return call->respond(200, plain_text, supervisor_.config.file);
-  if (target.path() == "/logs") return stream_logs(call, target);
-  answer_monitor(call, target);
+  if (path_of(*call) == "/file") return call->respond(200, plain_text, supervisor_.config.file);
+  if (path_of(*call) == "/logs") return stream_logs(call);
+  answer_monitor(call);
 }
 
-void Api::run_command(const Call& call, const Target& target) {
+void Api::run_command(const Call& call) {
   const Commands::Answer answer = [call](const Result<std::string>& result) { respond_with(*call, result); };
-  const std::string_view path = target.path();
+  const std::string_view path = path_of(*call);
   if (path == "/reload") return commands_.reload(answer);
   if (path == "/drain") return commands_.drain(answer);
 
-  const auto process = named_process(target);
+  const auto process = process_named(supervisor_, parameter(*call, "name"));
   if (!process) return answer(std::unexpected(process.error()));
-  if (path == "/start" && target.parameter("wait") == "true") return commands_.run_to_end(**process, answer);
+  if (path == "/start" && parameter(*call, "wait") == "true") return commands_.run_to_end(**process, answer);
   if (path == "/start") return commands_.start(**process, answer);
   if (path == "/stop") return commands_.stop(**process, answer);
   if (path == "/restart") return commands_.restart(**process, answer);
-  const int number = parse_integer<int>(target.parameter("number")).value_or(0);
+  const int number = parse_integer<int>(parameter(*call, "number")).value_or(0);
   if (path == "/signal" && number > 0 && number < NSIG) return Commands::signal(**process, number, answer);
   call->respond(404, plain_text, "no such command\n");
 }
 
-void Api::stream_logs(const Call& call, const Target& target) const {
-  logs::Query query{.last = parse_integer<std::uint64_t>(target.parameter("lines")),
-                    .follow = target.parameter("follow") == "true"};
-  if (const std::string name = target.parameter("name"); !name.empty()) query.names.push_back(name);
-  auto browser = supervisor_.logs.browse(std::move(query), [weak = std::weak_ptr(call)] {
-    if (const Call held = weak.lock()) held->resume();
-  });
+void Api::stream_logs(const Call& call) const {
+  logs::Query query{.last = parse_integer<std::uint64_t>(parameter(*call, "lines")),
+                    .follow = parameter(*call, "follow") == "true"};
+  if (const std::string name = parameter(*call, "name"); !name.empty()) query.names.push_back(name);
+  auto browser =
+      logs::Browser::open(supervisor_.logs.store(), std::move(query), [weak = std::weak_ptr(call)] {
+        if (const Call held = weak.lock()) held->resume();
+      });
   if (!browser) return respond_with(*call, std::unexpected(browser.error()));
   call->stream(plain_text, [lines = std::shared_ptr(std::move(*browser))] { return lines->pull(); });
-}
-
-Result<supervise::Process*> Api::named_process(const Target& target) const {
-  const std::string name = target.parameter("name");
-  if (supervise::Process* process = supervisor_.find(name)) return process;
-  std::vector<std::string> names;
-  for (const supervise::Process* process : supervisor_.processes()) names.push_back(process->spec().name);
-  return fail("there is no process \"{}\"; there are: {}", excerpt(name), excerpt(join(names, ", "), 400));
 }
 
 }  // namespace pillion::control

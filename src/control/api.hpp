@@ -27,13 +27,11 @@ class Api {
 
  private:
   using Call = std::shared_ptr<http::ServerRequest>;
-  class Target;
 
-  void answer_monitor(const Call& call, const Target& target) const;
+  void answer_monitor(const Call& call) const;
   void answer_control(const Call& call);
-  void run_command(const Call& call, const Target& target);
-  void stream_logs(const Call& call, const Target& target) const;
-  Result<supervise::Process*> named_process(const Target& target) const;
+  void run_command(const Call& call);
+  void stream_logs(const Call& call) const;
 
   os::Loop& loop_;
   Supervisor& supervisor_;

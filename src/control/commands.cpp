@@ -48,14 +48,14 @@ void Commands::start(Process& process, const Answer& answer) {
   process.order(Want::run, Origin::cli);
 
   const auto check = [this, name, serial](const Process* found) -> Outcome {
-    if (!found || found->status().awaits_start()) return outcome_of_start(found, name, 0);
+    if (!found || found->status().awaits_start()) return outcome_of_start(found, name);
     const supervise::Status& status = found->status();
     if (status.run.serial < serial && status.intent.want == Want::stop)
       return fail("{} was told to stop again before it could start", name);
     if (status.run.serial < serial)
       return fail("{} was not started: Pillion is shutting down, or has removed it", name);
     if (status.failed_to_spawn()) return fail("{} was not started: {}", name, status.detail);
-    return outcome_of_start(found, name, 0);
+    return outcome_of_start(found, name);
   };
   await(name, check, answer);
 }
@@ -67,7 +67,7 @@ void Commands::run_to_end(Process& process, const Answer& answer) {
     if (!found || found->status().state != State::running || is_stranded(supervisor_, *found))
       return answer(started);
     const auto check = [this, name](const Process* job) {
-      return job && !is_over(job->status().state) ? std::nullopt : outcome_of_start(job, name, 0);
+      return job && !is_over(job->status().state) ? std::nullopt : outcome_of_start(job, name);
     };
     await(name, check, answer, false);
   });
@@ -135,7 +135,7 @@ Commands::Outcome Commands::outcome_of_reload(const Reloaded& reloaded) {
       waits = waits || status.state == State::stopping;
       const bool rests = status.run.stopped_by || status.intent.want == Want::stop || status.run.number == 0;
       if (!status.awaits_start() && (rests || status.phase == Phase::idle)) continue;
-      const Outcome outcome = outcome_of_start(process, name, 0);
+      const Outcome outcome = outcome_of_start(process, name);
       waits = waits || !outcome;
       if (outcome && !*outcome) failures += '\n' + outcome->error().message;
     }

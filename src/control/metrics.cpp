@@ -1,6 +1,5 @@
-#include "control/metrics.hpp"
-
 #include "base/version.hpp"
+#include "control/report.hpp"
 
 namespace pillion::control {
 namespace {
