@@ -10,7 +10,6 @@
 
 #include "base/json.hpp"
 #include "base/text.hpp"
-#include "logs/hub.hpp"
 
 namespace pillion::logs {
 namespace {

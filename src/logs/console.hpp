@@ -12,6 +12,9 @@
 
 namespace pillion::logs {
 
+/// Whether systemd's journal reads this descriptor: JOURNAL_STREAM names it.
+bool is_systemd_journal(int fd);
+
 /// Pillion's stdout and stderr, and what a line looks like there. Call from the loop's thread.
 class Console {
  public:

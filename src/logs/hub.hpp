@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <string>
 
@@ -11,17 +12,9 @@
 #include "base/log.hpp"
 #include "base/result.hpp"
 #include "config/config.hpp"
-#include "logs/browser.hpp"
-#include "logs/output.hpp"
-
-namespace pillion::os {
-class Loop;
-}
+#include "logs/process_output.hpp"
 
 namespace pillion::logs {
-
-/// Whether systemd's journal reads this descriptor: JOURNAL_STREAM names it.
-bool is_systemd_journal(int fd);
 
 /// All the output that passes through Pillion: the console, the store of lines and what to hide there.
 /// Call from the loop's thread.
@@ -42,7 +35,6 @@ class Hub {
   /// Fails only if the journal's directory cannot be used at all.
   static Result<std::unique_ptr<Hub>> open(os::Loop& loop, Executor& disk, Options options);
   Hub(os::Loop& loop, std::unique_ptr<Store> store, const Options& options);
-  ~Hub();
 
   /// The output of the process with this name, which lasts until `forget`. It is made by the first
   /// call, and numbers on from the lines in the journal. A later call changes `capture`.
@@ -51,10 +43,7 @@ class Hub {
   /// The process is gone for good, and no Reader or Tap of it is left. See Store::forget.
   void forget(const std::string& name);
 
-  Store& store();
-
-  /// For `pillion logs`; see Browser::open.
-  Result<std::unique_ptr<Browser>> browse(Query query, std::function<void()> more);
+  Store& store() { return *store_; }
 
   /// Hides this text in all lines stored from now on.
   void hide(std::string_view secret);
@@ -63,20 +52,22 @@ class Hub {
   void diagnose(log::Level level, std::string_view line);
 
   /// Calls `done` once the console has taken everything so far, or is closed.
-  void flush_console(std::function<void()> done);
+  void flush_console(std::function<void()> done) { console_.flush(std::move(done)); }
 
   /// Whether something could not be written to the console, though its reader had not gone.
   bool console_lost_output();
 
   /// The journal's files may be gone: records again how many lines each process has had.
-  void restore_journal();
+  void restore_journal() { store_->restore_markers(); }
 
-  /// For when there is no more time to wait for the journal.
+  /// Warns of the lines that the journal has not taken, when there is no more time to wait for it.
   void say_unwritten();
 
  private:
-  struct Parts;
-  std::unique_ptr<Parts> parts_;
+  std::unique_ptr<Store> store_;
+  Console console_;
+  ProcessOutput::Context context_;
+  std::map<std::string, ProcessOutput> outputs_;
 };
 
 }  // namespace pillion::logs

@@ -27,15 +27,11 @@ void Masks::add(std::string_view secret) {
   reach_ = std::max(reach_, secret.size() - 1);
   if (secret.size() < shortest_sampled) return short_.push_back(*kept);
   stride_ = std::min(stride_, secret.size() - gram_size + 1);
-  index(*kept);
-}
-
-void Masks::index(std::string_view secret) {
   sieve_.resize(std::size_t{1} << sieve_bits);
   for (std::size_t offset = 0; offset < stride_; ++offset) {
     const Gram gram = gram_at(secret, offset);
     sieve_[sieve_slot(gram)] = true;
-    places_.emplace(gram, Place{secret, offset});
+    places_.emplace(gram, Place{*kept, offset});
   }
 }
 

@@ -27,7 +27,7 @@ class Masks {
   /// The most bytes at the end of a text that could be an incomplete secret.
   std::size_t reach() const { return reach_; }
 
-  /// How many bytes at the end of this text could be.
+  /// How many bytes at the end of this text are the beginning of a secret.
   std::size_t incomplete(std::string_view text) const;
 
  private:
@@ -44,7 +44,6 @@ class Masks {
 
   /// In order of their beginning; valid until the next call.
   const std::vector<Match>& find(std::string_view text);
-  void index(std::string_view secret);
 
   std::set<std::string, std::less<>> secrets_;
   std::size_t reach_ = 0;

@@ -7,7 +7,6 @@ sources = files(
   'log.cpp',
   'masks.cpp',
   'outlet.cpp',
-  'pacer.cpp',
   'pipe.cpp',
   'process_output.cpp',
   'records.cpp',

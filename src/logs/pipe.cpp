@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "logs/memory.hpp"
 
@@ -17,12 +18,34 @@ constexpr std::size_t terminal_capacity = 4096;
 /// What a busy pipe is given, and so the most that one turn reads.
 constexpr std::size_t busy_capacity = std::size_t{256} << 10U;
 
+constexpr int streak_to_pause = 8;
+
+/// A child that waits for an answer to each line gains nothing from a pause, so it is seldom tried again.
+constexpr int streak_after_no_gain = -256;
+
 std::size_t capacity_of(int fd) {
   const int size = ::fcntl(fd, F_GETPIPE_SZ);
   return size > 0 ? size : terminal_capacity;
 }
 
 }  // namespace
+
+Duration Pacer::after_read(Instant now, std::size_t bytes, std::size_t capacity) {
+  const Duration elapsed = now - std::exchange(last_read_, now);
+  const std::size_t aim = capacity / 2;
+  if (unpaused_ == 0) {
+    streak_ = bytes > 0 && bytes < aim / 2 && elapsed < longest_pause ? streak_ + 1 : std::min(streak_, 0);
+    if (streak_ < streak_to_pause) return {};
+    unpaused_ = bytes;
+  } else if (bytes < 2 * unpaused_ || bytes >= capacity - (capacity / 8)) {
+    streak_ = bytes > 0 && bytes < 2 * unpaused_ ? streak_after_no_gain : 0;
+    unpaused_ = 0;
+    return {};
+  }
+  const Duration to_fill = std::min(elapsed, 2 * longest_pause) * static_cast<Duration::rep>(aim) /
+                           static_cast<Duration::rep>(bytes);
+  return std::clamp<Duration>(to_fill, 1us, longest_pause);
+}
 
 Pipe::Pipe(os::Loop& loop, Fd fd, std::vector<Gate*> gates, std::function<void(std::string_view)> on_bytes,
            std::function<void()> on_end)

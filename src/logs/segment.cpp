@@ -130,16 +130,6 @@ std::set<std::string> processes_in(const std::string& directory, std::error_code
   return names;
 }
 
-/// Adds what the fallback directory knows.
-Result<> add_fallback_marker(const std::string& directory, FolderScan& scan) {
-  const auto fallback = scan_folder(fallback_directory(directory), {});
-  if (!fallback) return std::unexpected(fallback.error());
-  if (!fallback->marker) return {};
-  scan.fallback_marker = marker_path(fallback_directory(directory), *fallback->marker);
-  scan.end = std::max(scan.end, fallback->end);
-  return {};
-}
-
 SegmentRead::Outcome loaded_from(const LineRange& range, const SegmentRead& request, std::string_view bytes,
                                  std::uint64_t offset) {
   const auto after = static_cast<std::uint64_t>(range.records.end() - bytes.begin());
@@ -209,9 +199,14 @@ std::vector<LineRange> numbered_ranges(std::string_view bytes, LineNumber first,
 Result<FolderScan> scan_process(const std::string& journal_dir, const std::string& name) {
   const std::string directory = process_directory(journal_dir, name);
   auto scan = scan_folder(directory, name);
-  if (!scan || !file_exists(fallback_directory(directory))) return scan;
-  const Result<> added = add_fallback_marker(directory, *scan);
-  return added ? scan : std::unexpected(added.error());
+  const std::string fallback_path = fallback_directory(directory);
+  if (!scan || !file_exists(fallback_path)) return scan;
+  auto fallback = scan_folder(fallback_path, {});
+  if (!fallback) return fallback;
+  if (!fallback->marker) return scan;
+  scan->fallback_marker = marker_path(fallback_path, *fallback->marker);
+  scan->end = std::max(scan->end, fallback->end);
+  return scan;
 }
 
 Result<std::vector<FolderScan>> scan_journal(const std::string& journal_dir) {
@@ -219,9 +214,7 @@ Result<std::vector<FolderScan>> scan_journal(const std::string& journal_dir) {
   std::error_code error;
   std::set<std::string> names = processes_in(journal_dir, error);
   if (error) return fail_errno(journal_dir, error.value());
-  const std::set<std::string> with_fallback =
-      processes_in(format("{}/{}", journal_dir, fallback_folder), error);
-  names.insert(with_fallback.begin(), with_fallback.end());
+  names.merge(processes_in(format("{}/{}", journal_dir, fallback_folder), error));
   for (const std::string& name : names) {
     auto scan = scan_process(journal_dir, name);
     if (!scan) return std::unexpected(scan.error());

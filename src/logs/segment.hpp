@@ -11,6 +11,9 @@
 
 /// Finding and reading the journal's files, whatever they hold; docs/logs.md has the format. Blocking, for
 /// any thread.
+///
+/// A segment is a file of consecutive lines, named for the first. A marker is an empty file, named for the
+/// number that follows the last line, so that no number is used twice even if lines are lost.
 namespace pillion::logs {
 
 std::string process_directory(const std::string& journal_dir, std::string_view name);
@@ -28,7 +31,7 @@ struct FolderScan {
   std::vector<Extent> segments{};
   LineNumber end = 0;
   std::optional<LineNumber> marker{};  ///< The highest.
-  bool damaged = false;                ///< The last segment is.
+  bool damaged = false;                ///< Its last segment is damaged.
   std::string fallback_marker{};       ///< Its path, if the fallback directory has one.
   std::filesystem::file_time_type changed_at{};
 };

@@ -54,7 +54,7 @@ class SegmentIndex {
 
   /// There is one write at a time, and nothing is dropped until its outcome is noted.
   SegmentWrite plan_write(std::vector<Block> blocks, LineNumber end, std::uint64_t segment_size);
-  /// Takes no memory.
+  /// Records what the write did. It allocates nothing, so it cannot fail.
   void note(SegmentWrite::Outcome& outcome);
 
  private:

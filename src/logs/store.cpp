@@ -81,13 +81,8 @@ Store::~Store() = default;
 
 Log& Store::log(const std::string& name) {
   reopen(name);
-  auto found = logs_.find(name);
-  if (found == logs_.end()) {
-    const FolderScan nothing{name};
-    SegmentIndex index(process_directory(policy_.journal_dir, name), nothing, false);
-    found = logs_.try_emplace(name, *this, std::move(index), nothing).first;
-  }
-  Log& log = found->second;
+  if (!logs_.contains(name)) add_orphan({.name = name});
+  Log& log = logs_.at(name);
   if (log.state != Log::State::orphaned) return log;
   orphans_.remove(&log);
   log.state = Log::State::opening;
@@ -130,13 +125,10 @@ std::uint64_t Store::memory_bound() const { return policy_.memory_bound / (memor
 
 void Store::make_room() {
   const std::uint64_t bound = memory_bound();
+  if (usage.memory <= bound) return;
+  // Going a little below the bound spreads the cost of looking at every process over many reads.
+  if (had_memory_for([&] { shed(Tier::memory, bound - (bound / 32), DropPriority::Status::owed); })) return;
   // Choosing takes memory too. With none at all, everybody's lines go.
-  const bool chose = usage.memory <= bound || had_memory_for([&] {
-                       // Going a little below the bound spreads the cost of looking at every process over
-                       // many reads.
-                       shed(Tier::memory, bound - (bound / 32), DropPriority::Status::owed);
-                     });
-  if (chose) return;
   for (auto& [name, log] : logs_) {
     while (log.drop_priority(Tier::memory)) log.drop_oldest(Tier::memory);
   }

@@ -48,7 +48,6 @@ class Store {
   Scheduler& scheduler() const { return scheduler_; }
   const Policy& policy() const { return policy_; }
   bool has_journal() const { return journal_ != nullptr; }
-  const std::map<std::string, Log>& logs() const { return logs_; }
   std::map<std::string, Log>& logs() { return logs_; }
 
   /// The Log of a process that exists, made if need be. It lasts until `forget`. Ask for all the first
@@ -75,7 +74,7 @@ class Store {
   std::uint64_t memory_bound() const;
 
   /// Brings memory back within its bound now, which would otherwise happen on the loop's next turn.
-  /// This ends the life of every Excerpt.
+  /// No Excerpt is valid after this.
   void make_room();
 
   /// Calls `done` on a later turn, once every line so far is in the journal or cannot be.
@@ -103,6 +102,7 @@ class Store {
   Usage usage;
 
  private:
+  /// An orphan of which only the files are left.
   struct Closed {
     std::string name;
     LineNumber end;

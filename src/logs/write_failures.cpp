@@ -16,7 +16,9 @@ void WriteFailures::note(const Log& log, const SegmentWrite::Outcome& outcome, I
   if (!outcome.error && of(log) == nullptr) return;
   History& history = histories_[&log];
   const bool progressed = !outcome.error || !outcome.written.empty();
-  if (progressed && history.failure && !history.failure->lasting) say_passed(*history.failure, now);
+  const bool has_passed = progressed && history.failure && !history.failure->lasting;
+  if (has_passed && passing_.is_news(history.failure->error.code, now))
+    log::warning("a write to the journal had to be repeated: {}", history.failure->error.message);
   if (!outcome.error) {
     history.failure.reset();
     history.complaint.recovered();
@@ -59,11 +61,6 @@ void WriteFailures::say_lasting(const Failure& failure, Instant now) {
   log::warning("cannot write the journal: {}; its lines wait in memory, and the oldest may be lost{}",
                failure.error.message,
                said_in_burst_ == longest_burst ? "; more folders that fail just now are not named" : "");
-}
-
-void WriteFailures::say_passed(const Failure& failure, Instant now) {
-  if (passing_.is_news(failure.error.code, now))
-    log::warning("a write to the journal had to be repeated: {}", failure.error.message);
 }
 
 }  // namespace pillion::logs

@@ -39,7 +39,6 @@ class WriteFailures {
   };
 
   void say_lasting(const Failure& failure, Instant now);
-  void say_passed(const Failure& failure, Instant now);
 
   std::map<const Log*, History> histories_;
   Complaint passing_;
