@@ -70,6 +70,7 @@ class RemoteProcess final : public supervise::Process, public instances::Host {
     Subscription subscription_;
   };
 
+  /// What the shim has been sent and must answer.
   enum class Question { order, restart, keep };
 
   bool import(std::string_view payload);

@@ -138,10 +138,8 @@ Result<RemoteProcess*> Sidecar::admit(const Hello& hello) {
 }
 
 std::vector<supervise::Process*> Sidecar::processes() const {
-  std::vector<supervise::Process*> processes;
-  processes.reserve(joined_.size());
-  for (const auto& [name, joined] : joined_) processes.push_back(joined.process);
-  return processes;
+  const auto all = joined_ | std::views::values | std::views::transform(&Joined::process);
+  return {all.begin(), all.end()};
 }
 
 supervise::Process* Sidecar::find(std::string_view name) const {

@@ -54,7 +54,7 @@ class Sidecar final : public supervise::Workload {
 
   bool is_frozen_ = false;
   std::function<void()> stopped_;
-  Timer signal_spread_;
+  Timer signal_spread_;  ///< Pending while a shim's own stop signal may still be on its way.
   Timer give_up_;
 };
 

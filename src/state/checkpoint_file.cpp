@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include <mutex>
+#include <ranges>
 
 #include "base/backoff.hpp"
 #include "base/fd.hpp"
@@ -32,8 +33,7 @@ struct CheckpointFile::Writer {
     const std::uint64_t save = saves;
     const std::size_t room = std::exchange(room_for_changes, 0);  // None is left if this write fails.
     std::string text = Snapshot{all.worker, all.epoch, std::exchange(changed, {})}.encode();
-    const bool is_whole = text.size() > room || rewrite_asked;
-    rewrite_asked = false;
+    const bool is_whole = std::exchange(rewrite_asked, false) || text.size() > room;
     if (is_whole) {
       ++all.epoch;
       text = all.encode();
@@ -83,10 +83,8 @@ CheckpointFile::CheckpointFile(Scheduler& scheduler, Executor& disk, std::string
 }
 
 std::vector<std::string> CheckpointFile::names() const {
-  std::vector<std::string> names;
-  names.reserve(writer_->all.processes.size());
-  for (const auto& [name, sections] : writer_->all.processes) names.push_back(name);
-  return names;
+  const auto names = std::views::keys(writer_->all.processes);
+  return {names.begin(), names.end()};
 }
 
 std::shared_ptr<Checkpoint> CheckpointFile::open(const std::string& name) {

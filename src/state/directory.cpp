@@ -5,7 +5,6 @@
 #include "config/paths.hpp"
 #include "os/lock.hpp"
 #include "os/random.hpp"
-#include "state/move.hpp"
 
 namespace pillion::state {
 namespace {

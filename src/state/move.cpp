@@ -1,5 +1,3 @@
-#include "state/move.hpp"
-
 #include <algorithm>
 #include <filesystem>
 
@@ -7,6 +5,7 @@
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "os/lock.hpp"
+#include "state/directory.hpp"
 
 namespace pillion::state {
 namespace {

@@ -11,8 +11,8 @@ namespace pillion::state {
 /// Makes a control socket, unless another Pillion is listening there. Blocks.
 Result<Fd> open_control_socket(const std::string& path);
 
-/// Makes the link by which a project's folder leads to its socket, unless it leads to another Pillion; the
-/// error's code is then 0. Blocks.
+/// A signpost is the symbolic link by which a project's folder leads to its socket. Makes it, unless it leads
+/// to another Pillion; the error's code is then 0. Blocks.
 Result<> put_up_signpost(const std::string& path, const std::string& socket);
 
 /// The files by which a running Pillion is found and remembered: its state directory, control socket,
