@@ -145,7 +145,7 @@ Commands::Outcome Commands::outcome_of_reload(const Reloaded& reloaded) {
   return waits ? Outcome() : "reloaded: " + describe(reloaded);
 }
 
-void Commands::drain(const Answer& answer) {
+void Commands::drain(const Answer& answer) const {
   pinboard::Client* pinboard = supervisor_.pinboard;
   if (!pinboard) return answer(fail("there is nothing to drain: this Pillion has no Pinboard URL"));
   pinboard->drain([answer] { answer("drained: Pinboard places no new id here until `pillion start NAME`"); });

@@ -30,7 +30,7 @@ class Commands {
   void restart(supervise::Process& process, const Answer& answer);
   static void signal(supervise::Process& process, int number, const Answer& answer);
   void reload(const Answer& answer);
-  void drain(const Answer& answer);
+  void drain(const Answer& answer) const;
 
  private:
   /// Nothing while the result is not known yet.

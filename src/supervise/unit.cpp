@@ -113,9 +113,9 @@ void Unit::save_for_exit() {
   save();
 }
 
-bool Unit::want(const std::string& key, Instance instance) {
+bool Unit::want(const std::string& key, const Instance& instance) {
   if (!spec_->is_per_id() || !status_.ready) return false;
-  Replica& wanted = replica_for(key, std::move(instance));
+  Replica& wanted = replica_for(key, instance);
   if (wanted.state().pid || context_.scheduler.now() < wanted.state().due_at) return false;
   wanted.decide([](Lifecycle& lifecycle, Instant now) { lifecycle.want(now, false); });
   settle();
@@ -140,10 +140,10 @@ const ReplicaState& Unit::replica(const std::string& key) const {
   return found == replicas_.end() ? none : found->second.state();
 }
 
-Replica& Unit::replica_for(const std::string& key, Instance instance) {
+Replica& Unit::replica_for(const std::string& key, const Instance& instance) {
   states_.reserve(std::bit_ceil(states_.size() + 1));
-  const auto [entry, is_new] = replicas_.try_emplace(key, context_, output_, spec_->name, key,
-                                                     std::move(instance), [this] { settle(); });
+  const auto [entry, is_new] =
+      replicas_.try_emplace(key, context_, output_, spec_->name, key, instance, [this] { settle(); });
   if (is_new) states_.push_back(&entry->second.state());
   return entry->second;
 }

@@ -47,7 +47,7 @@ class Unit final : public Process {
 
   // For `per-id`. A replica is wanted for one child: when that has ended, it is no longer.
   /// False if there can be no child now, as during the back-off from this key's failures.
-  bool want(const std::string& key, Instance instance);
+  bool want(const std::string& key, const Instance& instance);
   void unwant(const std::string& key);
   void kill(const std::string& key, std::string_view reason);
   /// One that is not known is neither wanted nor has a child.
@@ -67,7 +67,7 @@ class Unit final : public Process {
   void publish();
   void save();
   Situation situation();
-  Replica& replica_for(const std::string& key, Instance instance = {});
+  Replica& replica_for(const std::string& key, const Instance& instance = {});
 
   // unit_actions.cpp: what `reconcile` has it do.
   void carry_out(const Action& action);
