@@ -90,8 +90,7 @@ class FakeLink {
     }
 
     void expect(std::optional<link::FrameKind> kind, std::string_view payload) {
-      const Instant due = std::max(link_.scheduler_.now(), accepted_) + link_.latency_;
-      coming_.push_back({due, kind, std::string(payload)});
+      coming_.push_back({link_.scheduler_.now() + link_.latency_, kind, std::string(payload)});
       next_.at(coming_.front().due);
     }
 
@@ -109,8 +108,7 @@ class FakeLink {
 
     FakeLink& link_;
     Events events_;
-    /// A little late, so that the end of the last connection is seen first.
-    Instant accepted_ = link_.scheduler_.now() + 1us;
+
     std::deque<Frame> coming_;
     std::optional<std::string> reason_;
     Timer next_;

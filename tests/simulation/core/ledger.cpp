@@ -21,7 +21,8 @@ std::optional<std::size_t> line_index(std::string_view message) { return number_
 }  // namespace
 
 std::string Ledger::print(logs::LineNumber number) {
-  lines_.push_back({number, clock_.now(), is_bound_, is_bound_, lowest_});
+  lines_.push_back(
+      {number, clock_.now(), is_bound_, is_bound_ ? std::optional(clock_.now()) : std::nullopt, lowest_});
   return format("line {}", lines_.size() - 1);
 }
 
@@ -42,12 +43,12 @@ void Ledger::forget_runs() {
 
 void Ledger::loosen() {
   for (Line& line : lines_) {
-    if (!line.is_closed) line.lowest = std::min(line.lowest, last_bound_);
+    if (!line.closed) line.lowest = std::min(line.lowest, last_bound_);
   }
 }
 
 void Ledger::close() {
-  for (Line& line : lines_) line.is_closed = true;
+  for (Line& line : lines_) line.closed = line.closed.value_or(clock_.now());
 }
 
 void Ledger::assign(std::size_t first, RunId run, bool alone) {
@@ -65,13 +66,14 @@ void Ledger::assign(std::size_t first, RunId run, bool alone) {
 void Ledger::heard_of(RunId run) {
   if (run <= newest_heard_) return;
   for (Line& line : lines_ | std::views::take(passed_on_)) {
-    if (line.is_closed) line.highest = std::min(line.highest, newest_heard_);
+    if (line.closed && line.closed < passed_at_) line.highest = std::min(line.highest, newest_heard_);
   }
   newest_heard_ = run;
 }
 
 void Ledger::passed_on() {
   released_ = confirmed_;
+  passed_at_ = clock_.now();
   while (passed_on_ < lines_.size() && lines_[passed_on_].printed < clock_.now()) ++passed_on_;
 }
 
@@ -93,7 +95,7 @@ void Ledger::lose_unsent(bool shim_lives) {
 
 void Ledger::waive(std::string_view reason, Instant since) {
   for (Line& line : lines_) {
-    if (line.is_waived || (line.printed < since && line.is_closed)) continue;
+    if (line.is_waived || (line.printed < since && line.closed)) continue;
     line.is_waived = true;
     verdict_.waive(reason);
   }

@@ -25,6 +25,8 @@ class Ledger {
   void bind(RunId run);
   /// Later lines may have no execution. With `is_new_job`, they have none that an earlier child had.
   void unbind(bool is_new_job);
+  /// A later binding may not have been saved.
+  void may_resume(RunId run) { last_bound_ = std::min(last_bound_, run); }
   /// Nothing is known of where later lines go.
   void forget_runs();
   bool is_bound() const { return is_bound_; }
@@ -67,7 +69,7 @@ class Ledger {
     logs::LineNumber number;
     Instant printed;
     bool is_owed;
-    bool is_closed;
+    std::optional<Instant> closed;  ///< Since then, no start that is heard can take it.
     RunId lowest;
     RunId highest = any_run;
     bool is_waived = false;
@@ -101,6 +103,7 @@ class Ledger {
   std::size_t confirmed_ = 0;
   std::size_t released_ = 0;  ///< The shim knows that Core has those below.
   std::size_t renumbered_ = 0;
+  Instant passed_at_{};
 };
 
 }  // namespace pillion::test

@@ -43,8 +43,12 @@ void Orders::take_up(const config::Process& spec, Exit last_exit) {
         !can_stand || order.may_lapse || (is_run && !order.must_run) || (is_cli && last_exit != Exit::killed);
     if (can_lapse) next.push_back(order_of_settings(spec, order.id));
     if (can_stand) {
-      next.push_back(
-          {.want = order.want, .by = order.by, .run = order.run, .id = order.id, .may_last = order.may_last});
+      next.push_back({.want = order.want,
+                      .by = order.by,
+                      .run = order.run,
+                      .id = order.id,
+                      .may_last = order.may_last,
+                      .had_child = is_run});
     }
   }
   orders_ = std::move(next);

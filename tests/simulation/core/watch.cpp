@@ -32,7 +32,8 @@ void Watch::configure(const config::Process* spec) {
     disturb();
     saved_ack_ = 0;
   } else if (last_exit_ && is_pod()) {
-    if (!last_shims_exit_) last_shims_exit_ = last_exit_;
+    // The sidecar may or may not have heard of a shim in between.
+    last_shims_exit_ = last_shims_exit_ ? Exit::cut_short : last_exit_;
     is_shim_new_ = true;
   } else if (last_exit_) {
     take_up(*spec, *last_exit_);
@@ -255,6 +256,7 @@ bool Watch::attribute_spawn(bool has_child) {
       orders_.any([](const Order& order) { return order.may_spawn && order.may_last; });
   const bool is_self_started = runs.empty() && !may_go_on && !may_be_resumed;
   if (may_be_local) {
+    if (!runs.empty()) ledger.may_resume(*runs.begin());
     ledger.unbind(is_self_started && is_job());
     is_unnamed_ = true;
     for (auto& [token, command] : commands_) command.names_child = false;

@@ -157,7 +157,7 @@ void Watch::heard(const Reply& reply) {
   if (!excuse.empty() && !is_ignored) command.excuse = excuse;
   command.is_on_link = is_pod();
   if (run && acked_.contains(*run)) command.is_handled = command.is_cut_short = true;
-  command.is_cut_short = command.is_cut_short || last_exit_;
+  command.is_cut_short = command.is_cut_short || last_exit_ || is_shim_new_;
   command.may_not_stand = command.may_not_stand || !spec_ || is_for_earlier_run;
   command.is_ignored = is_ignored;
   if (is_start && (is_at_work() || run_may_go_on_ || may_wait())) command.is_handled = true;

@@ -118,6 +118,7 @@ void World::boot_all() {
 
 void World::boot(const std::string& which) {
   if (is_up(which)) return;
+  if (which != main) clock.advance(1us);  // The sidecar sees the last shim go before the next one comes.
   say("{} starts", which == main ? which : "the shim of " + which);
   Pillion& pillion = pillions_.try_emplace(which, *this, which).first->second.pillion;
   if (setup.layout == Layout::pod) {
