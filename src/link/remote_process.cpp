@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <ranges>
 
+#include "base/text.hpp"
+
 namespace pillion::link {
 
 using supervise::State;
@@ -142,7 +144,8 @@ void RemoteProcess::order(Want want, supervise::Origin by) {
   owes_stop_ = want == Want::stop;
   ask(Order{want, by});
   // Whoever waits for the order to be saved then waits until the shim has it.
-  checkpoint_.save("serial", std::to_string(status_.intent.serial));
+  const auto earlier = parse_integer<std::uint64_t>(checkpoint_.recall("orders"));
+  checkpoint_.save("orders", std::to_string(earlier.value_or(0) + 1));
   show_stop();
   changed.notify();
 }
