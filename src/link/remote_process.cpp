@@ -106,8 +106,12 @@ bool RemoteProcess::on_update(const Update& update) {
   const supervise::Status before = status_;
   status_ = translate(update.status);
   // An order that is still on its way stays the intent.
-  if (std::ranges::count(unanswered_ | std::views::drop(count), Question::order) > 0) {
+  const std::uint64_t orders = std::ranges::count(unanswered_ | std::views::drop(count), Question::order);
+  if (orders > 0) {
+    // A shim's first status shows the serials that it has used for its settings and for what it recalled.
+    const std::uint64_t serial = backlog_ ? status_.intent.serial + orders : before.intent.serial;
     status_.intent = before.intent;
+    status_.intent.serial = serial;
     status_.run.serial = std::min(status_.run.serial, before.intent.serial - 1);
     show_stop();
   } else {
