@@ -42,6 +42,7 @@ void Ledger::forget_runs() {
 }
 
 void Ledger::loosen() {
+  lowest_ = std::min(lowest_, last_bound_);
   for (Line& line : lines_) {
     if (!line.closed) line.lowest = std::min(line.lowest, last_bound_);
   }

@@ -159,6 +159,7 @@ void Watch::link_broke() {
 void Watch::forget() {
   orders_.forget();
   forgotten_.merge(executed_);
+  executed_.clear();
   opened_.clear();
   commands_.clear();
   saved_ack_ = 0;
@@ -170,6 +171,7 @@ void Watch::may_forget() {
   const Orders known = orders_;
   forget();
   orders_ = known;
+  ran_before_reply_ = true;
   for (Order& order : orders_) order.may_lapse = true;
 }
 
@@ -188,7 +190,8 @@ void Watch::left_unsaved(Instant since) {
   ledger.waive(waiver::unsaved, since);
   verdict_.waive(waiver::unsaved);
   opened_.clear();
-  commands_.clear();
+  for (auto& [token, command] : commands_) command.may_not_stand = true;
+  is_unnamed_ = may_have_asked_ = true;
   saved_ack_ = 0;
   is_end_owed_ = false;
 }

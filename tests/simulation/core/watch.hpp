@@ -145,6 +145,7 @@ class Watch {
   std::map<std::int64_t, Command> commands_;  ///< By token.
   std::int64_t sent_ack_ = 0;
   std::int64_t saved_ack_ = 0;
+  std::int64_t highest_ack_ = 0;
   bool is_first_reply_ = true;
   bool is_let_go_ = false;     ///< It was removed, and the beats no longer name it.
   bool was_put_back_ = false;  ///< So the client may or may not have let go of it.
@@ -155,7 +156,7 @@ class Watch {
   bool tokens_are_unsure_ = false;  ///< Core has lost its history, and the client may not know yet.
   std::set<RunId> opened_;
   std::map<RunId, bool> pressed_;  ///< The operator's starts, and whether a child has been at work since.
-  std::set<RunId> acked_;
+
   Asking asking_ = Asking::no;
 
   std::optional<Instant> disturbed_;

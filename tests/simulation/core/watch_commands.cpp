@@ -17,6 +17,9 @@ std::uint64_t Watch::ordered(Verb verb) {
   if (verb == Verb::stop) overrule_starts();
   if (verb == Verb::restart && (child_ || is_pod())) run_may_go_on_ = true;
   if (verb == Verb::restart && joins_run) return 0;
+  if (verb == Verb::restart && is_pod()) {
+    for (Order& order : orders_) order.must_run = false;  // Its run may end before the restart arrives.
+  }
   // An order that only repeats Core's is still Core's.
   if ((verb == Verb::stop || joins_run) && orders_.all(is_surely_cores)) return 0;
 
@@ -24,7 +27,7 @@ std::uint64_t Watch::ordered(Verb verb) {
   // An order for a process that is being removed is forgotten along with it.
   order.is_saved_next = verb != Verb::restart && spec_;
   order.may_spawn = order.may_spawn && !joins_run;
-  order.must_run = order.must_run && !(is_job() && (is_at_work() || verb == Verb::restart));
+  order.must_run = order.must_run && verb != Verb::restart && !(is_job() && is_at_work());
   order.may_lapse = has_jobs_child() && verb != Verb::stop;
   order.had_child = want == Order::Want::run && is_at_work();
   if (want == Order::Want::run) may_have_waited(!is_shutting_down_);
@@ -59,6 +62,7 @@ void Watch::reported(const sandbox::Beat::Process& report) {
   const auto found = commands_.find(report.ack_token);
   if (found == commands_.end()) return;
   acked(found->second, report.state);
+  highest_ack_ = std::max(highest_ack_, report.ack_token);
   // The last beat does not wait for the disk.
   if (is_shutting_down_) return;
   saved_ack_ = report.ack_token;
@@ -75,7 +79,7 @@ void Watch::unreported() {
 void Watch::acked(const Command& command, sandbox::State state) {
   const bool is_own = command.order == 0 || command.is_ignored;
   if (command.is_start && command.names_child) is_unnamed_ = false;
-  if (command.run) acked_.insert(*command.run);
+
   const bool is_sure = command.excuse.empty() ||
                        (command.excuse == waiver::crossed && command.has_spawned && command.names_child);
   if (!is_own && !is_sure) return excuse(command);
@@ -156,7 +160,8 @@ void Watch::heard(const Reply& reply) {
   Command& command = commands_.try_emplace(reply.token, is_start, run, order).first->second;
   if (!excuse.empty() && !is_ignored) command.excuse = excuse;
   command.is_on_link = is_pod();
-  if (run && acked_.contains(*run)) command.is_handled = command.is_cut_short = true;
+  if (reply.token <= highest_ack_) command.is_handled = command.is_cut_short = true;
+  if (reply.token <= highest_ack_ && saved_ack_ == 0) command.may_not_stand = true;
   command.is_cut_short = command.is_cut_short || last_exit_ || is_shim_new_;
   command.may_not_stand = command.may_not_stand || !spec_ || is_for_earlier_run;
   command.is_ignored = is_ignored;
@@ -185,7 +190,7 @@ void Watch::core_lost_history() {
   tokens_are_unsure_ = true;
   commands_.clear();
   opened_.clear();
-  saved_ack_ = 0;
+  saved_ack_ = highest_ack_ = 0;
   is_end_owed_ = is_end_owed_ && spec_;
   for (Order& order : orders_) order.run.reset();
 }
