@@ -31,6 +31,8 @@ void RemoteProcess::attach(Channel& channel, const Hello& hello, Welcome welcome
   take_answers(unanswered_.size());
   if (shim_id_ != hello.shim_id) {
     welcome.recalled = intent_to_save(spec_, status_, is_leaving_);
+    // Its line numbers are those of a shim whose lines never came, so the new shim's first would be skipped.
+    if (!has_had_status_) checkpoint_ = state::Checkpoint({}, std::bind_front(&RemoteProcess::keep, this));
     shim_id_ = hello.shim_id;
     offsets_ = {.run = status_.run.number, .serial = status_.intent.serial, .child = status_.child};
     next_line_ = hello.first_line;
@@ -103,6 +105,7 @@ bool RemoteProcess::on_update(const Update& update) {
   if (update.answered < answered_ || update.answered - answered_ > unanswered_.size()) return false;
   const std::size_t count = update.answered - answered_;
   answered_ = update.answered;
+  has_had_status_ = true;
   const supervise::Status before = status_;
   status_ = translate(update.status);
   // An order that is still on its way stays the intent.

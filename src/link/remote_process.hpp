@@ -89,6 +89,7 @@ class RemoteProcess final : public supervise::Process, public instances::Host {
   state::Checkpoint checkpoint_;
   std::function<void(const instances::Report&)> listener_;
   bool is_frozen_ = false;
+  bool has_had_status_ = false;
 
   // Of one shim.
   std::string shim_id_;
