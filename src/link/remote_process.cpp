@@ -31,6 +31,7 @@ void RemoteProcess::attach(Channel& channel, const Hello& hello, Welcome welcome
   take_answers(unanswered_.size());
   if (shim_id_ != hello.shim_id) {
     welcome.recalled = intent_to_save(spec_, status_, is_leaving_);
+    status_.intent.want = welcome.recalled->want;  // What has lapsed stays so, should this shim die at once.
     // Its line numbers are those of a shim whose lines never came, so the new shim's first would be skipped.
     if (!has_had_status_) checkpoint_ = state::Checkpoint({}, std::bind_front(&RemoteProcess::keep, this));
     shim_id_ = hello.shim_id;
