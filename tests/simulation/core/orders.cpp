@@ -37,8 +37,9 @@ void Orders::take_up(const config::Process& spec, Exit last_exit) {
   for (const Order& order : orders_) {
     const bool is_run = order.want == Order::Want::run;
     const bool is_cli = order.by == Order::By::cli;
-    const bool can_stand = order.by != Order::By::settings && !(is_run && spec.is_job()) &&
-                           !(is_cli && last_exit == Exit::clean && !order.may_last);
+    const bool is_jobs_start = is_run && spec.is_job();
+    const bool has_lapsed = is_cli && last_exit == Exit::clean && !order.may_last;
+    const bool can_stand = order.by != Order::By::settings && !is_jobs_start && !has_lapsed;
     const bool can_lapse =
         !can_stand || order.may_lapse || (is_run && !order.must_run) || (is_cli && last_exit != Exit::killed);
     if (can_lapse) next.push_back(order_of_settings(spec, order.id));
@@ -61,6 +62,18 @@ void Orders::follow_settings(const config::Process& spec) {
     order = order_of_settings(spec, order.id);
     order.is_saved_next = is_saved_next;
   }
+}
+
+void Orders::spend(std::uint64_t id) {
+  std::optional<RunId> run;
+  for (Order& order : orders_) {
+    if (order.id == id && order.run) run = order.run;
+    if (order.id == id || (run && order.run == run)) order.may_spawn = false;
+  }
+}
+
+void Orders::release() {
+  for (Order& order : orders_) order.must_run = false;
 }
 
 void Orders::doubt_all() {

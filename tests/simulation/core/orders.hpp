@@ -23,12 +23,16 @@ struct Order {
   bool is_saved_next = false;  ///< It has been taken, so the next save makes it the only one.
   bool may_lapse = false;      ///< The next Pillion may know nothing of it.
   bool may_last = false;       ///< The CLI may only have repeated Core's order.
+  /// The next child may be its own, and the process must get one or keep one.
   bool may_spawn = want == Want::run;
   bool must_run = want == Want::run;
   bool had_child = false;
   std::string_view excuse{};  ///< The waiver by which it may have been acked and not kept.
   bool is_spent = false;      ///< Its run has ended by itself.
 };
+
+inline bool wants_run(const Order& order) { return order.want == Order::Want::run; }
+inline bool wants_stop(const Order& order) { return order.want == Order::Want::stop; }
 
 /// How a Pillion came to its end.
 enum class Exit {
@@ -52,6 +56,10 @@ class Orders {
   void take_up(const config::Process& spec, Exit last_exit);
   /// The process is new, so where no order stands its settings count.
   void follow_settings(const config::Process& spec);
+  /// The order with this id, and Core's repetitions of it, can spawn no more.
+  void spend(std::uint64_t id);
+  /// None of them promises a child any longer.
+  void release();
   void forget() { orders_ = {{.id = ++last_id_}}; }
   /// Any order that was ever given may be the one that stands.
   void doubt_all();

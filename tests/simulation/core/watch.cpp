@@ -1,15 +1,6 @@
 #include "simulation/core/watch.hpp"
 
 namespace pillion::test {
-namespace {
-
-bool wants_run(const Order& order) { return order.want == Order::Want::run; }
-bool wants_stop(const Order& order) { return order.want == Order::Want::stop; }
-bool has_ended(sandbox::State state) {
-  return state == sandbox::State::idle || state == sandbox::State::failed;
-}
-
-}  // namespace
 
 Watch::Watch(Scheduler& clock, const Setup& setup, const sandbox::CoreModel& core, Verdict& verdict,
              std::string name)
@@ -23,8 +14,9 @@ Watch::Watch(Scheduler& clock, const Setup& setup, const sandbox::CoreModel& cor
 
 void Watch::configure(const config::Process* spec) {
   if (spec && spec_ && spec->type != spec_->type) {
-    for (Order& order : orders_) order.must_run = false;
+    orders_.release();
     ledger.loosen();
+    has_changed_type_ = true;
   }
   if (!spec) {
     if (spec_ || last_exit_) orders_.add({.is_saved_next = true});
@@ -85,7 +77,10 @@ void Watch::shutting_down() {
   if (run_may_go_on_) overrule_starts();
   if (child_ || setup_.layout != Layout::cron) disturb();
   // A start that has not begun its run is dropped.
-  for (Order& order : orders_) order.must_run = order.must_run && order.had_child;
+  for (Order& order : orders_) {
+    order.must_run = order.must_run && order.had_child;
+    if (is_pod() && wants_run(order)) order.is_saved_next = false;
+  }
 }
 
 void Watch::supervisor_ended(Exit exit, logs::LineNumber journal_end) {
@@ -93,7 +88,6 @@ void Watch::supervisor_ended(Exit exit, logs::LineNumber journal_end) {
   if (is_pod()) {
     if (exit != Exit::clean || !shim_knows_) ledger.lose_unpassed();
     is_shim_new_ = false;
-
     if (!sidecar_knows_) may_forget();
   } else if (!setup_.has_state_dir) {
     ledger.lose_unsent(false);
@@ -176,11 +170,13 @@ void Watch::may_forget() {
 }
 
 void Watch::saved() {
+  // The restart has arrived, and found no child to replace.
+  if (is_restart_on_link_ && is_at_work()) run_may_go_on_ = false;
   for (auto& [token, command] : commands_) command.is_on_link = false;
   orders_.saved();
   ledger.passed_on();
   shim_knows_ = sidecar_knows_ = true;
-  is_shim_new_ = is_cut_off_ = false;
+  is_shim_new_ = is_cut_off_ = is_restart_on_link_ = false;
   is_end_owed_ = is_end_owed_ || spec_;
   ran_before_reply_ = ran_before_reply_ && is_first_reply_;
 }
@@ -198,126 +194,6 @@ void Watch::left_unsaved(Instant since) {
 
 void Watch::disturb() {
   disturbed_ = clock_.now();
-  unnamed_.reset();
-}
-
-void Watch::spawned(std::shared_ptr<const FakeChild> child) {
-  require(!child_ || !child_->alive, "at most one live child");
-  require(spec_ && !is_shutting_down_, "nothing starts after a removal or during a shutdown");
-  if (!spec_) return;
-  shim_heard();
-  ran_before_reply_ = ran_before_reply_ || is_first_reply_;
-  const bool is_self_started = attribute_spawn(child != nullptr);
-  const bool is_alone = !disturbed_ || clock_.now() - *disturbed_ >= few_beats;
-  disturb();
-  child_ = std::move(child);
-  if (!child_) {
-    for (Order& order : orders_) order.must_run = false;
-    run_may_go_on_ = spec_->restart != config::Restart::never;
-    return;
-  }
-  if (is_self_started && is_alone) expect_execution();
-
-  // One spawn may answer several orders, but is sure to use up only one.
-  const auto used = std::ranges::find_if(orders_, &Order::may_spawn);
-  const bool is_sure = used != orders_.end() && !run_may_go_on_ && orders_.all([&](const Order& order) {
-    return !order.may_spawn || order.run == used->run;
-  });
-  if (is_sure && used->run && is_job()) {
-    if (forgotten_.contains(*used->run)) verdict_.waive(waiver::forgotten);
-    executed_.insert(*used->run);
-  }
-  for (Order& order : orders_) {
-    if (!wants_run(order)) continue;
-    order.must_run = !is_job() && (order.must_run || (order.may_spawn && is_sure));
-    order.had_child = true;
-    order.is_spent = order.is_spent && !order.may_spawn;
-  }
-  if (used != orders_.end() && !run_may_go_on_) spend(used->id);
-  for (auto& [token, command] : commands_) command.is_handled = command.has_spawned = true;
-  for (auto& [run, has_worked] : pressed_) has_worked = true;
-  run_may_go_on_ = false;
-}
-
-/// Finds the orders that a spawn may answer, and with them the execution of its lines. True if it can only be
-/// a run that Pillion or the CLI began.
-bool Watch::attribute_spawn(bool has_child) {
-  std::set<RunId> runs;
-  bool may_be_local = false;
-  for (const Order& order : orders_) {
-    if (order.may_spawn && order.run) runs.insert(*order.run);
-    may_be_local = may_be_local || (order.may_spawn && !order.run);
-  }
-  const bool may_go_on = run_may_go_on_ && orders_.any(wants_run);
-  if (runs.empty() && !may_be_local && !may_go_on) {
-    require(!orders_.any([this](const Order& order) { return order.run && executed_.contains(*order.run); }),
-            "no runId is executed twice");
-    require(!orders_.all(wants_stop), "a stop holds");
-    require(false, "nothing starts without an order");
-  }
-  const bool may_be_resumed =
-      orders_.any([](const Order& order) { return order.may_spawn && order.may_last; });
-  const bool is_self_started = runs.empty() && !may_go_on && !may_be_resumed;
-  if (may_be_local) {
-    if (!runs.empty()) ledger.may_resume(*runs.begin());
-    ledger.unbind(is_self_started && is_job());
-    is_unnamed_ = true;
-    for (auto& [token, command] : commands_) command.names_child = false;
-  } else if (!runs.empty() && !may_go_on) {
-    has_child ? ledger.bind(*runs.begin()) : ledger.unbind(false);
-  } else if (!ledger.is_bound() && !is_job()) {
-    ledger.unbind(false);
-  }
-  return is_self_started;
-}
-
-/// The order with this id, and Core's repetitions of it, can spawn no more.
-void Watch::spend(std::uint64_t order) {
-  std::optional<RunId> run;
-  for (Order& one : orders_) {
-    if (one.id == order && one.run) run = one.run;
-    if (one.id == order || (run && one.run == run)) one.may_spawn = false;
-  }
-}
-
-void Watch::child_exited(int exit_code) {
-  if (!child_->signals.empty()) return;
-  if (unnamed_ && clock_.now() < unnamed_->began + (few_beats / 2)) unnamed_->exit_code = exit_code;
-  if (exit_code != 0 && spec_ && spec_->restart != config::Restart::never) run_may_go_on_ = true;
-}
-
-void Watch::child_gone() {
-  const bool was_asked = !child_->signals.empty();
-  child_.reset();
-  if (run_may_go_on_) return;
-  if (!setup_.has_credentials) ledger.close();
-  if (was_asked && !is_job()) return;
-  for (Order& order : orders_) {
-    if (!order.had_child) continue;
-    order.must_run = false;
-    order.is_spent = !is_shutting_down_;
-  }
-}
-
-void Watch::expect_execution() {
-  const sandbox::CoreProcess* process = in_core();
-  const bool has_command = process != nullptr && process->latest().desired != sandbox::State::idle;
-  if (!setup_.has_credentials || has_command || may_wait() || tokens_are_unsure_) return;
-  unnamed_ = {ledger.size(), process ? process->executions.size() : 1, clock_.now()};
-  execution_due_.after(few_beats);
-}
-
-void Watch::check_execution() {
-  if (!unnamed_) return;
-  const sandbox::CoreProcess* process = in_core();
-  const bool is_opened = process != nullptr && process->executions.size() == unnamed_->executions + 1;
-  require(is_opened, "a self-started run gets its own execution");
-  if (is_opened) {
-    ledger.assign(unnamed_->first_line, *process->latest().run_id, is_job());
-    const auto outcome = unnamed_->exit_code == 0 ? sandbox::State::idle : sandbox::State::failed;
-    require(!is_job() || !unnamed_->exit_code || process->latest().state == outcome,
-            "a self-started run gets its own outcome");
-  }
   unnamed_.reset();
 }
 

@@ -8,6 +8,10 @@
 
 namespace pillion::test {
 
+inline bool has_ended(sandbox::State state) {
+  return state == sandbox::State::idle || state == sandbox::State::failed;
+}
+
 /// The referee of one process. It is told what anybody could see from outside Pillion: the children, the
 /// commands and replies, the settings, and when Pillion began, saved and ended.
 class Watch {
@@ -20,7 +24,7 @@ class Watch {
   Watch(Scheduler& clock, const Setup& setup, const sandbox::CoreModel& core, Verdict& verdict,
         std::string name);
 
-  // watch.cpp: Pillion and its children.
+  // watch.cpp: Pillion's lives.
   /// A Pillion that is to supervise it begins, or reloads. Null if its settings lack the process.
   void configure(const config::Process* spec);
   void shutting_down();
@@ -37,15 +41,18 @@ class Watch {
   /// A fault has happened that may hold up its request for a runId.
   void disturb();
 
+  // watch_children.cpp.
   /// `child` is null if the spawn failed.
   void spawned(std::shared_ptr<const FakeChild> child);
   void child_exited(int exit_code);
   void child_gone();
 
-  // watch_commands.cpp: Core and the CLI.
+  // watch_cli.cpp.
   /// Gives the number for `answered`.
   std::uint64_t ordered(Verb verb);
   void answered(std::uint64_t order, bool was_refused);
+
+  // watch_core.cpp.
   void start_pressed(RunId run) { pressed_[run] = is_at_work(); }
   void asks_for_run_id() { asking_ = Asking::under_way; }
   void asked_for_run_id() { asking_ = Asking::over; }
@@ -81,7 +88,7 @@ class Watch {
     std::uint64_t order = 0;  ///< Its first hearing. None for a command that is no order.
     bool is_handled = false;
     bool is_cut_short = false;  ///< Pillion ended meanwhile.
-    bool is_ignored = false;
+    bool is_ignored = false;    ///< It is a stop in the very first reply.
     bool has_spawned = false;
     bool is_on_link = false;
     bool may_not_stand = false;    ///< As when it is forgotten along with a removed process.
@@ -95,23 +102,33 @@ class Watch {
     Instant began;
     std::optional<int> exit_code{};
   };
+  /// Pillion's request for a runId. It is in doubt until a beat that was sent after its end is answered.
   enum class Asking { no, under_way, over, looking };
 
   void take_up(const config::Process& spec, Exit last_exit);
   void change(const config::Process& spec);
+  void may_have_waited(bool is_sure);
   void forget();
   void may_forget();
   void client_ended();
+
   bool attribute_spawn(bool has_child);
+  bool check_cause();
+  void use_orders();
   void expect_execution();
   void check_execution();
+
+  void restart_ordered();
+
+  std::uint64_t add_order(const Reply& reply);
+  Command& note_command(const Reply& reply, std::uint64_t order);
   std::string_view excuse_for(const Reply& reply) const;
   void acked(const Command& command, sandbox::State state);
+  void start_acked(const Command& command, sandbox::State state);
   void excuse(const Command& command);
   void count_excuses();
-  void may_have_waited(bool is_sure);
   void overrule_starts();
-  void spend(std::uint64_t order);
+
   bool is_job() const { return spec_ && spec_->is_job(); }
   /// After a reload, the child may still be of the other type.
   bool has_jobs_child() const { return child_ ? child_->spec.is_job() : is_job(); }
@@ -131,20 +148,23 @@ class Watch {
   std::optional<Exit> last_shims_exit_;          ///< Until the new shim has taken up what that one left.
   bool is_shutting_down_ = false;
   bool is_end_owed_ = false;  ///< Were it removed, Core would have to hear of its end.
-  bool shim_knows_ = false;   ///< All that the sidecar does.
-  bool sidecar_knows_ = false;
-  bool is_cut_off_ = false;
+
+  bool shim_knows_ = false;     ///< The link has been quiet since this shim began and since any break.
+  bool sidecar_knows_ = false;  ///< It has been quiet since this sidecar began.
+  bool is_cut_off_ = false;     ///< It broke between two that live, and has not been quiet since.
+  bool is_restart_on_link_ = false;
   bool is_shim_new_ = false;  ///< It has yet to be welcomed.
 
   Orders orders_;
   std::shared_ptr<const FakeChild> child_;
-  bool run_may_go_on_ = false;  ///< With another child, and no new order.
+  bool run_may_go_on_ = false;     ///< With another child, and no new order.
+  bool has_changed_type_ = false;  ///< Since the last spawn.
   std::set<RunId> executed_;
   std::set<RunId> forgotten_;  ///< Executed, but there was nowhere to remember that.
 
   std::map<std::int64_t, Command> commands_;  ///< By token.
-  std::int64_t sent_ack_ = 0;
-  std::int64_t saved_ack_ = 0;
+  std::int64_t sent_ack_ = 0;                 ///< In the latest beat.
+  std::int64_t saved_ack_ = 0;                ///< What the next client will know of.
   std::int64_t highest_ack_ = 0;
   bool is_first_reply_ = true;
   bool is_let_go_ = false;     ///< It was removed, and the beats no longer name it.
@@ -154,8 +174,8 @@ class Watch {
   bool is_unnamed_ = false;         ///< A run has begun by itself since the last start was acked.
   bool may_have_asked_ = false;     ///< An earlier Pillion ended before a self-started run had its runId.
   bool tokens_are_unsure_ = false;  ///< Core has lost its history, and the client may not know yet.
-  std::set<RunId> opened_;
-  std::map<RunId, bool> pressed_;  ///< The operator's starts, and whether a child has been at work since.
+  std::set<RunId> opened_;          ///< At the request of Pillion.
+  std::map<RunId, bool> pressed_;   ///< The operator's starts, and whether a child has been at work since.
 
   Asking asking_ = Asking::no;
 

@@ -2,45 +2,6 @@
 
 namespace pillion::test {
 
-std::uint64_t Watch::ordered(Verb verb) {
-  unnamed_.reset();
-  const auto want = verb == Verb::stop ? Order::Want::stop : Order::Want::run;
-  const auto is_cores = [want](const Order& order) {
-    return order.want == want && (order.by == Order::By::core || order.may_last);
-  };
-  const auto is_surely_cores = [want](const Order& order) {
-    return order.want == want && order.by == Order::By::core;
-  };
-  // A sidecar's idea of the child may be out of date.
-  const bool joins_run = is_at_work() && !is_pod();
-
-  if (verb == Verb::stop) overrule_starts();
-  if (verb == Verb::restart && (child_ || is_pod())) run_may_go_on_ = true;
-  if (verb == Verb::restart && joins_run) return 0;
-  if (verb == Verb::restart && is_pod()) {
-    for (Order& order : orders_) order.must_run = false;  // Its run may end before the restart arrives.
-  }
-  // An order that only repeats Core's is still Core's.
-  if ((verb == Verb::stop || joins_run) && orders_.all(is_surely_cores)) return 0;
-
-  Order order{.want = want, .by = Order::By::cli, .may_last = orders_.any(is_cores)};
-  // An order for a process that is being removed is forgotten along with it.
-  order.is_saved_next = verb != Verb::restart && spec_;
-  order.may_spawn = order.may_spawn && !joins_run;
-  order.must_run = order.must_run && verb != Verb::restart && !(is_job() && is_at_work());
-  order.may_lapse = has_jobs_child() && verb != Verb::stop;
-  order.had_child = want == Order::Want::run && is_at_work();
-  if (want == Order::Want::run) may_have_waited(!is_shutting_down_);
-  return orders_.add(order);
-}
-
-void Watch::answered(std::uint64_t order, bool was_refused) {
-  if (was_refused) return orders_.withdraw(order);
-  const bool is_taken =
-      orders_.any([order](const Order& one) { return one.id == order && one.is_saved_next; });
-  if (is_taken) orders_.confirm(order);
-}
-
 void Watch::overrule_starts() {
   for (auto& [token, command] : commands_) {
     if (!command.is_start) continue;
@@ -77,28 +38,30 @@ void Watch::unreported() {
 }
 
 void Watch::acked(const Command& command, sandbox::State state) {
-  const bool is_own = command.order == 0 || command.is_ignored;
+  const bool is_order = command.order != 0 && !command.is_ignored;
   if (command.is_start && command.names_child) is_unnamed_ = false;
-
   const bool is_sure = command.excuse.empty() ||
                        (command.excuse == waiver::crossed && command.has_spawned && command.names_child);
-  if (!is_own && !is_sure) return excuse(command);
-  if (command.is_start && !is_own) {
-    // A job that may have run is never run again, and a shim that vanished may have begun anything.
-    const bool may_be_lost = command.is_cut_short && (is_job() || is_pod());
-    require(command.is_handled || may_wait() || may_be_lost, "no ack before handling: a start");
-    const bool is_over = state == sandbox::State::idle || state == sandbox::State::failed;
-    require(!is_over || !is_at_work() || !command.names_child || command.is_cut_short || is_pod(),
-            "an ack comes with its state");
-    if (!may_wait() && !command.is_cut_short && !run_may_go_on_) spend(command.order);
-    if (may_be_lost && is_job()) {
-      for (Order& order : orders_) order.must_run = false;
-    }
-  } else if (!is_own) {
+  if (is_order && !is_sure) return excuse(command);
+
+  if (command.run && command.names_child && !command.is_cut_short && is_at_work()) ledger.bind(*command.run);
+  if (!is_order) return;
+  if (command.is_start) {
+    start_acked(command, state);
+  } else {
     require(command.is_handled || !is_at_work() || command.is_on_link, "no ack before handling: a stop");
   }
-  if (command.run && command.names_child && !command.is_cut_short && is_at_work()) ledger.bind(*command.run);
-  if (!is_own && !is_shutting_down_ && !command.may_not_stand) orders_.confirm(command.order);
+  if (!is_shutting_down_ && !command.may_not_stand) orders_.confirm(command.order);
+}
+
+void Watch::start_acked(const Command& command, sandbox::State state) {
+  // A job that may have run is never run again, and a shim that vanished may have begun anything.
+  const bool may_be_lost = command.is_cut_short && (is_job() || is_pod());
+  require(command.is_handled || may_wait() || may_be_lost, "no ack before handling: a start");
+  require(!has_ended(state) || !is_at_work() || !command.names_child || command.is_cut_short || is_pod(),
+          "an ack comes with its state");
+  if (!may_wait() && !command.is_cut_short && !run_may_go_on_) orders_.spend(command.order);
+  if (may_be_lost && is_job()) orders_.release();
 }
 
 /// The command may have been acked and ignored. If the process is as it would have left it, that makes no
@@ -138,34 +101,45 @@ void Watch::heard(const Reply& reply) {
     return;
   }
   if (!tokens_are_unsure_ && reply.token <= std::max(sent_ack_, saved_ack_)) return;
-  const bool is_start = reply.desired == sandbox::State::running;
-  const std::optional<RunId> run = is_start ? reply.run : std::nullopt;
 
   // A stop in the very first reply was meant for an earlier run of a job, so it is acked and ignored.
   const auto known = commands_.find(reply.token);
   const bool is_ignored = is_for_earlier_run || (known != commands_.end() && known->second.is_ignored);
-  std::uint64_t order = 0;
-  if (!is_ignored && (!run || !opened_.contains(*run))) {
-    const bool was_executed = run && executed_.contains(*run);
-    order = orders_.add({.want = is_start ? Order::Want::run : Order::Want::stop,
-                         .by = Order::By::core,
-                         .run = tokens_are_unsure_ ? std::nullopt : run,
-                         .may_lapse = is_start && has_jobs_child(),
-                         .may_spawn = is_start && !was_executed,
-                         .must_run = is_start && !was_executed && !(is_job() && is_at_work()),
-                         .had_child = is_start && is_at_work()});
-  }
+  const std::uint64_t order = is_ignored ? 0 : add_order(reply);
   if (tokens_are_unsure_) return verdict_.waive(waiver::lost_history);
 
-  Command& command = commands_.try_emplace(reply.token, is_start, run, order).first->second;
-  if (!excuse.empty() && !is_ignored) command.excuse = excuse;
-  command.is_on_link = is_pod();
-  if (reply.token <= highest_ack_) command.is_handled = command.is_cut_short = true;
-  if (reply.token <= highest_ack_ && saved_ack_ == 0) command.may_not_stand = true;
-  command.is_cut_short = command.is_cut_short || last_exit_ || is_shim_new_;
-  command.may_not_stand = command.may_not_stand || !spec_ || is_for_earlier_run;
+  Command& command = note_command(reply, order);
   command.is_ignored = is_ignored;
-  if (is_start && (is_at_work() || run_may_go_on_ || may_wait())) command.is_handled = true;
+  command.may_not_stand = command.may_not_stand || is_ignored;
+  if (!excuse.empty() && !is_ignored) command.excuse = excuse;
+}
+
+/// Gives its id, or 0 for a start that Pillion asked for: that only names a run.
+std::uint64_t Watch::add_order(const Reply& reply) {
+  if (reply.desired != sandbox::State::running)
+    return orders_.add({.want = Order::Want::stop, .by = Order::By::core});
+  if (reply.run && opened_.contains(*reply.run)) return 0;
+  const bool was_executed = reply.run && executed_.contains(*reply.run);
+  const bool joins_job = is_job() && is_at_work();
+  return orders_.add({.want = Order::Want::run,
+                      .by = Order::By::core,
+                      .run = tokens_are_unsure_ ? std::nullopt : reply.run,
+                      .may_lapse = has_jobs_child(),
+                      .may_spawn = !was_executed,
+                      .must_run = !was_executed && !joins_job,
+                      .had_child = is_at_work()});
+}
+
+Watch::Command& Watch::note_command(const Reply& reply, std::uint64_t order) {
+  const bool is_start = reply.desired == sandbox::State::running;
+  Command& command =
+      commands_.try_emplace(reply.token, is_start, is_start ? reply.run : std::nullopt, order).first->second;
+  const bool was_acked = reply.token <= highest_ack_;  // By a client that has since ended or let go.
+  command.is_on_link = is_pod();
+  if (was_acked || last_exit_ || is_shim_new_) command.is_cut_short = true;
+  if ((was_acked && saved_ack_ == 0) || !spec_ || is_shim_new_) command.may_not_stand = true;
+  if (was_acked || (is_start && (is_at_work() || run_may_go_on_ || may_wait()))) command.is_handled = true;
+  return command;
 }
 
 /// Why this command may be acked and have no effect, if it may.
