@@ -21,8 +21,10 @@ std::uint64_t Watch::ordered(Verb verb) {
   if ((verb == Verb::stop || joins_run) && orders_.all(is_surely_cores)) return 0;
 
   Order order{.want = want, .by = Order::By::cli, .may_last = orders_.any(is_cores)};
-  // An order for a process that is being removed is forgotten along with it.
-  order.is_saved_next = spec_ && (verb == Verb::stop || (verb == Verb::start && !is_shutting_down_));
+  // An order goes with a process that is being removed, or with the last shim if the next is yet unheard of.
+  const bool may_be_forgotten = !spec_ || (is_shim_new_ && is_cut_off_);
+  order.is_saved_next =
+      !may_be_forgotten && (verb == Verb::stop || (verb == Verb::start && !is_shutting_down_));
   order.may_spawn = order.may_spawn && !joins_run;
   order.must_run = order.must_run && verb != Verb::restart && !(is_job() && is_at_work());
   order.may_lapse = has_jobs_child() && verb != Verb::stop;

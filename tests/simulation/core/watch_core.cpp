@@ -56,12 +56,13 @@ void Watch::acked(const Command& command, sandbox::State state) {
 
 void Watch::start_acked(const Command& command, sandbox::State state) {
   // A job that may have run is never run again, and a shim that vanished may have begun anything.
-  const bool may_be_lost = command.is_cut_short && (is_job() || is_pod());
+  const bool was_job = is_job() || has_changed_type_;
+  const bool may_be_lost = command.is_cut_short && (was_job || is_pod());
   require(command.is_handled || may_wait() || may_be_lost, "no ack before handling: a start");
   require(!has_ended(state) || !is_at_work() || !command.names_child || command.is_cut_short || is_pod(),
           "an ack comes with its state");
   if (!may_wait() && !command.is_cut_short && !run_may_go_on_) orders_.spend(command.order);
-  if (may_be_lost && is_job()) orders_.release();
+  if (may_be_lost && was_job) orders_.release();
 }
 
 /// The command may have been acked and ignored. If the process is as it would have left it, that makes no
