@@ -15,7 +15,8 @@ std::vector<std::string> fixed_differences(const config::Config& running, const 
     if (running.*member != read.*member) names.emplace_back(name);
   };
   compare("core", &config::Config::core);
-  compare("pinboard", &config::Config::pinboard);
+  compare(running.pinboard && read.pinboard ? "pinboard" : "pinboard or namespaces",
+          &config::Config::pinboard);
   compare("shutdown_timeout", &config::Config::shutdown_timeout);
   compare("admin_listen", &config::Config::admin_listen);
   compare("console", &config::Config::console);

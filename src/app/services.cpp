@@ -85,9 +85,9 @@ Result<> Services::open(os::Loop& loop, config::Config& config, const Needs& nee
           const Result<> is_ours = held();
           return is_ours ? directory->mark_format() : is_ours;
         });
-    file_repair->on_state_lost = [this] {
-      logs->restore_journal();
-      checkpoints->rewrite();
+    file_repair->on_state_checked = [this](bool was_lost) {
+      if (was_lost) logs->restore_journal();
+      checkpoints->restore(was_lost);
     };
   }
   return {};

@@ -16,7 +16,7 @@ using supervise::Want;
 
 /// It waits for a process that will not get there by itself.
 bool is_stranded(const Supervisor& supervisor, const Process& process) {
-  return std::ranges::any_of(process.spec().after, [&](const std::string& name) {
+  return std::ranges::any_of(process.latest_spec().after, [&](const std::string& name) {
     const Process* earlier = supervisor.find(name);
     return earlier && is_over(earlier->status().state) && !earlier->status().awaits_start() &&
            !supervise::obstacle_of(earlier).empty();
@@ -77,6 +77,9 @@ void Commands::stop(Process& process, const Answer& answer) {
   const std::string name = process.spec().name;
   const auto check = [name, was_over = is_over(process.status().state),
                       run = process.status().run.number](const Process* found) -> Outcome {
+    if (found && found->is_out_of_reach())
+      return fail("{} may still be running: its shim does not answer, and is told to stop when it does",
+                  name);
     if (was_over) return name + " was not running";
     if (!found || found->status().run.number != run) return name + " stopped";
     const supervise::Status& status = found->status();
@@ -113,13 +116,13 @@ void Commands::signal(Process& process, int number, const Answer& answer) {
 }
 
 void Commands::reload(const Answer& answer) {
-  supervisor_.reload([this, answer](const Result<Reloaded>& reloaded) {
+  supervisor_.reload([this, answer, began = scheduler_.now()](const Result<Reloaded>& reloaded) {
     if (!reloaded) return answer(std::unexpected(reloaded.error()));
-    await("", [this, reloaded = *reloaded](const Process*) { return outcome_of_reload(reloaded); }, answer);
+    await("", [=, this](const Process*) { return outcome_of_reload(*reloaded, began); }, answer);
   });
 }
 
-Commands::Outcome Commands::outcome_of_reload(const Reloaded& reloaded) {
+Commands::Outcome Commands::outcome_of_reload(const Reloaded& reloaded, Instant began) {
   const auto lingers = [this](const std::string& name) {
     return supervisor_.workload.is_being_removed(name);
   };
@@ -132,9 +135,12 @@ Commands::Outcome Commands::outcome_of_reload(const Reloaded& reloaded) {
       const Process* process = supervisor_.find(name);
       if (!process) continue;
       const supervise::Status& status = process->status();
-      waits = waits || status.state == State::stopping;
+      const bool is_put_off =
+          supervisor_.workload.awaits_restart(name) && !is_stranded(supervisor_, *process);
+      waits = waits || is_put_off || status.state == State::stopping;
       const bool rests = status.run.stopped_by || status.intent.want == Want::stop || status.run.number == 0;
-      if (!status.awaits_start() && (rests || status.phase == Phase::idle)) continue;
+      const bool failed_before = status.phase == Phase::failed && status.since < began;
+      if (!status.awaits_start() && (rests || failed_before || status.phase == Phase::idle)) continue;
       const Outcome outcome = outcome_of_start(process, name);
       waits = waits || !outcome;
       if (outcome && !*outcome) failures += '\n' + outcome->error().message;
@@ -147,7 +153,8 @@ Commands::Outcome Commands::outcome_of_reload(const Reloaded& reloaded) {
 
 void Commands::drain(const Answer& answer) const {
   pinboard::Client* pinboard = supervisor_.pinboard;
-  if (!pinboard) return answer(fail("there is nothing to drain: this Pillion has no Pinboard URL"));
+  if (!pinboard)
+    return answer(fail("there is nothing to drain: this Pillion has no Pinboard URL, or no namespaces"));
   pinboard->drain([answer] { answer("drained: Pinboard places no new id here until `pillion start NAME`"); });
 }
 
@@ -157,6 +164,8 @@ Commands::Outcome Commands::outcome_of_start(const Process* process, const std::
   const supervise::Status& status = process->status();
   const Instant now = scheduler_.now();
   if (status.awaits_start()) return std::nullopt;
+  if (status.run.stopped_by == Origin::pillion)
+    return fail("{} was stopped by a reload or the shutdown", name);
   if (status.run.stopped_by)
     return fail("{} was stopped again, by {}", name, name_of(*status.run.stopped_by));
   switch (status.phase) {
@@ -200,7 +209,12 @@ Commands::Outcome Commands::outcome_of(Wait& wait) {
   Process* process = supervisor_.find(wait.name);
   const bool is_saving = process != nullptr && process->checkpoint().is_saving();
   if (is_saving) wait.on_saved = process->checkpoint().settled.subscribe([this] { checker_.soon(); });
-  if (Outcome outcome = is_saving ? std::nullopt : wait.check(process)) return outcome;
+  if (Outcome outcome = is_saving ? std::nullopt : wait.check(process)) {
+    if (*outcome && process && wait.on_saved && !process->checkpoint().outcome())
+      **outcome += "; a crash would undo that, as it is not saved yet: " +
+                   process->checkpoint().outcome().error().message;
+    return outcome;
+  }
   if (wait.deadline && scheduler_.now() >= *wait.deadline)
     return fail("the command has not had its effect in time, and is left to it; see `pillion status`");
   if (wait.deadline) check_again_by(*wait.deadline);

@@ -50,7 +50,7 @@ class Commands {
   /// After a restart, `old_child` is the `Status::child` that has to be replaced first.
   Outcome outcome_of_start(const supervise::Process* process, const std::string& name,
                            std::uint64_t old_child = 0);
-  Outcome outcome_of_reload(const Reloaded& reloaded);
+  Outcome outcome_of_reload(const Reloaded& reloaded, Instant began);
   Outcome outcome_of(Wait& wait);
   void resume_pinboard(const supervise::Process& process) const;
   void run_checks();

@@ -33,7 +33,8 @@ std::optional<Saved> Saved::decode(std::string_view text) {
 std::optional<config::Process> recall_spec(const std::string& name, const state::Checkpoint& checkpoint) {
   const auto saved = Saved::decode(checkpoint.recall(Saved::section));
   if (!saved || !saved->type || !saved->capture) return std::nullopt;
-  return config::Process{.name = name, .type = *saved->type, .capture = *saved->capture};
+  return config::Process{
+      .name = name, .type = *saved->type, .start = config::Start::on_command, .capture = *saved->capture};
 }
 
 }  // namespace pillion::core

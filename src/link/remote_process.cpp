@@ -19,6 +19,7 @@ RemoteProcess::RemoteProcess(Scheduler& scheduler, logs::Store& store, const Hel
       offsets_(first.offsets),
       next_line_(first.first_line),
       overdue_(scheduler, [this] {
+        is_silent_ = is_silent_ || is_attached();
         channel_ ? channel_->close("it does not answer") : take_answers(unanswered_.size());
       }) {
   state::Sections recalled;
@@ -47,6 +48,7 @@ void RemoteProcess::attach(Channel& channel, const Hello& hello, Welcome welcome
   welcome.offsets = offsets_;
   welcome.send_from = next_line_;
   channel_ = &channel;
+  is_silent_ = false;
   answered_ = 0;
   backlog_.emplace();
   backlog_bytes_ = 0;
@@ -76,8 +78,8 @@ void RemoteProcess::detach(std::string_view reason) {
     status_.pid.reset();
     status_.retry_at.reset();
     status_.since = scheduler_.now();
-    status_.detail =
-        format("its shim vanished ({}); the container may have been killed for lack of memory", reason);
+    status_.detail = format("its shim vanished ({}); the container may have been {}", reason,
+                            is_silent_ ? "frozen" : "killed for lack of memory");
     lines_.note(logs::Source::err, status_.detail);
   }
   changed.notify();

@@ -40,6 +40,7 @@ class RemoteProcess final : public supervise::Process, public instances::Host {
   state::Checkpoint& checkpoint() override { return checkpoint_; }
   Result<> may_start() const override;
   void order(supervise::Want want, supervise::Origin by) override;
+  bool is_out_of_reach() const override { return is_silent_; }
   void restart(std::string_view reason) override { ask(Restart{std::string(reason)}); }
   void signal(int number) override { send(Signal{number}); }
   void drained() override { send(Drained{}); }
@@ -96,6 +97,7 @@ class RemoteProcess final : public supervise::Process, public instances::Host {
   Offsets offsets_;
   logs::LineNumber next_line_ = 0;  ///< In the shim's numbers.
   bool is_leaving_ = false;
+  bool is_silent_ = false;
   bool owes_stop_ = false;  ///< It may not have heard the latest order, which is to stop.
 
   // Of one connection.

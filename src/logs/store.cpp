@@ -65,8 +65,8 @@ void Store::add_orphan(const FolderScan& scan) {
 void Store::reopen(const std::string& name) {
   const auto closed = logs_.contains(name) ? closed_.end() : std::ranges::find(closed_, name, &Closed::name);
   if (closed == closed_.end()) return;
-  usage.disk -= closed->size;
   add_orphan(scan_process(policy_.journal_dir, name).value_or(FolderScan{.name = name, .end = closed->end}));
+  usage.disk -= closed->size;
   closed_.erase(closed);
 }
 

@@ -28,9 +28,11 @@ Result<> append_and_sync(const std::string& path, std::string_view line) {
 /// Shared with the disk's thread, which writes whatever is here when its job begins.
 struct CheckpointFile::Writer {
   std::pair<std::uint64_t, Result<>> write() {
+    if (!file_exists(path) || !file_exists(changes_beside(path))) room_for_changes = 0;
     std::unique_lock lock(mutex);
     is_queued = false;
     const std::uint64_t save = saves;
+    if (changed.empty() && room_for_changes > 0 && !rewrite_asked) return {save, {}};
     const std::size_t room = std::exchange(room_for_changes, 0);  // None is left if this write fails.
     std::string text = Snapshot{all.worker, all.epoch, std::exchange(changed, {})}.encode();
     const bool is_whole = std::exchange(rewrite_asked, false) || text.size() > room;
@@ -111,7 +113,7 @@ std::shared_ptr<Checkpoint> CheckpointFile::open(const std::string& name) {
 }
 
 void CheckpointFile::flush(std::function<void()> done) {
-  if (written_ == writer_->saves) return done();
+  if (writer_->saves == 0) return done();
   wait_for_write([this, done = std::move(done)](const Result<>& result) {
     // There is no later chance, so a failure that may pass gets a few more. A disk that hangs has no code.
     if (!result && result.error().code != 0 && failures_ < 5) return flush(done);
@@ -119,14 +121,14 @@ void CheckpointFile::flush(std::function<void()> done) {
   });
 }
 
-void CheckpointFile::rewrite() {
-  {
+void CheckpointFile::restore(bool may_be_stale) {
+  if (may_be_stale) {
     const std::scoped_lock lock(writer_->mutex);
     writer_->rewrite_asked = true;
     if (writer_->all.processes.empty()) return;
     ++writer_->saves;
   }
-  write();
+  if (may_be_stale || (writer_->saves > 0 && failures_ == 0)) write();
 }
 
 void CheckpointFile::wait_for_write(Written written) {
@@ -148,7 +150,6 @@ void CheckpointFile::write() {
 
 void CheckpointFile::on_written(std::uint64_t save, const Result<>& result) {
   if (result) {
-    written_ = save;
     failures_ = 0;
     failure_.recovered();
   } else {

@@ -30,8 +30,8 @@ class CheckpointFile {
   /// Writes what is not written yet. `done` is called however that went, perhaps before this returns.
   void flush(std::function<void()> done);
 
-  /// The files may be gone or stale: writes them again, if there is anything to keep.
-  void rewrite();
+  /// Writes the files again if they are gone or may be stale, and there is anything to keep.
+  void restore(bool may_be_stale);
 
  private:
   struct Writer;
@@ -50,7 +50,6 @@ class CheckpointFile {
   Scheduler& scheduler_;
   Executor& disk_;
   std::shared_ptr<Writer> writer_;
-  std::uint64_t written_ = 0;  ///< The number of the latest save that is on the disk.
   unsigned failures_ = 0;
   Complaint failure_;
   std::deque<Waiter> waiters_;

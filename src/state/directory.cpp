@@ -32,11 +32,11 @@ Result<> Directory::check_format(const std::string& path) {
   if (!text && text.error().code != ENOENT) return std::unexpected(text.error());
   const std::optional<int> version = text ? parse_integer<int>(trim(*text)) : 1;
   if (version >= 1 && version <= format_version) return {};
-  return std::unexpected(
-      Error{format("the state directory {} is in format \"{}\", and this Pillion knows those up to {}; "
-                   "use a newer Pillion or another --state-dir",
-                   path, excerpt(*text, 20), format_version),
-            ENOTSUP});
+  const char* advice = version ? "use a newer Pillion or" : "remove its damaged file `format`, or use";
+  return std::unexpected(Error{format("the state directory {} is in format \"{}\", and this Pillion knows "
+                                      "those up to {}; {} another --state-dir",
+                                      path, excerpt(*text, 20), format_version, advice),
+                               ENOTSUP});
 }
 
 Error Directory::taken(const std::string& path) {

@@ -48,7 +48,7 @@ void FileRepair::on_checked(OwnFiles::Report report) {
   // What was made again has yet to be watched.
   if (check_again_ || !report.remade.empty()) check_soon();
   if (report.socket && on_new_socket) on_new_socket(std::move(report.socket));
-  if (report.state_lost && on_state_lost) on_state_lost();
+  if (on_state_checked) on_state_checked(report.state_lost);
   note_watch(report);
 
   if (!report.remade.empty()) {

@@ -22,7 +22,7 @@ class FileRepair {
   void leave();
 
   std::function<void(Fd)> on_new_socket;
-  std::function<void()> on_state_lost;
+  std::function<void(bool was_lost)> on_state_checked;
 
  private:
   void check_soon();

@@ -52,6 +52,7 @@ Result<> OwnFiles::watch() {
     watch_ = std::move(*opened);
   }
   std::vector<std::string> paths = state_dir_ ? state_dir_->lasting_files() : std::vector<std::string>();
+  if (state_dir_) paths.push_back(state_dir_->checkpoint_file());
   paths.insert(paths.end(), {socket_, signpost_, register_entry_});
   for (const std::string& path : paths) {
     if (Result<> watched = path.empty() ? Result<>() : os::watch_path(watch_, path); !watched) return watched;

@@ -20,8 +20,13 @@ int exit_code_for(const Error& spawn_error) {
 
 std::vector<Lifecycle::Effect> Lifecycle::take_effects() { return std::exchange(effects_, {}); }
 
+void Lifecycle::forget_failures(Instant now) {
+  state_.automatic_restarts = state_.quick_failures = state_.crashes = 0;
+  state_.due_at = now;
+}
+
 void Lifecycle::want(Instant now, bool afresh) {
-  if (afresh) state_.automatic_restarts = state_.quick_failures = state_.crashes = 0;
+  if (afresh) forget_failures(now);
   state_.wanted = true;
   state_.due_at = now;
   enter(now, Phase::waiting);

@@ -73,6 +73,7 @@ class Lifecycle {
   // Decisions. `chance` is in [0, 1).
   /// It has no child, and is to be spawned now. `afresh` forgets its failures.
   void want(Instant now, bool afresh);
+  void forget_failures(Instant now);
   void unwant() { state_.wanted = false; }
   void back_off(Instant now, double chance);
   void drain(Instant now);

@@ -18,6 +18,8 @@ class Process {
   virtual ~Process() = default;
 
   virtual const config::Process& spec() const = 0;
+  /// A reload has set these, and its next child has them.
+  virtual const config::Process& latest_spec() const { return spec(); }
   virtual const Status& status() const = 0;
   virtual logs::Lines& lines() = 0;
   virtual state::Checkpoint& checkpoint() = 0;
@@ -29,6 +31,9 @@ class Process {
   /// Order a run only if `may_start`. It is answered when `Run::serial` reaches that serial: at once by a
   /// run that goes on, or else by a new one. If it is dropped, as by a shutdown, `awaits_start` ends.
   virtual void order(Want want, Origin by) = 0;
+
+  /// Its shim has stopped answering, so `status` may not be true and an order has to wait.
+  virtual bool is_out_of_reach() const { return false; }
 
   /// Replaces the children gracefully, within the same run. Does nothing unless the state is `running`.
   virtual void restart(std::string_view reason) = 0;
@@ -52,6 +57,8 @@ class Workload {
   virtual Process* find(std::string_view name) const = 0;
   /// A reload has removed it, and it is still stopping.
   virtual bool is_being_removed(std::string_view /*name*/) const { return false; }
+  /// A reload has changed it, and its restart waits for what that reload started before it.
+  virtual bool awaits_restart(std::string_view /*name*/) const { return false; }
 
   /// A shutdown has begun: from now on nothing starts or restarts.
   virtual void freeze() = 0;

@@ -90,6 +90,7 @@ struct Status : ReplicaStatus {
   std::uint64_t restarts = 0;  ///< Since Pillion started.
 
   bool awaits_start() const { return run.leaves_unanswered(intent); }
+  bool has_succeeded() const { return state == State::idle && run.number > 0 && !run.stopped_by; }
   /// The latest run could not spawn its first child, and nobody has stopped it.
   bool failed_to_spawn() const { return state == State::failed && !run.spawned && !run.stopped_by; }
   bool operator==(const Status&) const = default;

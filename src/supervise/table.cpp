@@ -41,6 +41,17 @@ Table::Changes Table::apply(const std::vector<config::Process>& specs, bool held
     changes.removed.push_back(name);
     remove(entry);
   }
+  std::set<std::string_view> touched(changes.added.begin(), changes.added.end());
+  touched.insert(changes.changed.begin(), changes.changed.end());
+  for (auto& [name, awaited] : restarts_) {
+    const std::vector<std::string> earlier =
+        std::exchange(awaited, entries_.at(name).unit->latest_spec().after);
+    std::erase_if(awaited, [&](const auto& one) {
+      return !touched.contains(one) && !std::ranges::count(earlier, one);
+    });
+  }
+  close_gates();
+  restart_changed();
   open_gates();  // Only now, when every name and mask is known.
   changed.notify();
   return changes;
@@ -63,7 +74,7 @@ void Table::follow(Entry& entry) {
     log::write(context_.wraps_command ? log::Level::debug : log::Level::info,
                format("started {} (pid {})", unit.spec().name, std::to_underlying(*status.pid)));
   }
-  if (entry.stage == Stage::being_removed) sweep_.soon();
+  if (entry.stage == Stage::being_removed || !held_.empty() || !restarts_.empty()) sweep_.soon();
   on_change(unit);
   if (!status.run.is_under_way() && entry.ended_run != status.run.number) {
     entry.ended_run = status.run.number;
@@ -75,6 +86,7 @@ void Table::follow(Entry& entry) {
 void Table::add(const config::Process& spec) {
   Entry& entry = entry_for(spec);
   Unit& unit = *entry.unit;
+  if (entry.stage == Stage::being_removed) unit.set_gate(Gate::closed);
   entry.stage = Stage::listed;
   entry.position = added_++;
   being_removed_.erase(spec.name);
@@ -91,13 +103,13 @@ void Table::update(Unit& unit, const config::Process& spec) {
   const Status& status = unit.status();
   const bool is_running = status.state == State::running;
   // A job that is under way or has succeeded is not run again for a change, nor is anybody's stop undone.
-  const bool has_succeeded = status.state == State::idle && status.run.number > 0 && !status.run.stopped_by;
-  const bool is_job_done = unit.latest_spec().is_job() && spec.is_job() && (is_running || has_succeeded);
+  const bool is_job_done =
+      unit.latest_spec().is_job() && spec.is_job() && (is_running || status.has_succeeded());
   const bool rests = is_job_done || status.intent.want == Want::stop;
 
   storage_.output(spec);
   unit.reconfigure(spec);
-  if (!rests && is_running) unit.restart("its configuration changed");
+  if (!rests && is_running) restarts_.try_emplace(spec.name);
   order_.set(unit);
   if (!rests && !is_running && spec.start == config::Start::now && !status.awaits_start())
     unit.order(Want::run, Origin::pillion);
@@ -106,9 +118,37 @@ void Table::update(Unit& unit, const config::Process& spec) {
 void Table::remove(Entry& entry) {
   entry.stage = Stage::being_removed;
   being_removed_.insert(entry.unit->spec().name);
-  entry.unit->set_gate(Gate::closed);
-  entry.unit->order(Want::nothing, Origin::pillion);
+  restarts_.erase(entry.unit->spec().name);
   sweep_.soon();
+}
+
+/// Removed processes stop in the reverse of their start order.
+void Table::close_gates() {
+  std::set<std::string> needed;
+  for (const std::string& name : being_removed_) {
+    const std::vector<std::string>& after = entries_.at(name).unit->latest_spec().after;
+    needed.insert(after.begin(), after.end());
+  }
+  for (const std::string& name : being_removed_) {
+    Unit& unit = *entries_.at(name).unit;
+    if (unit.gate() == Gate::closed) continue;
+    unit.set_gate(needed.contains(name) && unit.status().run.is_under_way() ? Gate::frozen : Gate::closed);
+    if (unit.gate() == Gate::closed) unit.order(Want::nothing, Origin::pillion);
+  }
+}
+
+/// A changed process keeps its old child until what the same reload began before it is ready.
+void Table::restart_changed() {
+  const auto is_in_the_way = [this](const std::string& name) {
+    return restarts_.contains(name) || !obstacle_of(find(name)).empty();
+  };
+  for (auto one = restarts_.begin(); one != restarts_.end();) {
+    Unit& unit = *entries_.at(one->first).unit;
+    const bool waits =
+        unit.status().state == State::running && std::ranges::any_of(one->second, is_in_the_way);
+    if (!waits) unit.restart("its configuration changed");
+    one = waits ? std::next(one) : restarts_.erase(one);
+  }
 }
 
 void Table::add_removed(const config::Process& spec) {
@@ -122,12 +162,14 @@ void Table::add_removed(const config::Process& spec) {
 void Table::sweep() {
   if (is_frozen_) return;
   for (const std::string& name : std::set(being_removed_)) {
-    const Status& status = entries_.at(name).unit->status();
-    if (status.run.is_under_way() || status.pid) continue;
+    const Unit& unit = *entries_.at(name).unit;
+    if (unit.gate() != Gate::closed || unit.status().run.is_under_way() || unit.status().pid) continue;
     being_removed_.erase(name);
     order_.remove(name);
     finish_removal(name);
   }
+  close_gates();
+  restart_changed();
   open_gates();
   changed.notify();
 }
@@ -143,14 +185,20 @@ void Table::finish_removal(const std::string& name) {
   });
 }
 
-/// A process that takes the place of a removed one, as under a new name, waits until that one has stopped.
+/// A process that takes another's place, as under a new name, waits until that one's child has stopped.
 void Table::open_gates() {
+  if (held_.empty()) return;
+  std::vector<const Unit*> leaving;
+  for (const auto& [name, entry] : entries_) {
+    const bool is_outdated = &entry.unit->spec() != &entry.unit->latest_spec();
+    if (entry.stage == Stage::being_removed || is_outdated) leaving.push_back(entry.unit.get());
+  }
   for (const std::string& name : std::exchange(held_, {})) {
     const auto found = entries_.find(name);
     if (found == entries_.end() || found->second.unit->gate() != Gate::held) continue;
     Unit& unit = *found->second.unit;
-    const bool must_wait = std::ranges::any_of(being_removed_, [&](const std::string& other) {
-      return collide(unit.latest_spec(), entries_.at(other).unit->spec());
+    const bool must_wait = std::ranges::any_of(leaving, [&](const Unit* other) {
+      return other != &unit && collide(unit.latest_spec(), other->spec());
     });
     must_wait ? held_.push_back(name) : unit.set_gate(Gate::open);
   }

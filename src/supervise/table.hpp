@@ -37,11 +37,13 @@ class Table final : public Workload {
   std::vector<Process*> processes() const override;
   Process* find(std::string_view name) const override;
   bool is_being_removed(std::string_view name) const override;
+  bool awaits_restart(std::string_view name) const override { return restarts_.contains(name); }
   void freeze() override;
   bool is_frozen() const override { return is_frozen_; }
   void stop_all(std::function<void()> done) override { order_.stop_all(std::move(done)); }
   void kill_all(std::string_view reason) override;
 
+  // Each hook has one holder. `on_removed` must keep the Unit for as long as any Reader has its lines.
   /// A Unit is new, or has been put back. Its intent is written, but no run has begun.
   std::function<void(Unit&)> on_added = [](Unit&) {};
   std::function<void(Unit&)> on_change = [](Unit&) {};
@@ -68,6 +70,8 @@ class Table final : public Workload {
   void remove(Entry& entry);
   void finish_removal(const std::string& name);
   void sweep();
+  void close_gates();
+  void restart_changed();
   void open_gates();
 
   Context& context_;
@@ -76,6 +80,8 @@ class Table final : public Workload {
   StartOrder order_;
   std::set<std::string, std::less<>> being_removed_;
   std::vector<std::string> held_;  ///< New ones whose gates are still to be opened, in order.
+  /// Changed ones that are still to be restarted, each with the names that it waits for.
+  std::map<std::string, std::vector<std::string>, std::less<>> restarts_;
   std::size_t added_ = 0;
   bool is_frozen_ = false;
   Timer sweep_;

@@ -20,6 +20,7 @@ class Unit final : public Process {
 
   /// The settings of its children. `reconfigure` changes them once there is none.
   const config::Process& spec() const override { return *spec_; }
+  const config::Process& latest_spec() const override { return *latest_spec_; }
   const Status& status() const override { return published_; }
   logs::Lines& lines() override { return output_.lines(); }
   state::Checkpoint& checkpoint() override { return *checkpoint_; }
@@ -30,7 +31,6 @@ class Unit final : public Process {
   void drained() override;
 
   // For its owner.
-  const config::Process& latest_spec() const { return *latest_spec_; }
   void reconfigure(config::Process spec);
   Gate gate() const { return gate_; }
   void set_gate(Gate gate);

@@ -73,6 +73,7 @@ void Unit::serve() {
     return replica_for("").decide([&](Lifecycle& lifecycle, Instant now) { lifecycle.want(now, is_first); });
 
   unwant("");
+  for_each_replica(&Lifecycle::forget_failures);
   ++status_.child;
   status_.restarts += is_first ? 0 : 1;
   status_.port = 0;

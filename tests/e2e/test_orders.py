@@ -126,6 +126,31 @@ def test_a_command_to_a_frozen_shim_returns_and_is_obeyed_after_the_thaw(work: W
     app.signal(signal.SIGSTOP)
     stop = work.run("stop", "app", "--socket", "control")
     app.signal(signal.SIGCONT)
-    assert "does not answer" in stop.stdout + stop.stderr
+    assert stop.returncode == 1 and "may still be running: its shim does not answer" in stop.stderr
     work.process("app", "--socket", "control", state="idle")
     assert not alive(child)
+
+
+def test_an_order_that_cannot_be_saved_says_so(work: Workspace) -> None:
+    work.up('state_dir = "state"\n' + THREE)
+    assert work.run("stop", "b").returncode == 0
+    (work.dir / "state/state.json.changes").unlink()
+    (work.dir / "state/state.json.changes").mkdir()
+    assert work.run("stop", "a").stdout.startswith("a stopped; a crash would undo that")
+
+
+def test_stopping_a_job_that_has_succeeded_holds_nothing_back_after_a_crash(work: Workspace) -> None:
+    pillion = work.up(
+        """
+        [process.migrate]
+        type = "progressive"
+        command = "true"
+        [process.web]
+        command = "sleep 600"
+        after = ["migrate"]
+        """
+    )
+    work.process("web", phase="alive")
+    assert work.run("stop", "migrate").stdout == "migrate was not running\n"
+    pillion.kill()
+    work.start("up").prints("started web")

@@ -173,3 +173,61 @@ def test_old_names_are_forgotten(work: Workspace, sandbox: Sandbox) -> None:
     work.process("p600", state="idle")
     restarted.stop()
     assert list(json.loads(work.read("state/state.json"))["processes"]) == ["p600"]
+
+
+@pytest.mark.parametrize("status", [0, 3])
+def test_a_changed_server_waits_for_the_migration_that_came_with_it(work: Workspace, status: int) -> None:
+    work.up('[process.web]\ncommand = "exec sleep 600"')
+    old = work.process("web", phase="alive")["pid"]
+    work.write(
+        "pillion.toml",
+        f"""
+        [process.migrate]
+        type = "progressive"
+        command = "until [ -e go ]; do sleep .02; done; echo migrated >>order; exit {status}"
+        [process.web]
+        after = ["migrate"]
+        command = "echo web >>order; exec sleep 600"
+        """,
+    )
+    reloading = work.start("reload")
+    work.process("migrate", phase="alive")
+    assert work.process("web", phase="alive")["pid"] == old
+    work.write("go", "")
+    assert reloading.wait() == (1 if status else 0)
+    assert work.read("order").split() == (["migrated"] if status else ["migrated", "web"])
+    assert (work.process("web", phase="alive")["pid"] == old) == bool(status)
+
+
+def test_removed_processes_stop_in_reverse_order(work: Workspace) -> None:
+    db = '[process.db]\ncommand = ["sleep", "600"]\n'
+    work.up(f'{KEPT}{db}[process.web]\ncommand = "{SLOW_TO_STOP}"\nafter = ["db"]')
+    until((work.dir / "up").exists)
+    work.write("pillion.toml", KEPT)
+    reloading = work.start("reload")
+    until((work.dir / "stopping").exists)
+    assert work.process("db")["state"] == "running"
+    work.write("go", "")
+    assert reloading.wait() == 0
+    assert [process["name"] for process in work.status()["processes"]] == ["kept"]
+
+
+def test_a_new_process_waits_for_the_port_that_a_changed_one_gives_up(work: Workspace) -> None:
+    port = free_port()
+    old = f'[process.old]\ncommand = "{SLOW_TO_STOP}"\n'
+    work.up(f"{old}port = {port}")
+    until((work.dir / "up").exists)
+    work.write("pillion.toml", f"{old}{KEPT}port = {port}")
+    reloading = work.start("reload")
+    until((work.dir / "stopping").exists)
+    assert not work.process("kept").get("pid")
+    work.write("go", "")
+    assert reloading.wait() == 0
+    work.process("kept", phase="alive")
+
+
+def test_a_reload_does_not_report_an_earlier_failure(work: Workspace) -> None:
+    job = '[process.job]\ntype = "progressive"\nstart = "on-command"\ncommand = '
+    work.up(job + '"false"')
+    assert work.run("start", "--wait", "job").returncode == 1
+    assert reload(work, job + '"true"') == "reloaded: changed job\n"

@@ -149,3 +149,27 @@ def test_without_inotify_a_command_brings_the_repair(work: Workspace) -> None:
     (work.dir / "state/pillion.sock").unlink()
     answers(work)
     pillion.prints(REPAIRED)
+
+
+@pytest.mark.parametrize("name", ["state.json", "state.json.changes"])
+def test_orders_outlast_the_removal_of_one_file(work: Workspace, name: str) -> None:
+    pillion = begin(work)
+    assert work.run("stop", "web").returncode == 0
+    (work.dir / "state" / name).unlink()
+    assert work.run("start", "web").returncode == 0
+    assert work.run("stop", "web").returncode == 0
+    pillion.kill()
+    work.start("up").prints("web stays idle")
+
+
+def test_a_removed_state_json_is_written_again_unasked(work: Workspace) -> None:
+    begin(work)
+    assert work.run("restart", "web").returncode == 0
+    assert work.run("stop", "web").returncode == 0
+    (work.dir / "state/state.json").unlink()
+    until(lambda: '"stop"' in work.read("state/state.json"))
+
+
+def test_a_damaged_format_file_is_called_that(work: Workspace) -> None:
+    work.write("state/format", "")
+    assert "damaged file `format`" in work.run("run", "--state-dir", "state", "--", "true").stderr
