@@ -70,8 +70,8 @@ class Orders {
   auto end() { return orders_.end(); }
 
  private:
-  std::vector<Order> orders_{{}};
-  std::uint64_t last_id_ = 0;
+  std::vector<Order> orders_{{.id = 1}};  ///< No order has the id 0.
+  std::uint64_t last_id_ = 1;
 };
 
 }  // namespace pillion::test

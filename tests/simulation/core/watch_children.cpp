@@ -69,8 +69,8 @@ bool Watch::attribute_spawn(bool has_child) {
     may_be_local = may_be_local || (order.may_spawn && !order.run);
   }
   const bool may_go_on = check_cause();
-  const bool may_be_resumed =
-      orders_.any([](const Order& order) { return order.may_spawn && order.may_last; });
+  const bool may_be_resumed = orders_.any(
+      [](const Order& order) { return order.may_spawn && (order.may_last || order.by == Order::By::core); });
   const bool is_self_started = runs.empty() && !may_go_on && !may_be_resumed;
   if (may_be_local) {
     if (!runs.empty()) ledger.may_resume(*runs.begin());
