@@ -35,6 +35,12 @@ class Encoder {
     return *this;
   }
 
+  /// For a member that is left out while it is empty or zero.
+  template <typename T>
+  Encoder& if_any(std::string_view key, T& member) {
+    return member == T{} ? *this : (*this)(key, member);
+  }
+
   template <typename T>
   void write(T& value) {
     if constexpr (requires { names_of(value); }) {
@@ -85,6 +91,10 @@ class Decoder {
     const Value* value = ok_ ? find(object_, key) : nullptr;
     ok_ = ok_ && read(value ? *value : static_cast<const Value&>(Value()), member);
     return *this;
+  }
+
+  Decoder& if_any(std::string_view key, auto& member) {
+    return find(object_, key) ? (*this)(key, member) : *this;
   }
 
   template <typename T>

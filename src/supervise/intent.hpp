@@ -42,11 +42,14 @@ void fields(auto& io, Intent& intent) {
 struct SavedIntent {
   Want want = Want::nothing;
   Origin by = Origin::pillion;
-  bool failed = false;  ///< Its latest run failed, or would be cut short if Pillion died now.
+  bool failed = false;     ///< Its latest run failed, or would be cut short if Pillion died now.
+  bool succeeded = false;  ///< It is a job that was stopped only afterwards, so nothing need wait for it.
 
   bool operator==(const SavedIntent&) const = default;
 };
 
-void fields(auto& io, SavedIntent& saved) { io("want", saved.want)("by", saved.by)("failed", saved.failed); }
+void fields(auto& io, SavedIntent& saved) {
+  io("want", saved.want)("by", saved.by)("failed", saved.failed).if_any("succeeded", saved.succeeded);
+}
 
 }  // namespace pillion::supervise

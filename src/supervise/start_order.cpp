@@ -18,8 +18,8 @@ std::string obstacle_of(const Process* process) {
       if (is_job) return "not finished";
       return status.ready && status.phase == Phase::alive ? "" : "not ready";
     case State::idle:
-      if (status.run.number == 0) return "not started";
-      return is_job && !status.run.stopped_by ? "" : "stopped";
+      if (is_job && status.has_succeeded()) return "";
+      return status.run.number == 0 ? "not started" : "stopped";
   }
   std::unreachable();
 }

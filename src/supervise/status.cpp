@@ -22,12 +22,11 @@ SavedIntent intent_to_save(const config::Process& spec, const Status& status, bo
   SavedIntent saved{.failed =
                         status.state == State::failed || status.state == State::running || is_job_at_risk};
 
-  // To stop a job that has succeeded changes nothing, and must not keep those that come after it waiting.
-  const bool has_succeeded = spec.is_job() && status.has_succeeded() && !intent.recalled;
-  const bool lasts = intent.by == Origin::core || (intent.by == Origin::cli && !clean_exit && !has_succeeded);
+  const bool lasts = intent.by == Origin::core || (intent.by == Origin::cli && !clean_exit);
   if (lasts && (intent.want == Want::stop || (intent.want == Want::run && !spec.is_job()))) {
     saved.want = intent.want;
     saved.by = intent.by;
+    saved.succeeded = spec.is_job() && status.has_succeeded() && !clean_exit;
   }
   return saved;
 }

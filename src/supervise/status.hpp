@@ -87,10 +87,13 @@ struct Status : ReplicaStatus {
   bool ending = false;  ///< No child follows the present ones in this run, so a start has to wait.
   /// Counts its children, or for `per-id` their generations. At a change, what they held in memory is gone.
   std::uint64_t child = 0;
-  std::uint64_t restarts = 0;  ///< Since Pillion started.
+  std::uint64_t restarts = 0;      ///< Since Pillion started.
+  bool succeeded_earlier = false;  ///< See `SavedIntent::succeeded`.
 
   bool awaits_start() const { return run.leaves_unanswered(intent); }
-  bool has_succeeded() const { return state == State::idle && run.number > 0 && !run.stopped_by; }
+  bool has_succeeded() const {
+    return state == State::idle && (run.number > 0 ? !run.stopped_by : succeeded_earlier);
+  }
   /// The latest run could not spawn its first child, and nobody has stopped it.
   bool failed_to_spawn() const { return state == State::failed && !run.spawned && !run.stopped_by; }
   bool operator==(const Status&) const = default;

@@ -109,7 +109,7 @@ void Table::update(Unit& unit, const config::Process& spec) {
 
   storage_.output(spec);
   unit.reconfigure(spec);
-  if (!rests && is_running) restarts_.try_emplace(spec.name);
+  if (!rests && is_running && status.run.stage != Run::Stage::waiting) restarts_.try_emplace(spec.name);
   order_.set(unit);
   if (!rests && !is_running && spec.start == config::Start::now && !status.awaits_start())
     unit.order(Want::run, Origin::pillion);

@@ -49,6 +49,7 @@ void Unit::recall(const SavedIntent& saved) {
   if (stands && !is_called_for) {
     status_.intent = intent_after(status_, saved.want, saved.by);
     status_.intent.recalled = true;
+    status_.succeeded_earlier = saved.succeeded;
     if (saved.want == Want::stop && spec_->start == config::Start::now) {
       log::info("{} stays idle, because its last command was a stop from {}", spec_->name,
                 saved.by == Origin::core ? "Core" : "`pillion stop`");

@@ -133,6 +133,7 @@ def test_a_command_to_a_frozen_shim_returns_and_is_obeyed_after_the_thaw(work: W
 
 def test_an_order_that_cannot_be_saved_says_so(work: Workspace) -> None:
     work.up('state_dir = "state"\n' + THREE)
+    work.process("a", phase="alive")
     assert work.run("stop", "b").returncode == 0
     (work.dir / "state/state.json.changes").unlink()
     (work.dir / "state/state.json.changes").mkdir()
@@ -144,7 +145,7 @@ def test_stopping_a_job_that_has_succeeded_holds_nothing_back_after_a_crash(work
         """
         [process.migrate]
         type = "progressive"
-        command = "true"
+        command = "echo ran >>runs"
         [process.web]
         command = "sleep 600"
         after = ["migrate"]
@@ -154,3 +155,4 @@ def test_stopping_a_job_that_has_succeeded_holds_nothing_back_after_a_crash(work
     assert work.run("stop", "migrate").stdout == "migrate was not running\n"
     pillion.kill()
     work.start("up").prints("started web")
+    assert work.read("runs") == "ran\n"

@@ -167,7 +167,7 @@ BUGS = [
         "keeping the order of a removed process",
         "a start holds",
         "supervise/table.cpp",
-        "entry.unit->order(Want::nothing, Origin::pillion);",
+        "if (unit.gate() == Gate::closed) unit.order(",
         "if (!@) $",
     ),
     Bug(

@@ -47,6 +47,19 @@ TEST_CASE_FIXTURE(PerIdRig, "a crash affects one id, which backs off from the se
   CHECK(status().state == State::running);
 }
 
+TEST_CASE_FIXTURE(PerIdRig, "a restart ends the back-off of an id") {
+  boot();
+  for (int crash = 0; crash < 2; ++crash) {
+    open("a");
+    launcher.last().exit(1);
+    clock.advance(10ms);
+  }
+  unit->restart("its configuration changed");
+  unit->drained();
+  open("a");
+  CHECK(launcher.alive() == 1);
+}
+
 TEST_CASE_FIXTURE(PerIdRig,
                   "a per-id process that is never restarted fails if its command could never be run") {
   context.diagnose_trouble = true;
