@@ -118,8 +118,8 @@ BUGS = [
         "keeping the CLI's orders through a clean shutdown",
         "a start holds",
         "supervise/status.cpp",
-        "&& !clean_exit",
-        "&& (@ || !clean_exit)",
+        "Origin::cli && !clean_exit",
+        "Origin::cli && (@ || !clean_exit)",
     ),
     Bug(
         "resuming under no runId",
