@@ -25,6 +25,12 @@ class Latest {
   }
   Latest(Latest&&) = default;
   Latest& operator=(Latest&&) = delete;
+  ~Latest() {
+    if (!state_) return;
+    const std::scoped_lock lock(state_->mutex);
+    state_->ended = true;
+    state_->changed.notify_all();
+  }
 
   /// Waits 100 ms at most, or a second for the first answer, and not at all behind a look-up that hangs.
   std::optional<T> get() {
@@ -69,21 +75,12 @@ class Latest {
     bool ended = false;
   };
 
-  struct End {
-    void operator()(State* state) const {
-      const std::scoped_lock lock(state->mutex);
-      state->ended = true;
-      state->changed.notify_all();
-    }
-  };
-
   bool take_thread() {
     has_thread_ = start_thread([state = state_] { state->serve(); }).has_value();
     return has_thread_;
   }
 
   std::shared_ptr<State> state_ = std::make_shared<State>();
-  std::unique_ptr<State, End> end_{state_.get()};
   bool has_thread_ = false;
 };
 

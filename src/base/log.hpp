@@ -27,24 +27,17 @@ struct Options {
 void configure(Options options);
 void write(Level level, std::string_view message);
 
-template <typename... Args>
-void debug(fmt::format_string<const Args&...> pattern, const Args&... args) {
-  write(Level::debug, format(pattern, args...));
-}
+template <Level level>
+struct Logger {
+  template <typename... Args>
+  void operator()(fmt::format_string<const Args&...> pattern, const Args&... args) const {
+    write(level, format(pattern, args...));
+  }
+};
 
-template <typename... Args>
-void info(fmt::format_string<const Args&...> pattern, const Args&... args) {
-  write(Level::info, format(pattern, args...));
-}
-
-template <typename... Args>
-void warning(fmt::format_string<const Args&...> pattern, const Args&... args) {
-  write(Level::warning, format(pattern, args...));
-}
-
-template <typename... Args>
-void error(fmt::format_string<const Args&...> pattern, const Args&... args) {
-  write(Level::error, format(pattern, args...));
-}
+inline constexpr Logger<Level::debug> debug{};
+inline constexpr Logger<Level::info> info{};
+inline constexpr Logger<Level::warning> warning{};
+inline constexpr Logger<Level::error> error{};
 
 }  // namespace pillion::log
