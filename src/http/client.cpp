@@ -24,8 +24,6 @@ class Client final : public Transport {
         deadline_(loop, [this] { time_out(); }) {
     worker_.start();
   }
-  Client(const Client&) = delete;
-  Client& operator=(const Client&) = delete;
   ~Client() override { hang_up(); }
 
   void send(Request request, std::function<void(Outcome)> done) override {

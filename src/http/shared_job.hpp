@@ -20,8 +20,6 @@ class SharedJob {
   /// `done` is called later, and may destroy this. While no thread can be had, it keeps trying.
   SharedJob(os::Loop& loop, std::string key, std::function<Result<>()> job,
             std::function<void(Result<>)> done);
-  SharedJob(const SharedJob&) = delete;
-  SharedJob& operator=(const SharedJob&) = delete;
   ~SharedJob();
 
   /// False while the job waits for a thread.

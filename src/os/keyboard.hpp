@@ -15,8 +15,6 @@ class Keyboard {
  public:
   /// `terminal` is the pseudo-terminal's master side.
   Keyboard(Loop& loop, Fd terminal);
-  Keyboard(const Keyboard&) = delete;
-  Keyboard& operator=(const Keyboard&) = delete;
   ~Keyboard() { give_back(); }
 
   /// Takes the keys from now on, or from when Pillion comes to the foreground.

@@ -46,8 +46,6 @@ class Tree {
 
   static Result<std::unique_ptr<Tree>> spawn(Reaper& reaper, SpawnPlan plan, const Options& options,
                                              Events events);
-  Tree(const Tree&) = delete;
-  Tree& operator=(const Tree&) = delete;
   ~Tree();
 
   Pid leader() const { return leader_; }

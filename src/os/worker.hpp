@@ -17,8 +17,6 @@ namespace pillion::os {
 class Worker final : public Executor {
  public:
   explicit Worker(Loop& loop);
-  Worker(const Worker&) = delete;
-  Worker& operator=(const Worker&) = delete;
   ~Worker() override;
 
   /// Takes the thread now, before a child can have used up the system's.

@@ -22,8 +22,6 @@ class HeldIds {
   /// `spec` and `host` outlive it.
   HeldIds(Scheduler& scheduler, const config::Process& spec, std::size_t capacity, instances::Host& host,
           Requests& requests, Events events);
-  HeldIds(const HeldIds&) = delete;
-  HeldIds& operator=(const HeldIds&) = delete;
   ~HeldIds();
 
   /// Whether the Host has said what it holds. Until then no other call may be made.

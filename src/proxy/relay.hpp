@@ -12,8 +12,6 @@ namespace pillion::proxy {
 class Relay final : public Exchange, private os::BufferedSocket::Owner {
  public:
   Relay(Context& context, http::Peer& client);
-  Relay(const Relay&) = delete;
-  Relay& operator=(const Relay&) = delete;
   ~Relay() override;
 
   // As for http::Peer.
