@@ -16,15 +16,12 @@ namespace {
 
 constexpr std::size_t proc_file_limit = std::size_t{16} << 20U;
 
-struct CloseDirectory {
-  void operator()(DIR* directory) const { ::closedir(directory); }
-};
-using Directory = std::unique_ptr<DIR, CloseDirectory>;
+using Directory = std::unique_ptr<DIR, int (*)(DIR*)>;
 
 thread_local std::uint64_t misses = 0;
 
 Directory open_directory(const std::string& path) {
-  Directory directory(::opendir(path.c_str()));
+  Directory directory(::opendir(path.c_str()), ::closedir);
   if (!directory && is_shortage(errno)) ++misses;
   return directory;
 }
@@ -51,11 +48,11 @@ std::vector<int> numbered_entries(const Directory& directory) {
   return numbers;
 }
 
-/// What follows `start` on the line of the file that begins with it.
-std::string rest_of_line(const std::string& path, std::string_view start) {
+/// What follows `start` in the entry of the file that begins with it.
+std::string rest_of_entry(const std::string& path, char separator, std::string_view start) {
   const std::string text = read_proc(path);
-  for (const std::string_view line : split(text, '\n')) {
-    if (line.starts_with(start)) return std::string(trim(line.substr(start.size())));
+  for (const std::string_view entry : split(text, separator)) {
+    if (entry.starts_with(start)) return std::string(entry.substr(start.size()));
   }
   return "";
 }
@@ -82,11 +79,11 @@ std::vector<Pid> all_processes() {
 }
 
 std::string status_field(Pid pid, std::string_view name) {
-  return rest_of_line(proc_path(pid, "status"), format("{}:", name));
+  return std::string(trim(rest_of_entry(proc_path(pid, "status"), '\n', format("{}:", name))));
 }
 
 std::string soft_limit(Pid pid, std::string_view name) {
-  const std::string columns = rest_of_line(proc_path(pid, "limits"), name);
+  const std::string columns(trim(rest_of_entry(proc_path(pid, "limits"), '\n', name)));
   return columns.substr(0, columns.find(' '));
 }
 
@@ -137,13 +134,8 @@ std::vector<Pid> with_descendants(std::vector<Pid> roots) {
   return roots;
 }
 
-std::optional<std::string> variable_of(Pid pid, std::string_view name) {
-  const std::string environment = read_proc(proc_path(pid, "environ"));
-  const std::string prefix = format("{}=", name);
-  for (const std::string_view entry : split(environment, '\0')) {
-    if (entry.starts_with(prefix)) return std::string(entry.substr(prefix.size()));
-  }
-  return std::nullopt;
+std::string variable_of(Pid pid, std::string_view name) {
+  return rest_of_entry(proc_path(pid, "environ"), '\0', format("{}=", name));
 }
 
 std::vector<std::string> command_line_of(Pid pid) {
@@ -164,7 +156,7 @@ std::uint64_t tree_memory(Pid root) {
 }
 
 std::optional<int> highest_descriptor() {
-  const Directory directory(::opendir("/proc/self/fd"));
+  const Directory directory(::opendir("/proc/self/fd"), ::closedir);
   std::vector<int> open = numbered_entries(directory);
   if (directory) std::erase(open, ::dirfd(directory.get()));
   if (open.empty()) return std::nullopt;

@@ -46,8 +46,8 @@ std::vector<Pid> children_of(Pid parent);
 /// `roots` and all their descendants, parents first.
 std::vector<Pid> with_descendants(std::vector<Pid> roots);
 
-/// A variable of the environment that the process was started with.
-std::optional<std::string> variable_of(Pid pid, std::string_view name);
+/// A variable of the environment that the process was started with. Empty if it has no such.
+std::string variable_of(Pid pid, std::string_view name);
 
 /// What it runs now, which an exec changes. Empty for a zombie.
 std::vector<std::string> command_line_of(Pid pid);

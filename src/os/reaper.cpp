@@ -126,7 +126,7 @@ const Reaper::Marks& Reaper::marks_of(Pid orphan) {
   Marks& marks = marks_[orphan];
   if (marks.tag == 0) marks.tag = tag_of(orphan);
   // An empty answer is asked for again: the environment is unreadable for a moment during an exec.
-  if (marks.variable.empty()) marks.variable = variable_of(orphan, marker_variable).value_or("");
+  if (marks.variable.empty()) marks.variable = variable_of(orphan, marker_variable);
   return marks;
 }
 
