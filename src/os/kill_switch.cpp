@@ -4,8 +4,6 @@
 
 #include <csignal>
 
-#include "os/channel.hpp"
-
 namespace pillion::os {
 
 Result<KillSwitch> KillSwitch::open() {
@@ -15,14 +13,14 @@ Result<KillSwitch> KillSwitch::open() {
     ::fcntl(end, F_SETSIG, SIGKILL);
     ::fcntl(end, F_SETFL, O_ASYNC);
   }
-  return KillSwitch(std::move(pipe->theirs), std::move(pipe->ours));
+  return KillSwitch(std::move(*pipe));
 }
 
-bool KillSwitch::has_target() const { return ::fcntl(reader_.get(), F_GETOWN) != 0; }
+bool KillSwitch::has_target() const { return ::fcntl(pipe_.theirs.get(), F_GETOWN) != 0; }
 
 void KillSwitch::aim(pid_t target) const {
-  if (!reader_) return;
-  for (const int end : {reader_.get(), writer_.get()}) ::fcntl(end, F_SETOWN, target);
+  if (!pipe_.theirs) return;
+  for (const int end : {pipe_.theirs.get(), pipe_.ours.get()}) ::fcntl(end, F_SETOWN, target);
 }
 
 }  // namespace pillion::os

@@ -2,8 +2,7 @@
 
 #include <utility>
 
-#include "base/fd.hpp"
-#include "base/result.hpp"
+#include "os/channel.hpp"
 #include "os/pid.hpp"
 
 namespace pillion::os {
@@ -29,12 +28,11 @@ class KillSwitch {
   bool has_target() const;
 
  private:
-  KillSwitch(Fd reader, Fd writer) : reader_(std::move(reader)), writer_(std::move(writer)) {}
+  explicit KillSwitch(Channel pipe) : pipe_(std::move(pipe)) {}
 
   void aim(pid_t target) const;
 
-  Fd reader_;
-  Fd writer_;
+  Channel pipe_;
 };
 
 }  // namespace pillion::os

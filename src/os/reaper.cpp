@@ -100,7 +100,7 @@ void Reaper::collect() {
     const auto leader = leaders_.find(pid);
     Tree* tree = leader == leaders_.end() ? nullptr : leader->second;
     if (WIFSTOPPED(status)) {
-      if (tree) tree->leader_stopped(WSTOPSIG(status));
+      if (tree && tree->events_.stopped) tree->events_.stopped(WSTOPSIG(status));
       continue;
     }
     leaders_.erase(pid);

@@ -26,19 +26,6 @@ Result<Fd> open_socket(int family, int type) {
   return socket;
 }
 
-Result<Fd> listen_at(const Address& address) {
-  auto socket = open_socket(address.family(), SOCK_STREAM);
-  if (!socket) return socket;
-  set_option(socket->get(), SOL_SOCKET, SO_REUSEADDR, 1);
-  set_option(socket->get(), IPPROTO_TCP, TCP_NODELAY, 1);  // Accepted sockets inherit it.
-  if (address.family() == AF_INET6) set_option(socket->get(), IPPROTO_IPV6, IPV6_V6ONLY, 0);
-  if (::bind(socket->get(), address.get(), address.size) != 0 || ::listen(socket->get(), SOMAXCONN) != 0) {
-    const int cause = errno;
-    return fail_errno("cannot listen on " + address.numeric().text(), cause);
-  }
-  return socket;
-}
-
 /// Opens a Unix socket and binds or connects it. sun_path is short, so a long path goes through /proc.
 Result<Fd> attach_unix(const std::string& path, int type, decltype(::connect) attach) {
   sockaddr_un address{.sun_family = AF_UNIX, .sun_path = {}};
@@ -152,7 +139,17 @@ Result<Fd> listen_tcp(const HostPort& where) {
   }
   const auto addresses = resolve(where);
   if (!addresses) return std::unexpected(addresses.error());
-  return listen_at(addresses->front());
+  const Address& address = addresses->front();
+  auto socket = open_socket(address.family(), SOCK_STREAM);
+  if (!socket) return socket;
+  set_option(socket->get(), SOL_SOCKET, SO_REUSEADDR, 1);
+  set_option(socket->get(), IPPROTO_TCP, TCP_NODELAY, 1);  // Accepted sockets inherit it.
+  if (address.family() == AF_INET6) set_option(socket->get(), IPPROTO_IPV6, IPV6_V6ONLY, 0);
+  if (::bind(socket->get(), address.get(), address.size) != 0 || ::listen(socket->get(), SOMAXCONN) != 0) {
+    const int cause = errno;
+    return fail_errno("cannot listen on " + address.numeric().text(), cause);
+  }
+  return socket;
 }
 
 Result<Fd> connect_tcp(const Address& address) {

@@ -109,7 +109,7 @@ void Tree::terminate(int number, Leader leader) {
   readers_.set_grace(number, std::min<Duration>(2s, grace_), grace_);
 
   // Noted first: after the leader's death, its children can no longer be found through it.
-  note_descendants({leader_});
+  note_descendants(leader_);
   stopping_our_shell_ = leader == Leader::our_shell;
   asked_.insert(leader_);
   if (!stopping_our_shell_ && seen_.size() > 1) leave_to_trap();
@@ -129,10 +129,6 @@ void Tree::lead_with(Pid pid) {
   leader_lives_ = true;
   reaper_.leaders_[pid] = this;
   reaper_.ending_.erase(this);
-}
-
-void Tree::leader_stopped(int number) const {
-  if (events_.stopped) events_.stopped(number);
 }
 
 void Tree::leader_exited(ExitStatus exit) {
@@ -207,10 +203,8 @@ std::vector<Pid> Tree::owned_orphans_now() {
   return owned;
 }
 
-std::vector<Pid> Tree::note_descendants(std::vector<Pid> roots) {
-  std::vector<Pid> members = with_descendants(std::move(roots));
-  seen_.insert(members.begin(), members.end());
-  return members;
+void Tree::note_descendants(Pid root) {
+  for (const Pid pid : with_descendants({root})) seen_.insert(pid);
 }
 
 bool Tree::has_group() const { return own_group_ && kill_switches_.front().has_target(); }
@@ -269,7 +263,7 @@ void Tree::ask_orphans_to_end(const std::vector<Pid>& orphans) {
   // What a process starts while it cleans up is left in peace, until it is an orphan itself.
   for (const Pid orphan : orphans) {
     if (!asked_.insert(orphan).second) continue;
-    note_descendants({orphan});
+    note_descendants(orphan);
     if (!readers_.hold(orphan)) ask_to_end(orphan);
   }
 }

@@ -71,14 +71,13 @@ class Tree {
   void lead_with(Pid pid);
   Result<> await_load(const std::shared_ptr<Spawn>& spawn);
   void finish_loading();
-  void leader_stopped(int number) const;
   void leader_exited(ExitStatus exit);
   void settle_exit();
   void replace_leader(const std::vector<Pid>& orphans);
   void sweep();
   std::vector<Pid> owned_orphans();
   std::vector<Pid> owned_orphans_now();
-  std::vector<Pid> note_descendants(std::vector<Pid> roots);
+  void note_descendants(Pid root);
   bool has_group() const;
   bool in_group(Pid pid) const;
   bool group_lives() const;
