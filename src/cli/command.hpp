@@ -60,10 +60,8 @@ Result<Arguments> parse(const Command& command, std::vector<std::string> words);
 
 std::string help_for(const Command& command);
 
-int run_command(const Arguments& arguments);
-int up_command(const Arguments& arguments);
-int sidecar_command(const Arguments& arguments);
-int shim_command(const Arguments& arguments);
+/// `run`, `up`, `sidecar` and `shim`.
+int supervise_as(config::Mode mode, const Arguments& arguments);
 int status_command(const Arguments& arguments);
 int logs_command(const Arguments& arguments);
 /// Each that the running Pillion carries out, such as `stop`.

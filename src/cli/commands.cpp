@@ -8,6 +8,7 @@
 namespace pillion::cli {
 namespace {
 
+using config::Mode;
 using config::Shape;
 namespace scope = config::scope;
 
@@ -24,6 +25,11 @@ constexpr std::array logs_options{
         "lines", 'n', {Shape::text, "N"}, "Begin this many lines before the end (default: all; 10 with -f)"},
     file_option};
 
+template <Mode mode>
+int mode_command(const Arguments& arguments) {
+  return supervise_as(mode, arguments);
+}
+
 int install_command(const Arguments& arguments) {
   const Result<> installed = os::install_self(arguments.operand(0));
   return installed ? 0 : complain(installed.error(), exit_code::own_failure);
@@ -31,8 +37,8 @@ int install_command(const Arguments& arguments) {
 
 // clang-format off
 constexpr auto all_commands = std::to_array<Command>({
-    {"run", "-- COMMAND...", 1, Command::rest, "Wrap one command", run_command, scope::run},
-    {"up", "[FILE]", 0, 1, "Supervise the processes of pillion.toml or a Procfile", up_command, scope::up},
+    {"run", "-- COMMAND...", 1, Command::rest, "Wrap one command", mode_command<Mode::run>, scope::run},
+    {"up", "[FILE]", 0, 1, "Supervise the processes of pillion.toml or a Procfile", mode_command<Mode::up>, scope::up},
     {"status", "", 0, 0, "Show the processes, and the health of Core and Pinboard", status_command, scope::control, status_options},
     {"logs", "[NAME]", 0, 1, "Print the lines of one process or all", logs_command, scope::control, logs_options},
     {"start", "NAME", 1, 1, "Start a process, and wait until it is ready", control_command, scope::control, start_options},
@@ -43,8 +49,8 @@ constexpr auto all_commands = std::to_array<Command>({
     {"drain", "", 0, 0, "Have Pinboard place no new id here", control_command, scope::control, control_options},
     {"check", "[FILE]", 0, 1, "Validate a file and print the plan, with secrets hidden", check_command, scope::up},
     {"doctor", "[FILE]", 0, 1, "Find what is wrong on the way to Core or Pinboard", doctor_command, scope::up},
-    {"sidecar", "", 0, 0, "Kubernetes: talk to Core and Pinboard for the pod's shims", sidecar_command, scope::sidecar},
-    {"shim", "-- COMMAND...", 1, Command::rest, "Kubernetes: wrap one command, and report to the sidecar", shim_command, scope::shim},
+    {"sidecar", "", 0, 0, "Kubernetes: talk to Core and Pinboard for the pod's shims", mode_command<Mode::sidecar>, scope::sidecar},
+    {"shim", "-- COMMAND...", 1, Command::rest, "Kubernetes: wrap one command, and report to the sidecar", mode_command<Mode::shim>, scope::shim},
     {"install", "DIR", 1, 1, "Copy this program to DIR/pillion", install_command},
 });
 // clang-format on

@@ -4,7 +4,6 @@
 #include "cli/output.hpp"
 
 namespace pillion::cli {
-namespace {
 
 int supervise_as(config::Mode mode, const Arguments& arguments) {
   config::Request request{
@@ -19,12 +18,5 @@ int supervise_as(config::Mode mode, const Arguments& arguments) {
   request.file = config->file;
   app::run_mode(std::move(*config), [&request] { return config::load(request); });
 }
-
-}  // namespace
-
-int run_command(const Arguments& arguments) { return supervise_as(config::Mode::run, arguments); }
-int up_command(const Arguments& arguments) { return supervise_as(config::Mode::up, arguments); }
-int sidecar_command(const Arguments& arguments) { return supervise_as(config::Mode::sidecar, arguments); }
-int shim_command(const Arguments& arguments) { return supervise_as(config::Mode::shim, arguments); }
 
 }  // namespace pillion::cli
