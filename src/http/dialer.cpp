@@ -44,8 +44,6 @@ class LastGood {
   std::map<std::string, std::vector<os::Address>> addresses_;
 };
 
-bool has_settled(int socket) { return is_ready(socket, POLLOUT); }
-
 Result<Fd> begin_connecting(const os::Address& address) {
   auto socket = os::connect_tcp(address);
   if (socket || socket.error().code != EADDRNOTAVAIL) return socket;
@@ -117,7 +115,7 @@ void Dialer::advance() {
 
 std::optional<Fd> Dialer::take_connected() {
   for (auto attempt = attempts_.begin(); attempt != attempts_.end();) {
-    if (!has_settled(attempt->fd())) {
+    if (!is_ready(attempt->fd(), POLLOUT)) {
       ++attempt;
       continue;
     }
@@ -141,7 +139,7 @@ std::optional<Fd> Dialer::try_next() {
   ++tried_;
 
   auto socket = begin_connecting(*next);
-  if (socket && !has_settled(socket->get())) {
+  if (socket && !is_ready(socket->get(), POLLOUT)) {
     const Instant now = loop_.now();
     if (attempts_.empty()) deadline_ = now + timeout_;
     next_attempt_ = now + std::min<Duration>(head_start, timeout_ / std::ssize(addresses_));

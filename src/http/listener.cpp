@@ -23,14 +23,6 @@ int descriptor_limit() {
   return static_cast<int>(std::min<rlim_t>(limit.rlim_cur, 1U << 20U));
 }
 
-/// A stream has no idle limit, so only the kernel can find that its client's host is gone.
-/// Accepted sockets inherit these.
-void detect_dead_peers(int listener) {
-  os::set_option(listener, SOL_SOCKET, SO_KEEPALIVE, 1);
-  os::set_option(listener, IPPROTO_TCP, TCP_KEEPIDLE, 60);
-  os::set_option(listener, IPPROTO_TCP, TCP_KEEPINTVL, 10);
-}
-
 }  // namespace
 
 Listener::Listener(os::Loop& loop, Fd socket, ClientTimeouts timeouts, Factory factory)
@@ -46,7 +38,11 @@ Listener::Listener(os::Loop& loop, Fd socket, ClientTimeouts timeouts, Factory f
       acceptor_(
           loop, std::move(socket), [this](Fd client) { admit(std::move(client)); },
           [this] { return shed(); }) {
-  detect_dead_peers(acceptor_.fd());
+  // A stream has no idle limit, so only the kernel can find that its client's host is gone.
+  // Accepted sockets inherit these.
+  os::set_option(acceptor_.fd(), SOL_SOCKET, SO_KEEPALIVE, 1);
+  os::set_option(acceptor_.fd(), IPPROTO_TCP, TCP_KEEPIDLE, 60);
+  os::set_option(acceptor_.fd(), IPPROTO_TCP, TCP_KEEPINTVL, 10);
 }
 
 bool Listener::make_room() {
@@ -84,11 +80,12 @@ void Listener::wait_in(Peer& peer, TimeoutList& list) {
 }
 
 bool Listener::shed_beyond(std::size_t spared) {
-  const std::array lists{&silent_, &unfinished_, &closing_, &idle_};
-  const auto* const found =
-      std::ranges::find_if(lists, [&](TimeoutList* list) { return list->size() > spared; });
-  if (found != lists.end()) shed_oldest(**found);
-  return found != lists.end();
+  for (TimeoutList* list : {&silent_, &unfinished_, &closing_, &idle_}) {
+    if (list->size() <= spared) continue;
+    shed_oldest(*list);
+    return true;
+  }
+  return false;
 }
 
 void Listener::shed_oldest(TimeoutList& list) {

@@ -52,11 +52,6 @@ void ServerRequest::pull() {
   resume();
 }
 
-void ServerRequest::disconnect() {
-  peer_ = nullptr;
-  drop_source();
-}
-
 class ServerPeer final : public Peer {
  public:
   ServerPeer(Listener& listener, Fd socket, const Server::Handler& handler)
@@ -81,7 +76,9 @@ class ServerPeer final : public Peer {
   }
 
   void disconnect() {
-    if (request_) request_->disconnect();
+    if (!request_) return;
+    request_->peer_ = nullptr;
+    request_->drop_source();
   }
 
   const Server::Handler& handler_;

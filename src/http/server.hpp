@@ -39,7 +39,6 @@ class ServerRequest {
   friend class ServerPeer;
 
   void pull();
-  void disconnect();
   bool chunked() const { return peer_->request_flags().http11; }
   /// What the source owns may call back as it is destroyed.
   void drop_source() { std::exchange(source_, nullptr); }

@@ -26,14 +26,11 @@ SSL_CTX* make_tls_context() {
   return context;
 }
 
-SSL* make_tls_session() {
-  static SSL_CTX* const context = make_tls_context();
-  return ::SSL_new(context);
-}
-
 }  // namespace
 
-TlsSession::TlsSession(const std::string& host) : ssl_(make_tls_session(), ::SSL_free) {
+TlsSession::TlsSession(const std::string& host) : ssl_(nullptr, ::SSL_free) {
+  static SSL_CTX* const context = make_tls_context();
+  ssl_.reset(::SSL_new(context));
   if (!ssl_) throw std::bad_alloc();
   SSL* ssl = ssl_.get();
   ::SSL_set_bio(ssl, ::BIO_new(::BIO_s_mem()), ::BIO_new(::BIO_s_mem()));

@@ -72,10 +72,6 @@ void append_framing(std::string& out, bool chunked, std::optional<std::uint64_t>
   if (length) out.append("Content-Length: ").append(std::to_string(*length)).append("\r\n");
 }
 
-bool has_field(const http::Head& head, Kind kind) {
-  return std::ranges::find(head.fields, kind, &http::Field::kind) != head.fields.end();
-}
-
 }  // namespace
 
 std::string_view find_secret(const http::Head& request) {
@@ -91,7 +87,8 @@ bool asks_to_upgrade(const http::Head& request) {
 
 void append_request_head(std::string& out, const http::Head& request) {
   out.append(request.method).append(" ").append(request.target).append(" HTTP/1.1\r\n");
-  if (!request.http11 && !has_field(request, Kind::host)) out += "Host: localhost\r\n";
+  if (!request.http11 && std::ranges::count(request.fields, Kind::host, &http::Field::kind) == 0)
+    out += "Host: localhost\r\n";
   append_passing_fields(out, request, asks_to_upgrade(request));
   append_framing(out, request.chunked, request.content_length);
 
