@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <functional>
-#include <type_traits>
 #include <utility>
 
 #include "config/parse.hpp"
@@ -18,15 +17,9 @@ constexpr auto& member(auto& draft) {
   return (draft.*....*members);
 }
 
-/// The type in a std::optional, or the type itself.
-template <typename T>
-struct WithoutOptional : std::type_identity<T> {};
-template <typename T>
-struct WithoutOptional<std::optional<T>> : std::type_identity<T> {};
-
+/// The type in a member that is a std::optional, or else the member's own.
 template <auto... members>
-using TypeOf = typename WithoutOptional<
-    std::remove_reference_t<decltype(member<members...>(std::declval<Draft&>()))>>::type;
+using TypeOf = typename decltype(std::optional(member<members...>(std::declval<Draft&>())))::value_type;
 
 template <auto parser, auto... members>
 Result<> read(Draft& draft, const Value& value) {

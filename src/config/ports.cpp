@@ -3,16 +3,12 @@
 #include "config/steps.hpp"
 
 namespace pillion::config {
-namespace {
-
-struct PortHolder {
-  std::string name;
-  bool always;  ///< From Pillion's start to its end.
-};
-
-}  // namespace
 
 void check_ports(const Config& config, const Sources& sources, bool warn_of_turns, Problems& problems) {
+  struct PortHolder {
+    std::string name;
+    bool always;  ///< From Pillion's start to its end.
+  };
   std::map<std::uint16_t, PortHolder> holders;
   if (config.pinboard) holders[config.pinboard->listen.port] = {"pinboard.listen", true};
   if (config.admin_listen) holders[config.admin_listen->port] = {"admin_listen", true};
