@@ -4,7 +4,6 @@
 #include <pthread.h>
 #include <sys/mman.h>
 
-#include <array>
 #include <atomic>
 #include <map>
 #include <memory>
