@@ -48,7 +48,7 @@ class Doctor {
 
   /// Blocks, and prints each finding as it is made. Gives the exit status.
   int run() {
-    for (const std::string& warning : config_.warnings) warn("Settings", warning);
+    for (const std::string& warning : config_.warnings) note("Settings", warning);
     ok("Pillion", status_ ? format("running, as pid {}", json::integer_at(*status_, "pid").value_or(0))
                           : "none is running with this configuration");
     config_.core ? examine_core(*config_.core) : ok("Core", "off");
@@ -61,7 +61,7 @@ class Doctor {
     print(format("{:<5} {}: {}\n", mark, subject, printable(text)));
   }
   static void ok(std::string_view subject, std::string_view text) { report("ok", subject, text); }
-  static void warn(std::string_view subject, std::string_view text) { report("note", subject, text); }
+  static void note(std::string_view subject, std::string_view text) { report("note", subject, text); }
   void fault(std::string_view subject, std::string_view text) {
     found_fault_ = true;
     report("FAIL", subject, text);
@@ -94,7 +94,7 @@ class Doctor {
     ok("Core", format("{} is healthy and accepts the token{}", core.url.text(),
                       core.operator_user.empty() ? "" : " and the operator's login"));
     if (const auto names = local_only(core); !names.empty()) {
-      warn("Core lines",
+      note("Core lines",
            format("those of {} stay local: {}", excerpt(join(names, ", ")), core::local_lines_advice));
     }
   }
@@ -145,11 +145,11 @@ class Doctor {
     if (json::bool_at(health, "probed") == true) {
       ok(address_subject, "Pinboard has reached " + url);
     } else if (error.empty()) {
-      warn(address_subject, "untried, because the process has not been ready yet");
+      note(address_subject, "untried, because the process has not been ready yet");
     }
     if (!error.empty()) fault("Pinboard registration", error);
     if (json::bool_at(health, "renews_by_registering") == true) {
-      warn("Pinboard renewal", "it refuses the renewal call, so Pillion renews by registering again");
+      note("Pinboard renewal", "it refuses the renewal call, so Pillion renews by registering again");
     }
   }
 
@@ -161,7 +161,7 @@ class Doctor {
     if (!own || !url) return fault(address_subject, (own ? url : own).error().message);
     auto listener = os::listen_tcp(settings.listen.host.empty() ? own->server : settings.listen);
     if (!listener && listener.error().code == EADDRINUSE) {
-      return warn(address_subject, listener.error().message + "; that is right only if it is this worker");
+      return note(address_subject, listener.error().message + "; that is right only if it is this worker");
     }
     if (!listener) return fault(address_subject, listener.error().message);
 

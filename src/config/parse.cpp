@@ -72,8 +72,8 @@ namespace parse {
 
 Result<bool> boolean(const Value& value) {
   const std::string word = lower_case(trim(value.text()));
-  if (word == "true" || word == "1" || word == "yes" || word == "on") return true;
-  if (word == "false" || word == "0" || word == "no" || word == "off") return false;
+  if (is_listed(word, "true 1 yes on")) return true;
+  if (is_listed(word, "false 0 no off")) return false;
   return fail("write true or false");
 }
 

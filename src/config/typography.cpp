@@ -8,6 +8,7 @@
 
 #include "base/file.hpp"
 #include "base/format.hpp"
+#include "base/text.hpp"
 
 namespace pillion::config {
 namespace {
@@ -134,8 +135,7 @@ class UnquotedText {
 /// The script of a string command, or of an array such as ["bash", "-c", "..."].
 std::optional<std::string_view> script_of(const Command& command) {
   if (command.argv.size() < 3 || command.argv[1] != "-c") return std::nullopt;
-  const std::string_view shell = base_name(command.argv[0]);
-  if (shell != "sh" && shell != "bash" && shell != "dash") return std::nullopt;
+  if (!is_listed(base_name(command.argv[0]), "sh bash dash")) return std::nullopt;
   return command.argv[2];
 }
 

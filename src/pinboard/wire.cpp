@@ -27,8 +27,7 @@ void write_binding(json::Writer& out, const config::Pinboard& settings) {
     for (const auto& [space, env] : settings.envs) out.field(space, env);
     out.end_object();
   }
-  if (settings.takeover)
-    out.field("takeover", settings.takeover == config::Takeover::deny ? "deny" : "wind_down");
+  if (settings.takeover) out.field("takeover", name_of(*settings.takeover));
   if (settings.epoch) out.field("epoch", *settings.epoch);
 }
 
