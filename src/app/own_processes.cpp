@@ -31,7 +31,7 @@ OwnProcesses::OwnProcesses(App& app, bool wraps_command)
   }
 }
 
-logs::Output& OwnProcesses::output_for(const config::Process& spec) {
+logs::Output& OwnProcesses::output_for(const config::Process& spec) const {
   const config::Config& config = app_.config;
   for (const std::string& variable : spec.mask) {
     for (const config::Environment* environment : {&spec.env, &config.child_environment}) {

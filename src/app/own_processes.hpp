@@ -22,7 +22,7 @@ class OwnProcesses {
   supervise::Table table;
 
  private:
-  logs::Output& output_for(const config::Process& spec);
+  logs::Output& output_for(const config::Process& spec) const;
 
   App& app_;
   std::optional<instances::Hosting> hosting_;

@@ -53,7 +53,7 @@ void Reloader::begin() {
     return finish(fail("too many earlier reloads still wait for their files"));
   deadline_.after(read_timeout);
   reader_.emplace(loop_).ask([read = read_] { return (*read)(); },
-                             [this](Result<config::Config> result) { finish(std::move(result)); });
+                             [this](const Result<config::Config>& result) { finish(result); });
 }
 
 void Reloader::finish(const Result<config::Config>& read) {

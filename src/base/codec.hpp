@@ -122,7 +122,7 @@ class Decoder {
   }
   template <typename T>
   static bool read(const Value& value, std::optional<T>& into) {
-    return value.IsNull() || read(value, into.emplace());
+    return value.IsNull() || read(value, into.emplace(T{}));
   }
   template <typename T>
   static bool read(const Value& value, std::vector<T>& into) {

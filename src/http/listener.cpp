@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 
 #include <algorithm>
+#include <array>
 
 #include "base/shortage.hpp"
 
@@ -80,12 +81,10 @@ void Listener::wait_in(Peer& peer, TimeoutList& list) {
 }
 
 bool Listener::shed_beyond(std::size_t spared) {
-  for (TimeoutList* list : {&silent_, &unfinished_, &closing_, &idle_}) {
-    if (list->size() <= spared) continue;
-    shed_oldest(*list);
-    return true;
-  }
-  return false;
+  const std::array lists{&silent_, &unfinished_, &closing_, &idle_};
+  const auto* first = std::ranges::find_if(lists, [spared](auto* list) { return list->size() > spared; });
+  if (first != lists.end()) shed_oldest(**first);
+  return first != lists.end();
 }
 
 void Listener::shed_oldest(TimeoutList& list) {

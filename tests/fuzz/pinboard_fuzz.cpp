@@ -3,6 +3,7 @@
 
 #include "base/codec.hpp"
 #include "base/text.hpp"
+#include "instances/host.hpp"
 #include "pinboard/assumptions.hpp"
 #include "pinboard/lease.hpp"
 

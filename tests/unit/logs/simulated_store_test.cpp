@@ -192,7 +192,7 @@ TEST_CASE_FIXTURE(SimulatedRig, "only the latest forgotten names keep a log, but
 }
 
 TEST_CASE_FIXTURE(SimulatedRig, "the files of the names that went first are the first to go for the bound") {
-  open({.journal_dir = dir.path(), .disk_bound = 10 * 4096, .orphan_bound = 2});
+  open({.journal_dir = dir.path(), .disk_bound = std::uint64_t{10} * 4096, .orphan_bound = 2});
   for (int index = 0; index < 30; ++index) come_and_go(std::to_string(index));
   CHECK(folders() == 10);
   CHECK(std::filesystem::exists(dir / "20"));
