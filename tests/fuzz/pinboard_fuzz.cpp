@@ -62,7 +62,7 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   const std::string body(input.substr(target.size()));
   pillion::pinboard::try_target("/" + std::string(target));
   pillion::pinboard::try_replies(body);
-  std::ignore = pillion::json::decode<instances::Order>(body);
-  std::ignore = pillion::json::decode<instances::Report>(body);
+  std::ignore = pillion::json::decode<pillion::instances::Order>(body);
+  std::ignore = pillion::json::decode<pillion::instances::Report>(body);
   return 0;
 }
