@@ -4,6 +4,7 @@ sandbox_model_dep = declare_dependency(
     'sandbox-model',
     'model/core.cpp',
     'model/core_api.cpp',
+    'model/core_state.cpp',
     'model/log_store.cpp',
     'model/message.cpp',
     'model/pinboard_placement.cpp',

@@ -90,6 +90,14 @@ def test_held_beats_are_counted_for_each_worker_and_go_on_when_released(sandbox:
     assert [reply.result().status for reply in replies] == [200, 200, 200]
 
 
+def test_the_operator_searches_the_state(sandbox: Sandbox) -> None:
+    for worker in ("web 1", "cron", "web 2"):
+        beat(sandbox.core, worker=worker)
+    state = sandbox.core.overviews("WEB", page=2, page_size=1)
+    assert [(row["workerName"], row["name"]) for row in state["processOverviews"]] == [("web 1", "job")]
+    assert state["pagination"]["processes"] == {"page": 2, "pageSize": 1, "totalItems": 2, "totalPages": 2}
+
+
 def test_an_outage_refuses_connections_and_keeps_the_data(sandbox: Sandbox) -> None:
     beat(sandbox.core)
     for _ in range(2):

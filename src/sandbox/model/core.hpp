@@ -141,6 +141,7 @@ class CoreModel {
   Response handle_beat(const Request& request, WallTime now);
   Response handle_login(const Request& request, WallTime now);
   Response handle_operator(const Request& request, WallTime now);
+  Response handle_state(const Request& request) const;
   Response handle_command(const Request& request, std::string_view process_id, WallTime now);
 
   CoreProcess* edit(std::string_view worker, std::string_view process);

@@ -155,6 +155,7 @@ Response CoreModel::handle_operator(const Request& request, WallTime now) {
     return text_response(401, "unauthorized");
 
   if (request.match("GET", "/api/processes")) return list_processes(database);
+  if (request.match("GET", "/api/state")) return handle_state(request);
   if (const auto id = request.match("PUT", "/api/processes/*/desired-state")) {
     const std::string& csrf = login->second.csrf;
     if (request.cookie("synapsys_csrf") != csrf || header(request.headers, "X-CSRF-Token") != csrf) {

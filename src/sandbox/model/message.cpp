@@ -1,5 +1,6 @@
 #include "sandbox/model/message.hpp"
 
+#include <algorithm>
 #include <random>
 
 #include "base/json.hpp"
@@ -28,10 +29,15 @@ std::string_view header(const Headers& headers, std::string_view name) {
 
 std::string_view Request::path() const { return std::string_view(target).substr(0, target.find('?')); }
 
+std::string Request::query(std::string_view name) const {
+  if (!target.contains('?')) return "";
+  std::string value(value_in(std::string_view(target).substr(path().size() + 1), '&', name));
+  std::ranges::replace(value, '+', ' ');
+  return percent_decode(value).value_or("");
+}
+
 std::int64_t Request::query_integer(std::string_view name, std::int64_t otherwise) const {
-  if (!target.contains('?')) return otherwise;
-  const std::string_view value = value_in(std::string_view(target).substr(path().size() + 1), '&', name);
-  return parse_integer<std::int64_t>(percent_decode(value).value_or("")).value_or(otherwise);
+  return parse_integer<std::int64_t>(query(name)).value_or(otherwise);
 }
 
 std::string_view Request::cookie(std::string_view name) const {

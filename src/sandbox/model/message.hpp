@@ -23,6 +23,8 @@ struct Request {
   std::string body{};
 
   std::string_view path() const;
+  /// Decoded, with a space for each "+". Empty if the request has none.
+  std::string query(std::string_view name) const;
   std::int64_t query_integer(std::string_view name, std::int64_t otherwise) const;
   /// Each is empty if the request has none.
   std::string_view cookie(std::string_view name) const;

@@ -15,7 +15,7 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from types import TracebackType
 from typing import Any, Self, TypeVar
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote, urlencode, urlsplit
 
 from support.common import SANDBOX, until
 from support.sandbox_types import Call, Execution, Line, Placement, Process, Reply, Session
@@ -230,6 +230,16 @@ class Core(Service):
     def line_counts(self) -> dict[str, int]:
         """Entries `stored`, `repeated`, `conflicting` (other text under a taken number) and `skipped`."""
         return dict(self._state()["lines"])
+
+    def overviews(self, search: str = "", page: int = 1, page_size: int = 10) -> Any:
+        """Logs in as the operator, and gives the answer to Core's own `GET /api/state`."""
+        credentials = {"username": self.operator_user, "password": self.operator_password}
+        login = fetch(f"{self.url}/api/auth/login", "POST", json.dumps(credentials).encode())
+        cookies = "; ".join(cookie.partition(";")[0] for cookie in login.headers.get_all("Set-Cookie", []))
+        query = urlencode({"processesSearch": search, "processesPage": page, "processesPageSize": page_size})
+        reply = fetch(f"{self.url}/api/state?{query}", headers={"Cookie": cookies})
+        assert reply.status == 200, reply.text
+        return reply.json()
 
     def set_token(self, token: str) -> None:
         self._api("POST", "settings", core_token=token)

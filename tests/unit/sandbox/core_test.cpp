@@ -140,5 +140,64 @@ TEST_CASE_FIXTURE(StartedCore, "the operator API needs a login, and a command ne
   CHECK(core.handle(request, now + 12h).status == 401);
 }
 
+struct ListedCore {
+  using Ids = std::vector<std::int64_t>;
+
+  ListedCore() {
+    core.database.logins["session"] = {"csrf", now + 1h};
+    core.beat({.worker_name = "Web 1", .host = "north", .processes = {{.name = "a"}, {.name = "b"}}}, now);
+    core.beat({.worker_name = "cron", .host = "south", .processes = {{.name = "webhook"}, {.name = "5%"}}},
+              now);
+  }
+
+  Response get(const std::string& query) {
+    return core.handle({"GET", "/api/state?" + query, {{"Cookie", "synapsys_session=session"}}}, now);
+  }
+
+  Ids ids(const std::string& query) {
+    const auto state = json::parse(get(query).body).value();
+    Ids found;
+    for (const json::Value& row : state["processOverviews"].GetArray())
+      found.push_back(json::integer_at(row, "id").value());
+    return found;
+  }
+
+  CoreModel core;
+  WallTime now;
+};
+
+TEST_CASE_FIXTURE(ListedCore,
+                  "the state lists the worker that beat last first, and then the newest process") {
+  CHECK(ids("") == Ids{4, 3, 2, 1});
+  core.beat({.worker_name = "Web 1"}, now + 1s);
+  CHECK(ids("") == Ids{2, 1, 4, 3});
+  CHECK(core.handle({"GET", "/api/state"}, now).status == 401);
+}
+
+TEST_CASE_FIXTURE(ListedCore, "a search finds part of a process, worker or host in any case") {
+  CHECK(ids("processesSearch=wEB") == Ids{3, 2, 1});
+  CHECK(ids("processesSearch=OUT") == Ids{4, 3});
+  CHECK(ids("processesSearch=%20b+1%20") == Ids{2, 1});
+  CHECK(ids("processesSearch=%25") == Ids{4});
+  CHECK(ids("processesSearch=_").empty());
+  CHECK(get("processesSearch=_").body.contains(R"("page":1,"pageSize":10,"totalItems":0,"totalPages":1)"));
+}
+
+TEST_CASE_FIXTURE(ListedCore, "the state comes in pages, and one past the end is the last again") {
+  CHECK(ids("processesPageSize=3") == Ids{4, 3, 2});
+  CHECK(ids("processesPageSize=3&processesPage=2") == Ids{1});
+  CHECK(ids("processesPageSize=2&processesPage=9") == Ids{2, 1});
+  CHECK(get("processesPageSize=2&processesPage=9")
+            .body.contains(R"("page":2,"pageSize":2,"totalItems":4,"totalPages":2)"));
+
+  CHECK(get("processesPageSize=100&processesSearch=" + std::string(199, 'x') + "%C3%A9").status == 200);
+  CHECK(get("processesSearch=" + std::string(201, 'x')).status == 400);
+  for (const char* query :
+       {"processesPageSize=101", "processesPageSize=0", "processesPage=0", "processesPage=x"}) {
+    CAPTURE(query);
+    CHECK(get(query).status == 400);
+  }
+}
+
 }  // namespace
 }  // namespace pillion::sandbox
