@@ -31,11 +31,12 @@ Response page_file(std::string_view type, std::string_view content) {
 }
 
 Response change_settings(World& world, std::string_view body) {
-  ControlBody fields(
-      body, {"coreToken", "operatorPassword", "lease", "hostnameAware", "serving", "renewalEndpoint"});
+  ControlBody fields(body, {"coreToken", "operatorPassword", "operatorAuth", "lease", "hostnameAware",
+                            "serving", "renewalEndpoint"});
   CoreModel::Options core = world.core.options;
   core.token = fields.text("coreToken").value_or(core.token);
   core.operator_password = fields.text("operatorPassword").value_or(core.operator_password);
+  core.operator_auth = fields.flag("operatorAuth").value_or(core.operator_auth);
   PinboardModel::Options pinboard = world.pinboard.options;
   pinboard.lease = fields.seconds("lease").value_or(pinboard.lease);
   pinboard.hostname_aware = fields.flag("hostnameAware").value_or(pinboard.hostname_aware);

@@ -40,7 +40,8 @@ std::string greeting(const World& world, const std::string& page_url) {
       world.pinboard_endpoint.url, PinboardModel::default_token);
 }
 
-void declare_flags(CLI::App& app, ServerOptions& server, PinboardModel::Options& pinboard) {
+void declare_flags(CLI::App& app, ServerOptions& server, CoreModel::Options& core,
+                   PinboardModel::Options& pinboard) {
   const auto port = [&](const char* flag, std::optional<std::uint16_t>& value, const char* help) {
     app.add_option(flag, value, help)->option_text("PORT")->check(CLI::Range(0, 65535));
   };
@@ -55,6 +56,9 @@ void declare_flags(CLI::App& app, ServerOptions& server, PinboardModel::Options&
   auto* key = file("--tls-key", server.tls_key, "The certificate's private key");
   cert->needs(key);
   key->needs(cert);
+
+  app.add_flag_callback(
+      "--no-operator-auth", [&] { core.operator_auth = false; }, "Core's operator API needs no login");
 
   const auto set_lease = [&](const std::string& text) {
     const auto lease = parse_duration(text);
@@ -73,7 +77,7 @@ int run(int argc, char** argv) {
   ServerOptions options;
   CLI::App app("Stand-ins for Synapsys Core and Pinboard on 127.0.0.1, to try or test Pillion.",
                "pillion-sandbox");
-  declare_flags(app, options, world.pinboard.options);
+  declare_flags(app, options, world.core.options, world.pinboard.options);
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {

@@ -98,6 +98,13 @@ def test_the_operator_searches_the_state(sandbox: Sandbox) -> None:
     assert state["pagination"]["processes"] == {"page": 2, "pageSize": 1, "totalItems": 2, "totalPages": 2}
 
 
+def test_operator_authentication_can_be_switched_off() -> None:
+    with Sandbox("--no-operator-auth") as sandbox:
+        assert fetch(sandbox.core.url + "/api/state").status == 200
+        sandbox.core.configure(operator_auth=True)
+        assert fetch(sandbox.core.url + "/api/state").status == 401
+
+
 def test_an_outage_refuses_connections_and_keeps_the_data(sandbox: Sandbox) -> None:
     beat(sandbox.core)
     for _ in range(2):

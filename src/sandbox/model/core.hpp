@@ -90,6 +90,7 @@ class CoreModel {
     std::string token = "sandbox-core-token";
     std::string operator_user = "operator";
     std::string operator_password = "sandbox-password";
+    bool operator_auth = true;  ///< Without it, the operator API is open. Beats still need the token.
   };
 
   struct Login {
@@ -140,6 +141,8 @@ class CoreModel {
  private:
   Response handle_beat(const Request& request, WallTime now);
   Response handle_login(const Request& request, WallTime now);
+  /// The refusal, if the caller may not make this call.
+  std::optional<Response> check_operator(const Request& request, WallTime now) const;
   Response handle_operator(const Request& request, WallTime now);
   Response handle_state(const Request& request) const;
   Response handle_command(const Request& request, std::string_view process_id, WallTime now);

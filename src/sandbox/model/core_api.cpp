@@ -130,6 +130,10 @@ Response CoreModel::handle_beat(const Request& request, WallTime now) {
 }
 
 Response CoreModel::handle_login(const Request& request, WallTime now) {
+  Response response = json_response(
+      json::Writer().begin_object().field("username", options.operator_user).end_object().take());
+  if (!options.operator_auth) return response;
+
   const auto body = json::parse(request.body);
   if (!body) return text_response(400, body.error().message);
   if (json::string_at(*body, "username") != options.operator_user ||
@@ -140,8 +144,6 @@ Response CoreModel::handle_login(const Request& request, WallTime now) {
   const auto& [session, login] =
       *database.logins.emplace(tokens_.next(), Login{tokens_.next(), now + login_lifetime}).first;
 
-  Response response = json_response(
-      json::Writer().begin_object().field("username", options.operator_user).end_object().take());
   const std::string attributes = format("Path=/; Max-Age={}; SameSite=Strict", login_lifetime / 1s);
   response.headers.emplace_back("Set-Cookie",
                                 format("synapsys_session={}; {}; HttpOnly", session, attributes));
@@ -149,18 +151,26 @@ Response CoreModel::handle_login(const Request& request, WallTime now) {
   return response;
 }
 
-Response CoreModel::handle_operator(const Request& request, WallTime now) {
+std::optional<Response> CoreModel::check_operator(const Request& request, WallTime now) const {
+  if (!options.operator_auth) return std::nullopt;
   const auto login = database.logins.find(request.cookie("synapsys_session"));
   if (login == database.logins.end() || login->second.expires <= now)
     return text_response(401, "unauthorized");
 
+  const std::string& csrf = login->second.csrf;
+  if (request.method == "PUT" &&
+      (request.cookie("synapsys_csrf") != csrf || header(request.headers, "X-CSRF-Token") != csrf)) {
+    return text_response(403, "the CSRF token is missing or wrong");
+  }
+  return std::nullopt;
+}
+
+Response CoreModel::handle_operator(const Request& request, WallTime now) {
+  if (auto refused = check_operator(request, now)) return std::move(*refused);
+
   if (request.match("GET", "/api/processes")) return list_processes(database);
   if (request.match("GET", "/api/state")) return handle_state(request);
   if (const auto id = request.match("PUT", "/api/processes/*/desired-state")) {
-    const std::string& csrf = login->second.csrf;
-    if (request.cookie("synapsys_csrf") != csrf || header(request.headers, "X-CSRF-Token") != csrf) {
-      return text_response(403, "the CSRF token is missing or wrong");
-    }
     return handle_command(request, *id, now);
   }
   if (const auto id = request.match("GET", "/api/executions/*/logs")) {

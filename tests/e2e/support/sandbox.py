@@ -231,6 +231,10 @@ class Core(Service):
         """Entries `stored`, `repeated`, `conflicting` (other text under a taken number) and `skipped`."""
         return dict(self._state()["lines"])
 
+    def configure(self, *, operator_auth: bool | None = None) -> None:
+        """Without `operator_auth`, a login sets no cookies and the operator API needs none."""
+        self._api("POST", "settings", **{name: value for name, value in locals().items() if name != "self"})
+
     def overviews(self, search: str = "", page: int = 1, page_size: int = 10) -> Any:
         """Logs in as the operator, and gives the answer to Core's own `GET /api/state`."""
         credentials = {"username": self.operator_user, "password": self.operator_password}

@@ -140,6 +140,18 @@ TEST_CASE_FIXTURE(StartedCore, "the operator API needs a login, and a command ne
   CHECK(core.handle(request, now + 12h).status == 401);
 }
 
+TEST_CASE_FIXTURE(StartedCore,
+                  "without authentication a login sets no cookie, and only beats need a secret") {
+  core.options.operator_auth = false;
+  const Response login = core.handle({"POST", "/api/auth/login", {}, R"({"username":"any"})"}, now);
+  CHECK(login.status == 200);
+  CHECK(header(login.headers, "Set-Cookie").empty());
+  CHECK(core.handle({"GET", "/api/state"}, now).status == 200);
+  const std::string stop = R"({"desiredState":"stopping"})";
+  CHECK(core.handle({"PUT", "/api/processes/1/desired-state", {}, stop}, now).status == 204);
+  CHECK(core.handle({"POST", "/api/v1/workers/heartbeat", {}, valid_beat}, now).status == 401);
+}
+
 struct ListedCore {
   using Ids = std::vector<std::int64_t>;
 
