@@ -31,19 +31,25 @@ Response page_file(std::string_view type, std::string_view content) {
 }
 
 Response change_settings(World& world, std::string_view body) {
-  ControlBody fields(body, {"coreToken", "operatorPassword", "operatorAuth", "lease", "hostnameAware",
-                            "serving", "renewalEndpoint"});
+  ControlBody fields(body, {"coreToken", "operatorPassword", "operatorAuth", "lineCost", "rollBack", "lease",
+                            "hostnameAware", "serving", "renewalEndpoint"});
   CoreModel::Options core = world.core.options;
   core.token = fields.text("coreToken").value_or(core.token);
   core.operator_password = fields.text("operatorPassword").value_or(core.operator_password);
   core.operator_auth = fields.flag("operatorAuth").value_or(core.operator_auth);
+  WriteOptions writes = world.core_writes;
+  writes.line_cost = fields.seconds("lineCost").value_or(writes.line_cost);
+  writes.roll_back = fields.flag("rollBack").value_or(writes.roll_back);
   PinboardModel::Options pinboard = world.pinboard.options;
   pinboard.lease = fields.seconds("lease").value_or(pinboard.lease);
   pinboard.hostname_aware = fields.flag("hostnameAware").value_or(pinboard.hostname_aware);
   pinboard.serving = fields.flag("serving").value_or(pinboard.serving);
   pinboard.renewal_endpoint = fields.flag("renewalEndpoint").value_or(pinboard.renewal_endpoint);
   if (auto checked = fields.check(); !checked) return bad_request(checked.error());
+  if (writes.line_cost > WriteOptions::highest_line_cost)
+    return bad_request({"lineCost must be 1 second or less"});
   world.core.options = core;
+  world.core_writes = writes;
   world.pinboard.options = pinboard;
   return Response{204};
 }

@@ -40,8 +40,7 @@ std::string greeting(const World& world, const std::string& page_url) {
       world.pinboard_endpoint.url, PinboardModel::default_token);
 }
 
-void declare_flags(CLI::App& app, ServerOptions& server, CoreModel::Options& core,
-                   PinboardModel::Options& pinboard) {
+void declare_flags(CLI::App& app, ServerOptions& server, World& world) {
   const auto port = [&](const char* flag, std::optional<std::uint16_t>& value, const char* help) {
     app.add_option(flag, value, help)->option_text("PORT")->check(CLI::Range(0, 65535));
   };
@@ -58,17 +57,31 @@ void declare_flags(CLI::App& app, ServerOptions& server, CoreModel::Options& cor
   key->needs(cert);
 
   app.add_flag_callback(
-      "--no-operator-auth", [&] { core.operator_auth = false; }, "Core's operator API needs no login");
+      "--no-operator-auth", [&] { world.core.options.operator_auth = false; },
+      "Core's operator API needs no login");
+
+  const auto set_line_cost = [&](const std::string& text) {
+    const auto cost = parse_duration(text);
+    if (!cost) throw CLI::ValidationError("--line-cost", cost.error().message);
+    if (*cost > WriteOptions::highest_line_cost)
+      throw CLI::ValidationError("--line-cost", "it must be 1s or less");
+    world.core_writes.line_cost = *cost;
+  };
+  app.add_option_function<std::string>("--line-cost", set_line_cost,
+                                       "How long each log line holds Core's write lock [0s]")
+      ->option_text("DURATION");
+  app.add_flag("--roll-back", world.core_writes.roll_back, "Core drops a slow beat whose client hangs up");
 
   const auto set_lease = [&](const std::string& text) {
     const auto lease = parse_duration(text);
     if (!lease) throw CLI::ValidationError("--lease", lease.error().message);
     if (*lease < 1ms) throw CLI::ValidationError("--lease", "it must be 1ms or more");
-    pinboard.lease = *lease;
+    world.pinboard.options.lease = *lease;
   };
   app.add_option_function<std::string>("--lease", set_lease, "Pinboard's lease [15s]")
       ->option_text("DURATION");
-  app.add_flag("--hostname-aware", pinboard.hostname_aware, "Run Pinboard in hostname-aware mode");
+  app.add_flag("--hostname-aware", world.pinboard.options.hostname_aware,
+               "Run Pinboard in hostname-aware mode");
   app.set_version_flag("--version", format("pillion-sandbox {}", version()));
 }
 
@@ -77,7 +90,7 @@ int run(int argc, char** argv) {
   ServerOptions options;
   CLI::App app("Stand-ins for Synapsys Core and Pinboard on 127.0.0.1, to try or test Pillion.",
                "pillion-sandbox");
-  declare_flags(app, options, world.core.options, world.pinboard.options);
+  declare_flags(app, options, world);
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {

@@ -41,6 +41,7 @@ sandbox_net = static_library(
   'net/listener.cpp',
   'net/server.cpp',
   'net/wire.cpp',
+  'net/write_lock.cpp',
   dependencies: [sandbox_model_dep, boost_dep, openssl_dep],
   link_with: sandbox_control,
 )

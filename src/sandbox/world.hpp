@@ -17,6 +17,14 @@ struct Endpoint {
   std::function<Result<>(bool up)> set_up{};
 };
 
+/// How a beat holds Core's write lock.
+struct WriteOptions {
+  static constexpr Duration highest_line_cost = 1s;
+
+  Duration line_cost{};
+  bool roll_back = false;  ///< A write whose client hangs up is dropped, and frees the lock.
+};
+
 /// All that a running sandbox knows. It lives on the event loop's thread.
 struct World {
   CoreModel core;
@@ -24,6 +32,7 @@ struct World {
   Endpoint core_endpoint{};
   Endpoint pinboard_endpoint{};
   Faults faults{};
+  WriteOptions core_writes{};
   CoreModel::Database core_backup{};
   std::int64_t max_beats_in_flight = 0;  ///< From any one worker.
 

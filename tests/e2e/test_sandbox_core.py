@@ -105,6 +105,50 @@ def test_operator_authentication_can_be_switched_off() -> None:
         assert fetch(sandbox.core.url + "/api/state").status == 401
 
 
+def test_each_line_of_a_beat_costs_its_time() -> None:
+    with Sandbox("--line-cost=2ms") as sandbox:
+        assert beat(sandbox.core, *["x"] * 100).status == 200
+        (call,) = sandbox.core.beats()
+        assert call.finished is not None and call.finished - call.arrived >= 0.199
+        assert fetch(sandbox.url + "/api/settings", "POST", b'{"lineCost": 2}').status == 400
+
+
+def test_writes_wait_in_order_for_a_loud_beat_and_other_calls_do_not(sandbox: Sandbox) -> None:
+    core = sandbox.core
+    beat(core)
+    core.configure(line_cost=1, operator_auth=False)
+    command = core.url + "/api/processes/1/desired-state"
+    with ThreadPoolExecutor(4) as pool:
+        replies = [pool.submit(beat, core, *["x"] * 50, worker="loud")]
+        core.beats(at_least=2)
+        replies.append(pool.submit(fetch, command, "PUT", b'{"desiredState": "running"}'))
+        core.calls("/api/processes", at_least=1)
+        replies.append(pool.submit(beat, core))
+        core.beats(at_least=3)
+
+        assert fetch(core.url + BEAT, "POST", beat_body("no token")).status == 401
+        assert [row["desiredToken"] for row in core.overviews()["processOverviews"]] == [0]
+        assert not any(reply.done() for reply in replies)
+        core.configure(line_cost=0)
+    assert [reply.result().status for reply in replies] == [200, 204, 200]
+    assert replies[2].result().json()["processes"][0]["desiredToken"] == 1
+
+
+@pytest.mark.parametrize("roll_back", [False, True])
+def test_an_abandoned_beat_is_carried_out_or_rolled_back(sandbox: Sandbox, roll_back: bool) -> None:
+    core = sandbox.core
+    core.configure(line_cost=1, roll_back=roll_back)
+    connection = http.client.HTTPConnection(core.url.removeprefix("http://"))
+    body = beat_body(*["x"] * 100, worker="loud")
+    connection.request("POST", BEAT, body, {"Authorization": f"Bearer {core.token}"})
+    core.beats(at_least=1)
+    connection.close()
+    if not roll_back:
+        core.configure(line_cost=0.002)
+    assert beat(core, worker="quiet").status == 200
+    assert [process.worker for process in core.processes()] == (["quiet"] if roll_back else ["loud", "quiet"])
+
+
 def test_an_outage_refuses_connections_and_keeps_the_data(sandbox: Sandbox) -> None:
     beat(sandbox.core)
     for _ in range(2):
@@ -169,6 +213,8 @@ def test_garbage_gets_400(sandbox: Sandbox) -> None:
     [
         ("--bogus", "--bogus"),
         ("--port=70000", "--port"),
+        ("--line-cost=2", "a number and a unit"),
+        ("--line-cost=2s", "1s or less"),
         ("--lease=15", "a number and a unit"),
         ("--tls-cert=/nowhere.pem --tls-key=/nowhere.pem", "/nowhere.pem"),
         ("--tls-cert=/dev/null", "--tls-key"),

@@ -120,6 +120,10 @@ class CoreModel {
   /// Any HTTP call: health, a heartbeat, the operator API, or the console's HTML.
   Response handle(const Request& request, WallTime now);
 
+  /// For a call that takes Core's one write lock, the number of log entries that it holds the lock for.
+  /// Those calls are the beats and commands that get as far as the database. The caller keeps the time.
+  std::optional<std::int64_t> lines_under_lock(const Request& request, WallTime now) const;
+
   /// Applies a beat. The reply to it is each of the worker's processes.
   const CoreWorker& beat(const Beat& beat, WallTime now);
 

@@ -115,6 +115,15 @@ Response CoreModel::handle(const Request& request, WallTime now) {
   return handle_operator(request, now);
 }
 
+std::optional<std::int64_t> CoreModel::lines_under_lock(const Request& request, WallTime now) const {
+  if (request.match("PUT", "/api/processes/*/desired-state") && !check_operator(request, now)) return 0;
+  if (!request.match("POST", "/api/v1/workers/heartbeat") || request.bearer_token() != options.token)
+    return std::nullopt;
+  const auto parsed = parse_beat(request.body);
+  if (!parsed) return std::nullopt;
+  return std::ssize(parsed->logs);
+}
+
 Response CoreModel::handle_beat(const Request& request, WallTime now) {
   if (request.bearer_token() != options.token) return text_response(401, "unauthorized");
   const auto parsed = parse_beat(request.body);

@@ -10,7 +10,7 @@
 namespace pillion::sandbox {
 namespace {
 
-/// How often a call that a fault holds back looks whether its client is still there.
+/// How often a call that is held back looks whether its client is still there.
 constexpr Duration hold_step = 5ms;
 
 std::string text_member(std::string_view body, std::string_view key) {
@@ -45,12 +45,12 @@ Task<std::optional<Response>> Calls::answer(Service service, const Request& requ
 Task<std::optional<Response>> Calls::apply(const Fault& fault, Service service, const Request& request,
                                            Connection& client) {
   std::optional<Response> response;
-  if (fault.handle_first) response = co_await handle(service, request);
+  if (fault.handle_first) response = co_await handle(service, request, client);
   // A call whose client hangs up meanwhile is never handled, just as Core rolls such a beat back.
   const bool client_waited = co_await hold(fault, request, client);
   if (!client_waited || fault.drop) co_return std::nullopt;
   if (fault.answer) co_return fault.answer;
-  if (!response) response = co_await handle(service, request);
+  if (!fault.handle_first) response = co_await handle(service, request, client);
   co_return response;
 }
 
@@ -65,8 +65,38 @@ Task<bool> Calls::hold(const Fault& fault, const Request& request, Connection& c
   co_return true;
 }
 
-Task<Response> Calls::handle(Service service, const Request& request) {
-  if (service == Service::core) co_return world_.core.handle(request, std::chrono::system_clock::now());
+Task<std::optional<Response>> Calls::handle(Service service, const Request& request, Connection& client) {
+  if (service == Service::core) co_return co_await handle_core(request, client);
+  co_return co_await handle_pinboard(request);
+}
+
+Task<std::optional<Response>> Calls::handle_core(const Request& request, Connection& client) {
+  using Clock = std::chrono::system_clock;
+  // A Core that costs nothing parses each beat only once.
+  const bool may_wait = world_.core_writes.line_cost > 0s || write_lock_.is_held();
+  const auto lines = may_wait ? world_.core.lines_under_lock(request, Clock::now()) : std::nullopt;
+  if (!lines) co_return world_.core.handle(request, Clock::now());
+
+  co_await write_lock_.acquire();
+  const bool commits = co_await spend_line_cost(*lines, client);
+  // The next holder runs only once this task has yielded.
+  write_lock_.release();
+  if (!commits) co_return std::nullopt;
+  co_return world_.core.handle(request, Clock::now());
+}
+
+Task<bool> Calls::spend_line_cost(std::int64_t lines, Connection& client) const {
+  const WriteOptions& writes = world_.core_writes;
+  const Instant began = BootClock::now();
+  while (!writes.roll_back || !client.has_ended()) {
+    const Duration left = began + writes.line_cost * lines - BootClock::now();
+    if (left <= 0s) co_return true;
+    co_await sleep_for(std::min(hold_step, left));
+  }
+  co_return false;
+}
+
+Task<Response> Calls::handle_pinboard(const Request& request) {
   if (!request.match("POST", "/registry/register"))
     co_return world_.pinboard.handle(request, BootClock::now());
 

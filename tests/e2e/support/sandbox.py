@@ -231,8 +231,18 @@ class Core(Service):
         """Entries `stored`, `repeated`, `conflicting` (other text under a taken number) and `skipped`."""
         return dict(self._state()["lines"])
 
-    def configure(self, *, operator_auth: bool | None = None) -> None:
-        """Without `operator_auth`, a login sets no cookies and the operator API needs none."""
+    def configure(
+        self,
+        *,
+        operator_auth: bool | None = None,
+        line_cost: float | None = None,
+        roll_back: bool | None = None,
+    ) -> None:
+        """Without `operator_auth`, a login sets no cookies and the operator API needs none.
+
+        A beat holds the one write lock for `line_cost` seconds a line. If its client hangs up meanwhile
+        it is still carried out, unless `roll_back` drops it as the real Core does.
+        """
         self._api("POST", "settings", **{name: value for name, value in locals().items() if name != "self"})
 
     def overviews(self, search: str = "", page: int = 1, page_size: int = 10) -> Any:
