@@ -149,6 +149,19 @@ def test_an_abandoned_beat_is_carried_out_or_rolled_back(sandbox: Sandbox, roll_
     assert [process.worker for process in core.processes()] == (["quiet"] if roll_back else ["loud", "quiet"])
 
 
+def test_a_poisoned_line_fails_or_holds_only_its_own_beat(sandbox: Sandbox) -> None:
+    core = sandbox.core
+    beat(core)
+    run_id = core.start()
+    with core.poison('"bad"'):
+        assert beat(core, "good", 'a "bad" line', run_id=run_id).status == 500
+    with ThreadPoolExecutor() as pool, core.poison("slow", hang=True):
+        pool.submit(beat, core, "slow", run_id=run_id, first=2)
+        core.beats(at_least=3)
+        assert beat(core, "fine", run_id=run_id).status == 200
+        assert core.messages() == ["fine"]
+
+
 def test_an_outage_refuses_connections_and_keeps_the_data(sandbox: Sandbox) -> None:
     beat(sandbox.core)
     for _ in range(2):

@@ -245,6 +245,11 @@ class Core(Service):
         """
         self._api("POST", "settings", **{name: value for name, value in locals().items() if name != "self"})
 
+    def poison(self, text: str, hang: bool = False) -> Fault:
+        """Each beat that holds the text gets 500, or with `hang` no answer. None of it is stored."""
+        escaped = json.dumps(text, ensure_ascii=False)[1:-1]
+        return self.fault(path=BEAT, containing=escaped, hang=hang, status=None if hang else 500)
+
     def overviews(self, search: str = "", page: int = 1, page_size: int = 10) -> Any:
         """Logs in as the operator, and gives the answer to Core's own `GET /api/state`."""
         credentials = {"username": self.operator_user, "password": self.operator_password}
