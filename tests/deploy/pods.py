@@ -36,21 +36,25 @@ def boot_podman(pillion_image: Path) -> Iterator[Podman]:
 
 
 class Pod:
-    """Only the servers' URLs and the beat's interval differ from the manifest."""
+    """Only the servers' URLs and the beat's interval differ from the manifest.
 
-    def __init__(self, podman: Podman, objects: list[Object], sandbox: Sandbox) -> None:
+    With `operator`, the pod also has the name and the password that docs/kubernetes.md tells a user to add.
+    """
+
+    def __init__(
+        self, podman: Podman, objects: list[Object], sandbox: Sandbox, operator: bool = True
+    ) -> None:
         self._podman, self._spec = podman, pod_spec(objects)
         self._maps = {item["metadata"]["name"]: item["data"] for item in objects if "data" in item}
         self._urls = {"SYNAPSYS_CORE_URL": sandbox.core.url, "PINBOARD_URL": sandbox.pinboard.url}
-        self._urls["PILLION_CORE_OPERATOR_USER"] = sandbox.core.operator_user
         self.containers = {
             item["name"]: item for item in self._spec["initContainers"] + self._spec["containers"]
         }
-        self.secrets = {
-            "core-token": sandbox.core.token,
-            "core-operator-password": sandbox.core.operator_password,
-            "pinboard-token": sandbox.pinboard.token,
-        }
+        self.secrets = {"core-token": sandbox.core.token, "pinboard-token": sandbox.pinboard.token}
+        if operator:
+            self.secrets["core-operator-password"] = sandbox.core.operator_password
+            (core,) = (data for data in self._maps.values() if "SYNAPSYS_CORE_URL" in data)
+            core["PILLION_CORE_OPERATOR_USER"] = sandbox.core.operator_user
         for volume in self._spec["volumes"]:
             podman.run("install", "-d", "--mode=777", f"/tmp/volumes/{volume['name']}")
             for name, secret in self.secrets.items() if "secret" in volume else ():

@@ -155,6 +155,28 @@ def test_a_job_ends_with_its_own_status_once_core_has_its_lines(
     assert [line for line in sandbox.core.messages() if line.isdigit()] == [str(n + 1) for n in range(1000)]
 
 
+@pytest.mark.parametrize("name", ["sidecar", "entrypoint"])
+def test_a_server_needs_only_the_tokens(
+    podman: Podman, cluster: Cluster, sandbox: Sandbox, name: str
+) -> None:
+    Pod(podman, cluster.example(name), sandbox, operator=False).start()
+    sandbox.core.process("web", state="running")
+    sandbox.core.stop("web")
+    sandbox.core.process("web", state="idle", acked=True)
+    sandbox.core.has_line("tick 1 of", run_id=sandbox.core.start("web"))
+    assert not sandbox.core.calls("/api/auth/login")
+
+
+def test_a_job_needs_only_the_token(podman: Podman, cluster: Cluster, sandbox: Sandbox) -> None:
+    pod = Pod(podman, cluster.example("job"), sandbox, operator=False)
+    pod.start()
+    assert pod.wait("app") == 3
+    assert pod.terminate("pillion") == 0
+    sandbox.core.process("migrate", state="failed")
+    assert "1000" in podman("logs", "app").splitlines()
+    assert not sandbox.core.calls("/api/auth/login")
+
+
 def test_the_entrypoint_layout(podman: Podman, cluster: Cluster, sandbox: Sandbox) -> None:
     pod = Pod(podman, cluster.example("entrypoint"), sandbox)
     pod.start()

@@ -29,11 +29,11 @@ def test_the_sample_runs_with_no_credentials(machine: Machine) -> None:
     assert machine.run("stat", "--format=%U", f"/proc/{machine.processes()['clock']['pid']}") == "pillion"
 
 
-def test_the_sample_is_valid_when_uncommented(machine: Machine) -> None:
+def test_the_sample_is_valid_when_uncommented_with_the_tokens_alone(machine: Machine) -> None:
     machine.configure(re.sub(r"^#(?=\S)", "", SAMPLE, flags=re.MULTILINE))
     for name in ("migrate", "server", "report"):
         machine.write(f"/srv/app/{name}", "#!/bin/sh\n", mode="755")
-    secrets = "SYNAPSYS_CORE_TOKEN=first PINBOARD_WORKER_TOKEN=second PILLION_CORE_OPERATOR_PASSWORD=third"
+    secrets = "SYNAPSYS_CORE_TOKEN=first PINBOARD_WORKER_TOKEN=second"
     assert "/threads" in machine.sh(f"{secrets} pillion check /etc/pillion/pillion.toml")
 
 

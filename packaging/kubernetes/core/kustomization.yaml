@@ -5,6 +5,7 @@ configMapGenerator:
   - name: pillion-core
     literals:
       - SYNAPSYS_CORE_URL=https://core.example.com
-      # Core stores lines only for a run that it opened. As this operator, Pillion asks it to open the
-      # run that starts with the pod.
-      - PILLION_CORE_OPERATOR_USER=pillion
+      # With the worker token alone, Core stores lines only for the runs that it starts. As an operator,
+      # Pillion has it open the run that starts with the pod too. Core has one account, so that takes
+      # its administrator's name here, and password in the secret: see docs/kubernetes.md.
+      # - PILLION_CORE_OPERATOR_USER=NAME

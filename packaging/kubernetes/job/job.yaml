@@ -1,4 +1,5 @@
-# A job beside the sidecar. The shim exits with the job's status, once Core has the last lines.
+# A job beside the sidecar. The shim exits with the job's status, once Core has the outcome and,
+# with an operator (see ../core), the last lines.
 apiVersion: batch/v1
 kind: Job
 metadata:
