@@ -59,7 +59,7 @@ void App::refuse_to_start(const Error& error) const {
   ::_exit(error.code == ENOTSUP ? exit_code::bad_configuration : exit_code::own_failure);
 }
 
-void App::serve(supervise::Workload& workload, Steps steps) {
+void App::serve(supervise::Workload& workload, Steps steps, Steps last_steps) {
   supervisor.emplace(config, workload, *services.logs, services.core.get(), services.pinboard.get());
   api_.emplace(loop, *supervisor);
   if (services.claims.socket) api_->serve_control(std::move(services.claims.socket));
@@ -82,6 +82,7 @@ void App::serve(supervise::Workload& workload, Steps steps) {
   }
   std::ranges::move(steps_to_save(services.checkpoints.get(), services.logs->store()),
                     std::back_inserter(steps));
+  std::ranges::move(last_steps, std::back_inserter(steps));
   // After a signal, a console that nobody reads must not keep Pillion alive.
   steps.push_back({.start =
                        [this](const Shutdown&, const Shutdown::Done& done) {

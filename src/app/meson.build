@@ -1,8 +1,10 @@
 sources = files(
   'app.cpp',
   'exit_policy.cpp',
+  'late_delivery.cpp',
   'modes.cpp',
   'notify_relay.cpp',
+  'overlaps.cpp',
   'own_processes.cpp',
   'policy.cpp',
   'reloader.cpp',

@@ -3,6 +3,7 @@
 #include <malloc.h>
 #include <unistd.h>
 
+#include "app/late_delivery.hpp"
 #include "app/own_processes.hpp"
 #include "app/reloader.hpp"
 #include "config/project.hpp"
@@ -15,7 +16,18 @@ namespace {
 [[noreturn]] void run_command(config::Config config) {
   App app(std::move(config), {.wraps_command = true});
   OwnProcesses own(app, true);
-  app.serve(own.table, steps_to_stop(own.table, app.services.core.get()));
+  Services& services = app.services;
+  std::optional<Overlaps> overlaps;
+  if (services.core && services.checkpoints && !app.config.core->operator_user.empty()) {
+    overlaps.emplace(*services.disk, services.logs->store(), *services.core, app.config.state_dir,
+                     app.config.processes.front().name);
+  }
+  Steps last_steps;
+  if (services.claims.overlap) last_steps = {late_delivery_step(app)};
+  if (overlaps && app.config.state_dir_is_for_core)
+    last_steps = {step_to_drop_delivered(services.logs->store())};
+  app.serve(own.table, steps_to_stop(own.table, services.core.get(), overlaps ? &*overlaps : nullptr),
+            last_steps);
   app.fails_on_lost_output = true;
   own.share_systemd();
   WrapperPolicy policy(*app.shutdown, own.table, own.context,

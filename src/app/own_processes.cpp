@@ -14,13 +14,9 @@ OwnProcesses::OwnProcesses(App& app, bool wraps_command)
               .drain_timeout = app.config.pinboard ? app.config.pinboard->drain_timeout : 0s,
               .diagnose_trouble =
                   app.config.console == config::Console::raw || app.config.console == config::Console::off,
+              .recalls_orders = !app.config.state_dir_is_for_core,
               .wraps_command = wraps_command},
-      table(context, {.output = std::bind_front(&OwnProcesses::output_for, this),
-                      .checkpoint =
-                          [file = app.services.checkpoints.get()](const std::string& name) {
-                            return file ? file->open(name) : std::make_shared<state::Checkpoint>();
-                          },
-                      .forget = [&app](const std::string& name) { app.services.logs->forget(name); }}),
+      table(context, app.services.storage(std::bind_front(&OwnProcesses::output_for, this))),
       app_(app) {
   app.before_exit = [this] { launcher.release_terminal(); };
   if (app.services.core) report_to_core(table, *app.services.core);

@@ -39,18 +39,19 @@ Result<> Services::open(os::Loop& loop, config::Config& config, const Needs& nee
   if (!claimed) return std::unexpected(claimed.error());
   claims = std::move(*claimed);
   disk = std::make_unique<os::Worker>(loop);
-  if (claims.state_dir || claims.socket) {
-    disk->start();
+  if (claims.state_dir || claims.socket) disk->start();
+  // An overlapping run's directory is removed once it has been taken in.
+  if ((claims.state_dir || claims.socket) && !claims.overlap)
     file_repair = std::make_unique<state::FileRepair>(loop, *disk, config, claims);
-  }
 
   const std::shared_ptr<state::Directory> directory = needs.is_linked ? nullptr : claims.state_dir;
   const bool has_children = needs.wraps_command || !needs.is_linked;
   auto hub = logs::Hub::open(loop, *disk,
                              {.console = has_children ? config.console : config::Console::off,
                               .journal_dir = directory ? directory->journal() : "",
-                              .shipped = config.core || (needs.is_linked && has_children),
+                              .shipped = config.core || claims.overlap || (needs.is_linked && has_children),
                               .browsed = !config.socket.empty(),
+                              .journals_all = !config.state_dir_is_for_core,
                               .guard = directory ? guard_for(directory) : WriteGuard()});
   if (!hub) return std::unexpected(hub.error());
   logs = std::move(*hub);
@@ -78,19 +79,32 @@ Result<> Services::open(os::Loop& loop, config::Config& config, const Needs& nee
                   .learn_secret = hide,
                   .on_terminal = ::isatty(STDERR_FILENO) != 0});
   }
-  if (directory) {
-    checkpoints = std::make_unique<state::CheckpointFile>(
-        loop, *disk, directory->checkpoint_file(), config.core ? config.core->worker_name : "",
-        [directory, held = guard_for(directory)] {
-          const Result<> is_ours = held();
-          return is_ours ? directory->mark_format() : is_ours;
-        });
-    file_repair->on_state_checked = [this](bool was_lost) {
-      if (was_lost) logs->restore_journal();
-      checkpoints->restore(was_lost);
-    };
-  }
+  if (directory) open_checkpoints(loop, directory, config.core ? config.core->worker_name : "");
   return {};
+}
+
+void Services::open_checkpoints(os::Loop& loop, const std::shared_ptr<state::Directory>& directory,
+                                const std::string& worker) {
+  checkpoints = std::make_unique<state::CheckpointFile>(loop, *disk, directory->checkpoint_file(), worker,
+                                                        [directory, held = guard_for(directory)] {
+                                                          const Result<> is_ours = held();
+                                                          return is_ours ? directory->mark_format() : is_ours;
+                                                        });
+  if (!file_repair) return;
+  file_repair->on_state_checked = [this](bool was_lost) {
+    if (was_lost) logs->restore_journal();
+    checkpoints->restore(was_lost);
+  };
+}
+
+supervise::Table::Storage Services::storage(
+    std::function<logs::Output&(const config::Process&)> output) const {
+  return {.output = std::move(output),
+          .checkpoint =
+              [this](const std::string& name) {
+                return checkpoints ? checkpoints->open(name) : std::make_shared<state::Checkpoint>();
+              },
+          .forget = [this](const std::string& name) { logs->forget(name); }};
 }
 
 }  // namespace pillion::app

@@ -7,6 +7,7 @@
 #include "pinboard/client.hpp"
 #include "state/checkpoint_file.hpp"
 #include "state/file_repair.hpp"
+#include "supervise/table.hpp"
 
 namespace pillion::app {
 
@@ -25,6 +26,9 @@ struct Services {
   /// `config` loses what cannot be had.
   Result<> open(os::Loop& loop, config::Config& config, const Needs& needs);
 
+  /// Where a Table keeps its checkpoints and lines.
+  supervise::Table::Storage storage(std::function<logs::Output&(const config::Process&)> output) const;
+
   state::Claims claims;
   std::unique_ptr<os::Worker> disk;
   std::unique_ptr<logs::Hub> logs;
@@ -32,6 +36,10 @@ struct Services {
   std::unique_ptr<state::FileRepair> file_repair;
   std::unique_ptr<core::Client> core;
   std::unique_ptr<pinboard::Client> pinboard;
+
+ private:
+  void open_checkpoints(os::Loop& loop, const std::shared_ptr<state::Directory>& directory,
+                        const std::string& worker);
 };
 
 }  // namespace pillion::app

@@ -46,7 +46,9 @@ void Shutdown::advance() {
   step_late_.cancel();
   if (steps_begun_ == steps_.size()) return finished_();
   const Step& step = steps_[steps_begun_++];
-  if (step.limit) step_late_.after(*step.limit);
+  step_ends_ = Instant::max();
+  if (step.limit) limit_to(*step.limit);
+  if (step.leaves_time && timeout_) limit_to(time_left().value_or(*timeout_) * 3 / 4);
   limit_step();
   step.start(*this, [this, begun = steps_begun_] {
     if (steps_begun_ == begun) step_done_.soon();
@@ -56,9 +58,13 @@ void Shutdown::advance() {
 void Shutdown::limit_step() {
   if (steps_begun_ == 0) return;
   const Step& step = steps_[steps_begun_ - 1];
-  if (was_requested_ && step.limit_on_request && !step_late_.pending())
-    step_late_.after(*step.limit_on_request);
-  if (is_forced_ && step.ends_on_force) step_late_.soon();
+  if (was_requested_ && step.limit_on_request) limit_to(*step.limit_on_request);
+  if (is_forced_ && step.ends_on_force) limit_to(0s);
+}
+
+void Shutdown::limit_to(Duration limit) {
+  step_ends_ = std::min(step_ends_, scheduler_.now() + limit);
+  step_late_.at(step_ends_);
 }
 
 }  // namespace pillion::app

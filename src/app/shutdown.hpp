@@ -24,6 +24,7 @@ class Shutdown {
     std::optional<Duration> limit{};  ///< None for a step that has a deadline of its own.
     std::optional<Duration> limit_on_request{};
     bool ends_on_force = false;
+    bool leaves_time = false;  ///< It takes at most three quarters of the timeout, even with no request.
   };
 
   /// `timeout` bounds it from the first request. `finished` is called from the loop.
@@ -43,6 +44,7 @@ class Shutdown {
  private:
   void advance();
   void limit_step();
+  void limit_to(Duration limit);
 
   Scheduler& scheduler_;
   supervise::Workload& workload_;
@@ -54,6 +56,7 @@ class Shutdown {
   bool was_requested_ = false;
   bool is_forced_ = false;
   std::optional<Instant> deadline_;
+  Instant step_ends_{};
   Timer step_done_;
   Timer step_late_;
   Timer kill_;

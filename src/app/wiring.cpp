@@ -9,14 +9,21 @@ Shutdown::Step stop_step(supervise::Workload& workload) {
   return {[&workload](const Shutdown&, const Done& done) { workload.stop_all(done); }};
 }
 
-Shutdown::Step linger_step(core::Client& core, std::optional<Duration> limit_on_request) {
-  return {.start = [&core](const Shutdown&, const Done& done) { core.linger(done); },
-          .limit_on_request = limit_on_request,
-          .ends_on_force = true};
+/// After its own end Pillion stays while Core makes progress. A signal leaves that half a request timeout.
+Shutdown::Step linger_step(core::Client& core, Overlaps* overlaps) {
+  const auto start = [&core, overlaps](const Shutdown& shutdown, const Done& done) {
+    const bool to_the_end = !shutdown.was_requested();
+    overlaps&& to_the_end ? overlaps->deliver(done) : core.linger(to_the_end, done);
+  };
+  return {.start = start,
+          .limit_on_request = core.request_timeout() / 2,
+          .ends_on_force = true,
+          .leaves_time = true};
 }
 
-Shutdown::Step last_beat_step(core::Client& core) {
-  return {[&core](const Shutdown& shutdown, const Done& done) {
+Shutdown::Step last_beat_step(core::Client& core, Overlaps* overlaps) {
+  return {[&core, overlaps](const Shutdown& shutdown, const Done& done) {
+    if (overlaps) overlaps->stop();
     // A little is kept back, to write down what the last beat delivered.
     core.last_beat(shutdown.time_left().value_or(24h) * 3 / 4, done);
   }};
@@ -47,7 +54,7 @@ void settle_removed(supervise::Table& table, state::CheckpointFile& checkpoints,
   }
 }
 
-Steps steps_to_stop(supervise::Table& table, core::Client* core) {
+Steps steps_to_stop(supervise::Table& table, core::Client* core, Overlaps* overlaps) {
   const Shutdown::Step stop{[&table, core](const Shutdown&, const Done& done) {
     if (core) core->stop_beating();
     table.stop_all([&table, done] {
@@ -55,12 +62,21 @@ Steps steps_to_stop(supervise::Table& table, core::Client* core) {
       done();
     });
   }};
-  return core ? Steps{linger_step(*core, 0s), stop, last_beat_step(*core)} : Steps{stop};
+  if (!core) return {stop};
+  // A wrapped job's next Pillion may be a day away, and whoever looks at its record wants its last lines now.
+  core->is_last_chance = [&table](supervise::Process& process) {
+    return !process.checkpoint().is_kept() || (table.wraps_command() && process.spec().is_job());
+  };
+  return {stop, linger_step(*core, overlaps), last_beat_step(*core, overlaps)};
 }
 
 Steps steps_to_stop(link::Sidecar& sidecar, core::Client* core) {
   if (!core) return {stop_step(sidecar)};
-  return {stop_step(sidecar), linger_step(*core, std::nullopt), last_beat_step(*core)};
+  // A shim that stays keeps its lines for the next sidecar.
+  core->is_last_chance = [](supervise::Process& process) {
+    return !static_cast<const link::RemoteProcess&>(process).is_attached();
+  };
+  return {stop_step(sidecar), linger_step(*core, nullptr), last_beat_step(*core, nullptr)};
 }
 
 Steps steps_to_stop(supervise::Table& table, link::Shim& shim) {
@@ -78,6 +94,15 @@ Steps steps_to_save(state::CheckpointFile* checkpoints, logs::Store& store) {
   if (store.has_journal())
     steps.push_back({[&store](const Shutdown&, const Done& done) { store.flush(done); }, 5s});
   return steps;
+}
+
+Shutdown::Step step_to_drop_delivered(logs::Store& store) {
+  const auto drop = [&store](const Shutdown&, const Done& done) {
+    store.shed(logs::Tier::disk, 0, logs::DropPriority::Status::released);
+    store.restore_markers();  // Files are removed along with a write.
+    store.flush(done);
+  };
+  return {drop, 1s};
 }
 
 }  // namespace pillion::app

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "app/overlaps.hpp"
 #include "app/shutdown.hpp"
 #include "core/client.hpp"
 #include "link/shim.hpp"
@@ -20,12 +21,14 @@ void report_to_core(link::Sidecar& sidecar, core::Client& core);
 /// After the first `Table::apply`: finishes with the processes that an earlier Pillion had and this has not.
 void settle_removed(supervise::Table& table, state::CheckpointFile& checkpoints, bool has_core);
 
-Steps steps_to_stop(supervise::Table& table, core::Client* core);
+Steps steps_to_stop(supervise::Table& table, core::Client* core, Overlaps* overlaps = nullptr);
 Steps steps_to_stop(link::Sidecar& sidecar, core::Client* core);
 
 Steps steps_to_stop(supervise::Table& table, link::Shim& shim);
 
 /// After those: what is left is written down.
 Steps steps_to_save(state::CheckpointFile* checkpoints, logs::Store& store);
+/// And then, for a journal that is there only for Core: the lines that Core has are removed.
+Shutdown::Step step_to_drop_delivered(logs::Store& store);
 
 }  // namespace pillion::app

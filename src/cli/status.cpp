@@ -81,22 +81,20 @@ std::string lay_out(const std::vector<Row>& rows) {
 }
 
 std::string core_lines(const json::Value& core, std::span<const json::Value> processes) {
-  std::int64_t waiting = 0;
-  std::int64_t dropped = 0;
-  bool local = false;
-  for (const json::Value& process : processes) {
-    waiting += count_at(process, "lines_waiting");
-    dropped += count_at(process, "lines_dropped");
-    local = local || flag_at(process, "lines_stay_local");
-  }
+  const auto local = [](const json::Value& process) { return flag_at(process, "lines_stay_local"); };
   const std::string error = text_at(core, "error");
   std::string health = error.empty() ? "connecting" : "unreachable: " + error;
   if (flag_at(core, "reachable")) health = "ok";
   std::string text =
       format("Core      {} as {}: {}", text_at(core, "url"), text_at(core, "worker_name"), health);
-  if (waiting > 0) text += format("; {} waiting", counted(waiting, "line"));
-  if (dropped > 0) text += format("; {} dropped", counted(dropped, "line"));
-  if (local) text += format("\n          {}", core::local_lines_advice);
+  for (const char* thing : {"run", "line"}) {
+    for (const char* fate : {"waiting", "dropped"}) {
+      std::int64_t count = 0;
+      for (const json::Value& process : processes) count += count_at(process, format("{}s_{}", thing, fate));
+      if (count > 0) text += format("; {} {}", counted(count, thing), fate);
+    }
+  }
+  if (std::ranges::any_of(processes, local)) text += format("\n          {}", core::local_lines_advice);
   return text + '\n';
 }
 

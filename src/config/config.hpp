@@ -154,9 +154,10 @@ struct Config {
   std::optional<Core> core{};  ///< Set when Core has a URL and is enabled.
   std::optional<Pinboard> pinboard{};
   std::optional<Duration> shutdown_timeout{};
-  std::string state_dir{};            ///< Empty for none.
-  bool state_dir_is_default = false;  ///< Nobody asked for it, so Pillion may go on without it.
-  std::string socket{};               ///< Empty for none.
+  std::string state_dir{};             ///< Empty for none.
+  bool state_dir_is_default = false;   ///< Nobody asked for it, so Pillion may go on without it.
+  bool state_dir_is_for_core = false;  ///< It is there only to keep what Core is owed.
+  std::string socket{};                ///< Empty for none.
   /// A link to the socket, by which the project's folder alone leads to it. Empty for none.
   std::string signpost{};
   std::string register_entry{};  ///< Where the project's name is to be entered. Empty for nowhere.

@@ -51,7 +51,7 @@ Result<Config> load(const Request& request, Missing missing) {
     problems.add({}, "name the directory that the sidecar and its shims share, with --link or PILLION_LINK");
   }
   if (problems.count() > 0) return std::unexpected(problems.error());
-  config.warnings = problems.warnings();
+  std::ranges::copy(problems.warnings(), std::back_inserter(config.warnings));
   return std::move(config);
 }
 

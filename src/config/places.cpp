@@ -98,6 +98,17 @@ void default_places(const Request& request, const Sources& sources, Draft& draft
     const std::string unit = from_unit("RUNTIME_DIRECTORY");
     config.socket = socket_in(unit.empty() ? config.state_dir : unit);
   }
+  const bool may_owe_runs =
+      sources.globals.contains("core.url") && !draft.core.operator_user.empty() && draft.core_enabled;
+  if (!has_state_dir && unit_state.empty() && request.mode == Mode::run && may_owe_runs) {
+    // One for each Core, so that a try against another does not take what this one is owed.
+    const std::string name = format("{}.{:x}", worker, stable_hash(draft.core.url.text()));
+    config.state_dir = xdg_state_path(request.environment, path_segment(name));
+    config.state_dir_is_default = config.state_dir_is_for_core = true;
+    if (config.state_dir.empty())
+      config.warnings.emplace_back(
+          "there is no $HOME for a state directory, so a run that Core misses is lost; set --state-dir");
+  }
   // The socket's place may come from a flag, or from another terminal's variables.
   if (request.mode == Mode::up && from_unit("RUNTIME_DIRECTORY").empty()) {
     config.signpost =

@@ -139,6 +139,39 @@ std::vector<std::string> variables_lost(std::string_view script, const Environme
   return names;
 }
 
+std::vector<std::string> main_command_of(std::string_view script) {
+  constexpr std::string_view wrappers = "exec command time nice nohup ionice timeout flock env setsid";
+  constexpr std::string_view preludes = "date mkdir rm sleep touch";
+  // What comes before any syntax that cannot be followed will do.
+  script.remove_prefix(std::min(script.find_first_not_of("( \t\n"), script.size()));
+  const Environment known{{"HOME", "/home"}};
+  auto commands = split_script(script, known);
+  for (std::size_t end = 1024; !commands; commands = split_script(script, known)) {
+    end = script.find_last_of(" \t\n", end);
+    script = script.substr(0, end == std::string_view::npos ? 0 : end);
+  }
+
+  std::vector<std::string> first;
+  for (const ShellCommand& command : *commands) {
+    std::vector<std::string> words;
+    bool awaits_lock = false;
+    for (const ShellWord& word : command.words) {
+      if (!word.complete || word.text.empty() || word.text.ends_with('/')) break;
+      const bool is_option =
+          std::string_view("-0123456789").contains(word.text[0]) || word.text.contains('=');
+      const bool is_wrappers =
+          &word != command.words.data() && (is_option || std::exchange(awaits_lock, false));
+      if (!words.empty() || (!is_wrappers && !is_listed(word.text, wrappers))) words.push_back(word.text);
+      awaits_lock = awaits_lock || word.text == "flock";
+    }
+    if (words.empty()) continue;
+    if (is_listed(words[0], builtins) || is_listed(words[0], hidden_code)) continue;
+    if (!is_listed(words[0], preludes)) return words;
+    if (first.empty()) first = words;
+  }
+  return first;
+}
+
 std::vector<std::string> programs_in(std::string_view script) {
   const std::vector<ScriptStep> steps = steps_of(script, {}).value_or(std::vector<ScriptStep>());
   std::vector<std::string> programs;

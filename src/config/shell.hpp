@@ -27,4 +27,8 @@ std::vector<std::string> variables_lost(std::string_view script, const Environme
 /// The programs that the script needs from the folder and PATH that it starts with, in order.
 std::vector<std::string> programs_in(std::string_view script);
 
+/// The words of the first command that does the script's work, as far as they are known. Empty if none is
+/// found.
+std::vector<std::string> main_command_of(std::string_view script);
+
 }  // namespace pillion::config

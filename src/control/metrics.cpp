@@ -64,14 +64,17 @@ void add_core(Exposition& out, const Supervisor& supervisor, const core::Client&
   out.sample(to_seconds(health.latency_sum), "_sum");
   out.sample(health.beats, "_count");
 
-  out.family("core_lines_sent_total", "Lines that Core has taken.");
-  for_each_process(out, supervisor, [&](const auto& process) { return core.health_of(process).lines_sent; });
-  out.family("core_lines_waiting", "Lines still to be sent.");
-  for_each_process(out, supervisor,
-                   [&](const auto& process) { return core.health_of(process).lines_waiting; });
-  out.family("core_lines_dropped_total", "Lines lost to a full queue, or refused by Core.");
-  for_each_process(out, supervisor,
-                   [&](const auto& process) { return core.health_of(process).lines_dropped; });
+  const auto add = [&](const char* name, const char* help, std::uint64_t core::ProcessHealth::* count) {
+    out.family(name, help);
+    for_each_process(out, supervisor, [&](const auto& process) { return core.health_of(process).*count; });
+  };
+  using core::ProcessHealth;
+  add("core_lines_sent_total", "Lines that Core has taken.", &ProcessHealth::lines_sent);
+  add("core_lines_waiting", "Lines still to be sent.", &ProcessHealth::lines_waiting);
+  add("core_lines_dropped_total", "Lines lost to a full queue, or refused by Core.",
+      &ProcessHealth::lines_dropped);
+  add("core_runs_waiting", "Runs that Core has yet to open an execution for.", &ProcessHealth::runs_waiting);
+  add("core_runs_dropped_total", "Runs of which Core will get no record.", &ProcessHealth::runs_dropped);
 }
 
 void add_pinboard(Exposition& out, const pinboard::Health& health) {

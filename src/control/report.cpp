@@ -25,6 +25,7 @@ double seconds_to_the_milli(Duration duration) {
 void write_core_view(json::Writer& out, const core::ProcessHealth& health) {
   out.field("run_id", health.run_id).field("lines_sent", health.lines_sent);
   out.field("lines_waiting", health.lines_waiting).field("lines_dropped", health.lines_dropped);
+  out.field("runs_waiting", health.runs_waiting).field("runs_dropped", health.runs_dropped);
   out.field("lines_stay_local", health.lines_stay_local);
 }
 

@@ -15,6 +15,8 @@ std::shared_ptr<Agent> Agent::make(Context& context, supervise::Process& process
     const logs::LineNumber first = run.number == 0 ? process.lines().end() : run.first_line;
     saved = Saved{.spans = {{.first = first}}, .cursor = first};
   }
+  // Pillion died during a start, so Core's latest execution is no longer the one whose outcome was saved.
+  if (saved->commands.start && saved->runs.owed.empty()) saved->runs.outcome.reset();
   auto agent = std::make_shared<Agent>(context, process, *saved);
   agent->binder_.follow(agent->commands_.has_start());
   agent->published_ = agent->snapshot();
@@ -37,19 +39,26 @@ Agent::Agent(Context& context, supervise::Process& process, const Saved& saved)
                      process.lines().changed.subscribe([this] { lines_changed(); })} {}
 
 void Agent::hear(const Command& command) {
-  if (!sent_ || commands_.is_starting()) return;
+  was_named_ = true;
+  if (!is_in_beat_ || commands_.is_starting()) return;
   const bool lost_history = commands_.shows_lost_history(command);
   if (lost_history) {
     log::warning("Core has lost its history of {}; following it from token {}", name_,
                  std::to_underlying(command.token));
   }
-  const RunBinder::Reply reply{.command = command,
-                               .sent = *sent_,
-                               .is_first = !commands_.has_heard(),
-                               .is_unused = command.run && !commands_.has_begun(command.run),
-                               .lost_history = lost_history,
-                               .is_unaccounted = !process_.checkpoint().is_kept() && !missed_a_beat_};
-  if (binder_.hear(reply, now())) commands_.mark_begun(*command.run);
+  binder_.check_recalled_outcome(commands_.is_up_to_date(command.token, command.desired != Desired::idle));
+  const RunBinder::Reply reply{
+      .command = command,
+      .sent = sent_,
+      .is_first = !commands_.has_heard(),
+      .is_unused = command.run && !commands_.has_begun(command.run),
+      .lost_history = lost_history,
+      .is_unaccounted =
+          is_removed_ || (!commands_.has_heard() && !process_.checkpoint().is_kept() && !missed_a_beat_)};
+  const RunBinder::Use use = binder_.hear(reply, now());
+  if (use != RunBinder::Use::nothing) commands_.mark_begun(*command.run);
+  is_binding_unsaved_ = is_binding_unsaved_ || use != RunBinder::Use::nothing;
+  if (use == RunBinder::Use::owed_run_then_start) start_after_owed_run();
 
   // While a request for a runId may be on its way, a start may be that one.
   const bool may_start = process_.may_start() && !binder_.request().in_doubt();
@@ -65,6 +74,23 @@ void Agent::hear(const Command& command) {
     process_.order(supervise::Want::stop, supervise::Origin::core);
   }
   binder_.take_over_execution(command);
+  update();
+}
+
+/// The start is acked for the owed run. A crash in between must neither repeat a job nor forget a server.
+void Agent::start_after_owed_run() {
+  if (process_.spec().is_job()) save();
+  process_.order(supervise::Want::run, supervise::Origin::core);
+}
+
+void Agent::begin_import() {
+  binder_.begin_import();
+  update();
+}
+
+void Agent::end_import(std::string run, bool failed) {
+  binder_.end_import(std::move(run), failed);
+  context_.news();
   update();
 }
 
@@ -95,6 +121,7 @@ void Agent::save() {
     saved_ = std::move(present);
   }
   outbox_.hold(checkpoint.is_saving());
+  is_binding_unsaved_ = is_binding_unsaved_ && checkpoint.is_saving();
 }
 
 void Agent::save_progress() {
@@ -108,13 +135,24 @@ void Agent::save_progress() {
 }
 
 void Agent::publish() {
-  const Snapshot current = snapshot();
+  const std::optional<Snapshot> current = snapshot();
+  if (current == published_) return;
   // After a crash, Core would not deliver an acked command again, and a finished run would turn `failed`.
+  const Token ack_before = published_.value_or(Snapshot{}).ack;
   const bool must_be_saved =
-      current.ack == published_.ack ? is_over(current.state) : current.ack > published_.ack;
-  if (current == published_ || (must_be_saved && process_.checkpoint().is_saving())) return;
+      current && (current->ack == ack_before ? is_over(current->state) : current->ack > ack_before);
+  if (must_be_saved && process_.checkpoint().is_saving()) return;
   published_ = current;
   context_.news();
+}
+
+std::optional<Snapshot> Agent::snapshot() const {
+  return binder_.state_to_report().transform(
+      [this](supervise::State state) { return Snapshot{state, commands_.ack(), outbox_.run()}; });
+}
+
+bool Agent::owes_anything() const {
+  return !binder_.saved().owed.empty() || outbox_.waiting() > 0 || confirmed_ != snapshot();
 }
 
 void Agent::lines_changed() {
@@ -130,42 +168,54 @@ void Agent::take_lines() {
   context_.more_lines();
 }
 
-Report Agent::report(bool last) {
+std::optional<Report> Agent::report(bool last) {
   if (last) {
     if (!binder_.is_live()) binder_.part();
     save();
-    published_ = {process_.status().state, commands_.ack(), outbox_.run()};
+  }
+  // Were the binding lost after Core had its ack, the next Pillion would give that run a second execution.
+  if (last && !(is_binding_unsaved_ && process_.checkpoint().is_saving())) {
+    published_ = snapshot();
     outbox_.hold(false);
   }
   sent_ = published_;
+  is_in_beat_ = true;
+  was_named_ = last;  // The reply to that is not read.
   binder_.request().beat_sent();
-  return {&process_.spec(), published_};
+  return sent_.transform([this](const Snapshot& sent) { return Report{&process_.spec(), sent}; });
 }
 
 void Agent::beat_ended(bool accepted) {
   // Core may have taken a beat whose reply was lost.
   if (accepted || sent_ != confirmed_) confirmed_ = accepted ? sent_ : std::nullopt;
-  missed_a_beat_ = missed_a_beat_ || (sent_ && !accepted);
+  if (!is_in_beat_) return;
+  missed_a_beat_ = missed_a_beat_ || !accepted;
+  is_in_beat_ = false;
+  // Core does not know it, so it has no outcome to lose.
+  if (accepted && !was_named_) surveyed({});
   sent_.reset();
   outbox_.fill();
   save_progress();
 }
 
-void Agent::surveyed(supervise::State state_in_core) {
+void Agent::surveyed(const Listed& in_core) {
   if (!needs_survey()) return;
-  binder_.learn_previous_outcome(state_in_core);
+  binder_.check_recalled_outcome(commands_.is_up_to_date(in_core.token, in_core.has_command));
+  if (needs_survey()) binder_.learn_outcome(in_core.state);
   published_ = snapshot();
+  context_.news();
+  update();
 }
 
 void Agent::asked(RequestOutcome outcome) {
+  const bool was_expected = expects_run_id();
   binder_.request().asked(outcome, now());
-  if (binder_.request().expected()) context_.news();
+  if (was_expected || expects_run_id()) context_.news();
   update();
 }
 
 bool Agent::lines_stay_local() const {
-  return process_.status().run.number > 0 && !outbox_.run() && !binder_.request().expected() &&
-         outbox_.captures_output();
+  return process_.status().run.number > 0 && !outbox_.run() && !expects_run_id() && outbox_.captures_output();
 }
 
 bool Agent::take_local_notice(bool on_terminal) {
@@ -181,6 +231,8 @@ ProcessHealth Agent::health() const {
           .lines_sent = outbox_.sent(),
           .lines_waiting = outbox_.waiting(),
           .lines_dropped = outbox_.dropped(),
+          .runs_waiting = binder_.saved().owed.size(),
+          .runs_dropped = binder_.saved().dropped,
           .lines_stay_local = binder_.is_live() && lines_stay_local()};
 }
 

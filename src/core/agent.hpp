@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "core/health.hpp"
+#include "core/operator_wire.hpp"
 #include "core/saved.hpp"
 
 namespace pillion::core {
@@ -25,24 +26,35 @@ class Agent : public std::enable_shared_from_this<Agent> {
   Agent(Context& context, supervise::Process& process, const Saved& saved);
 
   // A beat: `report`, then `hear` if the reply names the process, and `beat_ended`.
-  /// The last beat waits for neither a runId nor the disk.
-  Report report(bool last);
+  /// Nothing if the process is to be left out. The last beat waits for the disk only with an owed run.
+  std::optional<Report> report(bool last);
+  bool is_sending_news() const { return sent_ && sent_ != confirmed_; }
+  bool is_sending_new_ack() const { return sent_ && sent_->ack > confirmed_.value_or(Snapshot{}).ack; }
+  bool has_unsaved_ack() const {
+    return commands_.ack() > published_.value_or(Snapshot{}).ack && process_.checkpoint().is_saving();
+  }
   void hear(const Command& command);
   void beat_ended(bool accepted);
 
   // Opening a run with the operator's credentials.
-  bool needs_survey() const { return binder_.needs_previous_outcome(); }
-  void surveyed(supervise::State state_in_core);
+  bool needs_survey() const { return !binder_.state_to_report(); }
+  void surveyed(const Listed& in_core);
   bool may_ask() const { return binder_.request().may_ask() && !process_.checkpoint().is_saving(); }
   void ask() { binder_.request().ask(); }
   void asked(RequestOutcome outcome);
 
+  // See RunBinder.
+  void begin_import();
+  void end_import(std::string run, bool failed);
+  const std::string& last_imported() const { return binder_.saved().imported; }
+
   const std::string& name() const { return name_; }
+  supervise::Process& process() { return process_; }
   Outbox& outbox() { return outbox_; }
-  bool owes_lines() const { return binder_.request().expected() || outbox_.waiting() > 0; }
-  bool owes_state() const { return confirmed_ != snapshot(); }
-  /// The lines that wait would be sent by the next Pillion.
-  bool keeps_lines() const { return process_.checkpoint().is_kept() && outbox_.run(); }
+  bool expects_run_id() const { return binder_.request().expected(); }
+  bool owes_anything() const;
+  /// A process that is removed cannot be started, so a start can only serve an owed run.
+  void set_removed(bool is_removed) { is_removed_ = is_removed; }
   /// Deletes what it has saved.
   void forget() { process_.checkpoint().save(Saved::section, ""); }
 
@@ -57,7 +69,8 @@ class Agent : public std::enable_shared_from_this<Agent> {
   void publish();
   void lines_changed();
   void take_lines();
-  Snapshot snapshot() const { return {binder_.state_to_report(), commands_.ack(), outbox_.run()}; }
+  std::optional<Snapshot> snapshot() const;
+  void start_after_owed_run();
   bool lines_stay_local() const;
   Instant now() const { return context_.outboxes.scheduler.now(); }
 
@@ -69,10 +82,14 @@ class Agent : public std::enable_shared_from_this<Agent> {
   RunBinder binder_;
   Saved saved_;
 
-  Snapshot published_;                 ///< What a beat would say now.
+  std::optional<Snapshot> published_;  ///< What a beat would say now.
   std::optional<Snapshot> sent_;       ///< What the beat in flight says.
   std::optional<Snapshot> confirmed_;  ///< What Core is known to have.
+  bool is_in_beat_ = false;            ///< It was asked for its report, even if it gave none.
+  bool was_named_ = false;             ///< By the reply to that beat.
   bool missed_a_beat_ = false;
+  bool is_binding_unsaved_ = false;  ///< Of an owed run to its runId.
+  bool is_removed_ = false;
   bool is_queued_for_run_id_ = false;
   bool told_local_ = false;
   Instant run_began_;

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <array>
+
+#include "base/time.hpp"
 #include "core/batch_size.hpp"
 
 namespace pillion::core {
@@ -9,30 +12,41 @@ enum class BeatOutcome {
   accepted,
   refused,    ///< 400, 413, or a firewall's 403.
   timed_out,  ///< Core rolls back a beat that it could not finish, so the same batch would fail for ever.
-  broke,      ///< Some other failure that lines could cause: a 500, a cut connection.
+  failed,     ///< 500.
+  broke,      ///< Some other failure that lines could cause: a cut connection, a proxy's 502.
   unheard,    ///< Nobody looked at the body.
 };
 
-/// How many lines the next beat may carry. It shrinks until beats get through, and grows back.
+/// How many lines the next beat may carry. Core stores a beat under a lock for which every other worker
+/// waits, and a line may cost it microseconds or milliseconds. So batches start small, follow the time that
+/// Core takes, and shrink until beats get through.
 class BatchLimit {
  public:
-  /// No entries at all while an empty beat has to show whether the lines are at fault.
-  BatchSize next() const { return pause_ == Pause::none ? limit_ : BatchSize{}; }
+  /// Of Core's time for the lines of one beat.
+  static constexpr Duration target = 80ms;
 
-  void settle(BatchSize sent, BeatOutcome outcome);
+  /// No entries at all while an empty beat has to show whether the lines are at fault.
+  BatchSize next() const { return is_checking_ ? BatchSize{} : limit_; }
+
+  void settle(BatchSize sent, BeatOutcome outcome, Duration round_trip);
+
+  /// What the latest beat took beyond the network's time.
+  Duration core_time() const { return core_time_; }
 
  private:
-  enum class Pause { none, one_beat, until_accepted };
+  void measure(BatchSize sent, Duration round_trip);
+  void grow(BatchSize sent);
 
-  void grow();
-  void shrink(BatchSize sent);
-  void lift_ceiling();
+  BatchSize limit_{32, full_batch.bytes};
+  bool is_checking_ = false;
+  BatchSize suspect_;  ///< The batch that failed, unless empty beats have failed too.
 
-  BatchSize limit_ = full_batch;
-  Pause pause_ = Pause::none;
-  unsigned streak_ = 0;  ///< Failures with lines, since lines were accepted or an empty beat failed too.
+  /// The round trips of the latest beats that had next to no lines. The least is taken for the network's.
+  std::array<Duration, 4> bare_trips_{Duration::max(), Duration::max(), Duration::max(), Duration::max()};
+  std::size_t bare_beats_ = 0;
+  Duration core_time_{};
 
-  // Each failure costs two whole intervals, so a size that keeps failing is tried ever more rarely.
+  // A size that keeps failing is tried ever more rarely.
   BatchSize ceiling_ = full_batch;
   unsigned calm_needed_ = 1;
   unsigned calm_beats_ = 0;

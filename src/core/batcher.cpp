@@ -14,13 +14,20 @@ BatchSize Batcher::room() const {
   return {limit.entries, std::min(limit.bytes, free)};
 }
 
-BatchSize Batcher::pack(std::string& body) {
+BatchSize Batcher::pack(std::string& body, bool may_retry) {
   snapshot_bytes_ = body.size();
   packed_ = {};
   const BatchSize limit = room();
+  if (limit.entries == 0) return {};
+  // Other lines get at least every second turn.
+  const auto retrying = may_retry && !has_retried_ ? std::ranges::find_if(outboxes_, &Outbox::retry_set_aside)
+                                                   : outboxes_.end();
+  has_retried_ = retrying != outboxes_.end();
+  if (has_retried_) return packed_ = (*retrying)->offer({1, 1}, full_batch.bytes, body);
 
   std::vector<Outbox*> hungry;
-  std::ranges::copy_if(outboxes_, std::back_inserter(hungry), [](Outbox* box) { return box->waiting() > 0; });
+  std::ranges::copy_if(outboxes_, std::back_inserter(hungry),
+                       [](Outbox* box) { return box->sendable() > 0; });
   while (!hungry.empty() && !packed_.reaches(limit)) {
     std::vector<Outbox*> served;
     for (std::size_t turn = 0; turn < hungry.size() && !packed_.reaches(limit); ++turn) {
@@ -39,22 +46,21 @@ BatchSize Batcher::pack(std::string& body) {
   return packed_;
 }
 
-void Batcher::settle(BeatOutcome outcome) {
-  limit_.settle(packed_, outcome);
-  const bool alone = packed_.entries == 1;
-  // A refused line keeps its turn, for its second chance. One that merely keeps failing lets others pass.
-  if (outcome == BeatOutcome::accepted || (alone && outcome != BeatOutcome::refused)) {
+void Batcher::settle(BeatOutcome outcome, Duration round_trip) {
+  const BatchSize sent = std::exchange(packed_, {});
+  limit_.settle(sent, outcome, round_trip);
+  // A line that failed keeps its turn, for its second chance.
+  if (outcome == BeatOutcome::accepted)
     std::ranges::stable_partition(outboxes_, [](Outbox* box) { return !box->offered(); });
-  }
+  Outbox* failed = nullptr;
   for (Outbox* box : outboxes_) {
-    if (outcome == BeatOutcome::accepted) {
-      box->confirm();
-      continue;
-    }
-    if (packed_.entries == 0) box->forget_refusal();
-    if (outcome == BeatOutcome::refused && alone && box->offered()) box->refused();
+    if (outcome == BeatOutcome::accepted) box->confirm();
+    if (outcome != BeatOutcome::accepted && sent.entries == 0) box->forget_failure();
+    if (sent.entries == 1 && box->offered() && outcome != BeatOutcome::unheard) failed = box;
     box->take_back();
   }
+  if (failed && !failed->failed_alone(outcome))
+    std::ranges::stable_partition(outboxes_, [failed](Outbox* box) { return box != failed; });
 }
 
 }  // namespace pillion::core

@@ -23,9 +23,6 @@ class Client {
     bool on_terminal = false;  ///< Somebody is watching: say at once when lines stay local.
   };
 
-  /// The longest that `linger` waits.
-  static constexpr Duration longest_linger = 10s;
-
   Client(Scheduler& scheduler, Options options);
 
   /// Asks for `GET /api/health`. It logs nothing and does not affect the beats.
@@ -42,15 +39,27 @@ class Client {
   /// The first beat goes on the loop's next turn, or when there is a process to report.
   void begin();
 
+  /// Null unless it has the process.
+  Agent* agent_of(std::string_view process) const { return roster_.find(process); }
+
   // The steps of a shutdown, in their order.
-  /// Beats go on while Core answers and lines that it can store remain.
-  void linger(std::function<void()> done);
-  /// No further beat is sent but the last. A `linger` that is under way never calls back.
+  /// No beat is sent until the next step. A `linger` that is under way never calls back.
   void stop_beating();
+  /// Beats go on, back to back, while Core is owed more than the last beat can carry, or with `to_the_end`
+  /// anything. It ends when Core is down, or has made no progress for a request timeout, and that time is
+  /// then lost to a further `linger` and to the last beat too.
+  void linger(bool to_the_end, std::function<void()> done);
   /// Sends the final states and what lines fit, within the lesser of `budget` and the request timeout, and
-  /// warns of lines left over. Flush the journal and the checkpoints after `done`.
+  /// warns of lines left over. Where it `is_last_chance`, those are the newest lines, after a gap line.
+  /// Flush the journal and the checkpoints after `done`.
   void last_beat(Duration budget, std::function<void()> done);
 
+  /// Whether lines of this process that are not delivered before the exit should be given up.
+  std::function<bool(supervise::Process&)> is_last_chance = [](supervise::Process& process) {
+    return !process.checkpoint().is_kept();
+  };
+
+  Duration request_timeout() const { return options_.config.request_timeout; }
   const Health& health() const { return beats_.health(); }
   ProcessHealth health_of(const supervise::Process& process) const;
 
@@ -59,7 +68,7 @@ class Client {
   void reconsider();
   void plan();
   void beat();
-  void send_beat();
+  void beat_settled(Beats::Settled settled);
   void review();
 
   Scheduler& scheduler_;
@@ -72,13 +81,20 @@ class Client {
 
   Timer beat_due_;
   bool is_beating_ = false;
-  bool is_surveying_ = false;
+  enum class Survey { none_yet, holds_up_beats, under_way, over };
+  Survey survey_ = Survey::none_yet;
   bool has_news_ = false;
 
   Timer review_due_;
   std::map<std::string, std::function<void()>> removals_;
-  std::function<void()> lingered_;
-  Instant linger_until_{};
+  struct Linger {
+    std::function<void()> done;
+    bool to_the_end;
+    unsigned failures = 0;  ///< In a row.
+  };
+  std::optional<Linger> linger_;
+  std::optional<Instant> give_up_at_;
+  Duration time_lost_{};  ///< To timeouts since the first `linger`. Progress does not make up for it.
 };
 
 }  // namespace pillion::core

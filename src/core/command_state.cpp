@@ -99,6 +99,11 @@ std::optional<RunId> CommandState::finish(Start start) {
   return start.run;
 }
 
+bool CommandState::is_up_to_date(Token latest, bool is_waiting) const {
+  const Token previous{std::to_underlying(latest) - 1};
+  return recalled_ack_ == latest || (is_waiting && recalled_ack_ == previous);
+}
+
 void CommandState::mark_begun(RunId run) {
   // One would do, but a Core that is restored from a backup can deliver an older start again.
   constexpr std::size_t remembered = 8;

@@ -46,6 +46,9 @@ class CommandState {
   /// Core was reset or restored. It would take our higher ack for that of every start to come.
   bool shows_lost_history(const Command& command) const;
 
+  /// Before the first reply: Core has had no command, but perhaps one that still waits, since the saved ack.
+  bool is_up_to_date(Token latest, bool is_waiting) const;
+
   void mark_begun(RunId run);
   bool has_begun(std::optional<RunId> run) const;
 

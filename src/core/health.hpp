@@ -24,12 +24,15 @@ struct ProcessHealth {
   std::uint64_t lines_sent = 0;
   std::uint64_t lines_waiting = 0;
   std::uint64_t lines_dropped = 0;
-  bool lines_stay_local = false;  ///< It is running with no runId, so Core cannot store its lines.
+  std::uint64_t runs_waiting = 0;  ///< For an execution of their own.
+  std::uint64_t runs_dropped = 0;  ///< Ever, if there is a state directory.
+  bool lines_stay_local = false;   ///< It is running with no runId, so Core cannot store its lines.
 };
 
 /// Follows "its lines stay local: " wherever that is said.
 inline constexpr std::string_view local_lines_advice =
-    "Core stores lines only for runs that it opened. Give Pillion operator credentials "
-    "(--core-operator-user), use --start on-command, or press Stop and then Start in Core";
+    "Core stores lines only for runs that it opened. Use --start on-command, press Stop and then Start in "
+    "Core, "
+    "or give Pillion Core's administrator login (--core-operator-user)";
 
 }  // namespace pillion::core

@@ -18,6 +18,11 @@ Outbox::Outbox(Shared& shared, supervise::Process& process, Spans spans, logs::L
   reader_->keep_only_newest(store_limit_);
 }
 
+Outbox::~Outbox() {
+  shared_.staged -= staged();
+  shared_.staged_output -= std::ranges::count(entries_, Entry::Kind::output, &Entry::kind);
+}
+
 void Outbox::begin_span(logs::LineNumber first) {
   spans_.add({.first = std::max({first, next_, spans_.last().first})});
 }
@@ -56,6 +61,8 @@ void Outbox::stage(BatchSize wanted) {
     if (!place.span.run) {
       if (next_ >= spans_.last().first && without_run_ != WithoutRun::nothing) return;
       next_ = std::min(place.end, lines.end());
+    } else if (next_ < skip_until_) {
+      stage_gap(place.span, std::min(skip_until_, place.end));
     } else if (const logs::Excerpt excerpt = reader_->read(next_, read_size); excerpt.first > next_) {
       stage_gap(place.span, std::min(excerpt.first, place.end));
     } else if (excerpt.records.empty()) {
@@ -77,12 +84,14 @@ void Outbox::stage_records(std::string_view records, const Spans::Place& place, 
   for (; !records.empty() && next_ < place.end && !staged().reaches(wanted); ++next_) {
     const logs::Record record = logs::Record::take(records);
     const bool captured = record.source == logs::Source::out ? out : err;
-    if (captured ? is_blank(record.message) : !record.message.starts_with(logs::note_prefix)) continue;
-
+    const bool is_note = record.message.starts_with(logs::note_prefix);
+    if (captured ? is_blank(record.message) : !is_note) continue;
     const std::size_t start = text_.size();
     format_->append(text_, place.span.sequence_of(next_), record);
-    entries_.push_back({next_, static_cast<std::uint32_t>(text_.size() - start), false});
+    entries_.push_back({next_, static_cast<std::uint32_t>(text_.size() - start),
+                        is_note ? Entry::Kind::note : Entry::Kind::output});
     shared_.staged += {1, text_.size() - start};
+    shared_.staged_output += is_note ? 0 : 1;
   }
 }
 
@@ -91,7 +100,7 @@ void Outbox::stage_gap(const Span& span, logs::LineNumber end) {
   const std::string entry =
       mark(span, end - 1, format("dropped {} that could not be kept for Core", counted(end - next_, "line")));
   text_ += entry;
-  entries_.push_back({next_, static_cast<std::uint32_t>(entry.size()), true});
+  entries_.push_back({next_, static_cast<std::uint32_t>(entry.size()), Entry::Kind::mark});
   shared_.staged += {1, entry.size()};
   dropped_ += end - next_;
   next_ = end;
@@ -123,37 +132,100 @@ BatchSize Outbox::offer(BatchSize share, std::size_t spare, std::string& body) {
 
 void Outbox::confirm() {
   if (!offered()) return;
-  sent_ += std::ranges::count(std::span(entries_).first(offered_.entries), false, &Entry::is_mark);
+  const auto marks =
+      std::ranges::count(std::span(entries_).first(offered_.entries), Entry::Kind::mark, &Entry::kind);
+  sent_ += offered_.entries - marks;
+  shared_.accepted += offered_.entries;
   remove_front(std::exchange(offered_, {}));
 }
 
-void Outbox::refused() {
-  if (!refused_once_) {
-    refused_once_ = true;
-    return;
-  }
+bool Outbox::failed_alone(BeatOutcome outcome) {
+  constexpr std::size_t most_set_aside = 64;
   const Entry entry = entries_.front();
-  remove_front({1, entry.size});
-  const Span span = spans_.find(entry.line).span;
-  if (entry.is_mark || !span.run) return;
+  const bool refused = outcome == BeatOutcome::refused;
+  // A connection may well break twice by chance, and trying again costs little.
+  if (++failures_alone_ < (outcome == BeatOutcome::broke ? 5U : 2U) && !retried_) return true;
+  if (!refused && (entry.kind == Entry::Kind::mark || set_aside_.size() == most_set_aside)) return false;
 
-  log::warning("dropped a line of {} that Core refuses", process_.spec().name);
-  ++dropped_;
-  const std::string replacement = mark(span, entry.line, "dropped 1 line that Core refused");
-  text_.insert(0, replacement);
-  entries_.insert(entries_.begin(), {entry.line, static_cast<std::uint32_t>(replacement.size()), true});
-  shared_.staged += {1, replacement.size()};
+  SetAside line = retried_.value_or(SetAside{entry.line, text_.substr(0, entry.size)});
+  line.failed(shared_.scheduler.now(), shared_.accepted);
+  remove_front({1, entry.size});
+  if (entry.kind == Entry::Kind::mark) return true;
+  if (refused || line.strikes == SetAside::most_strikes) {
+    give_up_line(entry.line, refused ? "refused" : "failed on");
+  } else {
+    set_aside_.insert(std::ranges::upper_bound(set_aside_, line.line, {}, &SetAside::line), std::move(line));
+  }
+  return true;
 }
 
-void Outbox::remove_front(BatchSize load) {
-  text_.erase(0, load.bytes);
-  entries_.erase(entries_.begin(), entries_.begin() + static_cast<std::ptrdiff_t>(load.entries));
-  shared_.staged -= load;
-  refused_once_ = false;
+bool Outbox::retry_set_aside() {
+  const auto due = std::ranges::min_element(set_aside_, {}, &SetAside::retry_at);
+  if (held_ || retried_ || due == set_aside_.end() || shared_.scheduler.now() < due->retry_at) return false;
+  add_front({due->line, static_cast<std::uint32_t>(due->text.size()), Entry::Kind::output}, due->text);
+  retried_ = std::move(*due);
+  set_aside_.erase(due);
+  return true;
+}
+
+void Outbox::give_up_line(logs::LineNumber line, std::string_view why) {
+  const Span span = spans_.find(line).span;
+  if (!span.run) return;
+  log::warning("dropped a line of {} that Core {}", process_.spec().name, why);
+  ++dropped_;
+  const std::string text = mark(span, line, format("dropped 1 line that Core {}", why));
+  add_front({line, static_cast<std::uint32_t>(text.size()), Entry::Kind::mark}, text);
+}
+
+bool Outbox::keep_only_last(std::size_t room) {
+  const logs::LineNumber end = run() ? process_.lines().end() : spans_.last().first;
+  // Each span may need a gap line.
+  const std::size_t marks = spans_.all().size() + set_aside_.size();
+  if (skip_until_ == 0 && sendable() + set_aside_.size() > room && room > marks && end > room) {
+    next_ = entries_.empty() ? next_ : entries_.front().line;
+    remove_front(staged());
+    skip_until_ = end - (room - marks);
+  }
+  stage(full_batch);
+  give_up_set_aside();
+  return next_ >= end || staged().reaches({room, full_batch.bytes});
+}
+
+void Outbox::give_up_set_aside() {
+  if (retried_) failed_alone(BeatOutcome::broke);
+  // If Core has taken no line since, it may be failing on all of them.
+  for (; !set_aside_.empty() && set_aside_.back().is_to_blame(shared_.accepted); set_aside_.pop_back())
+    give_up_line(set_aside_.back().line, "failed on");
+}
+
+void Outbox::add_front(const Entry& entry, const std::string& text) {
+  text_.insert(0, text);
+  entries_.insert(entries_.begin(), entry);
+  shared_.staged += {1, text.size()};
+  shared_.staged_output += entry.kind == Entry::Kind::output ? 1 : 0;
+  failures_alone_ = 0;
+}
+
+void Outbox::remove_front(BatchSize size) {
+  const auto removed = std::span(entries_).first(size.entries);
+  shared_.staged_output -= std::ranges::count(removed, Entry::Kind::output, &Entry::kind);
+  shared_.staged -= size;
+  text_.erase(0, size.bytes);
+  entries_.erase(entries_.begin(), entries_.begin() + std::ssize(removed));
+  failures_alone_ = 0;
+  retried_.reset();
   if (entries_.empty() && next_ >= process_.lines().end()) {
     text_.shrink_to_fit();
     entries_.shrink_to_fit();
   }
+}
+
+logs::LineNumber Outbox::cursor() const {
+  // A line that was set aside may have come back ahead of an earlier one's mark.
+  logs::LineNumber least = set_aside_.empty() ? next_ : set_aside_.front().line;
+  for (const Entry& entry : std::span(entries_).first(std::min<std::size_t>(entries_.size(), 2)))
+    least = std::min(least, entry.line);
+  return least;
 }
 
 void Outbox::release() {
@@ -167,7 +239,7 @@ std::uint64_t Outbox::waiting() const {
   const logs::LineNumber end = std::max(process_.lines().end(), next_);
   const logs::LineNumber without_run_from = std::clamp(spans_.last().first, next_, end);
   const std::uint64_t without_run = !run() && without_run_ == WithoutRun::all ? end - without_run_from : 0;
-  return entries_.size() + spans_.count_with_run(next_, end) + without_run;
+  return sendable() + set_aside_.size() + without_run;
 }
 
 }  // namespace pillion::core

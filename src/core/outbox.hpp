@@ -5,7 +5,8 @@
 #include <vector>
 
 #include "base/scheduler.hpp"
-#include "core/batch_size.hpp"
+#include "core/batch_limit.hpp"
+#include "core/set_aside.hpp"
 #include "core/spans.hpp"
 #include "supervise/process.hpp"
 
@@ -19,7 +20,9 @@ class Outbox {
   struct Shared {
     Scheduler& scheduler;
     bool capture_console = true;
-    BatchSize staged{};  ///< Their entries together.
+    BatchSize staged{};             ///< Their entries together.
+    std::size_t staged_output = 0;  ///< Those of them that are not Pillion's own.
+    std::uint64_t accepted = 0;     ///< Entries that Core has taken.
   };
 
   /// How much of the last span is kept while it has no run.
@@ -28,7 +31,7 @@ class Outbox {
   Outbox(Shared& shared, supervise::Process& process, Spans spans, logs::LineNumber cursor);
   Outbox(const Outbox&) = delete;
   Outbox& operator=(const Outbox&) = delete;
-  ~Outbox() { shared_.staged -= staged(); }
+  ~Outbox();
 
   // Runs.
 
@@ -60,27 +63,42 @@ class Outbox {
   void confirm();
   /// What was offered is to be offered again.
   void take_back() { offered_ = {}; }
-  /// Core refused the first entry alone. The second time, a mark takes its place.
-  void refused();
-  void forget_refusal() { refused_once_ = false; }
+  /// The first entry failed alone. If that goes on, a mark takes its place if it was refused, and otherwise
+  /// it is set aside. False if it has to stay, so that other outboxes should go first.
+  bool failed_alone(BeatOutcome outcome);
+  /// Beats with no line fail too.
+  void forget_failure() { failures_alone_ = 0; }
+  /// Makes a line that was set aside the first entry again, if it is time for that.
+  bool retry_set_aside();
+  /// Marks take the place of those lines. Not while something is offered.
+  void give_up_set_aside();
+  /// For when there will be no later chance: what does not fit in `room` entries gives way to gap lines and
+  /// the newest lines. Not while something is offered. Call it until it is true, for those may have to be
+  /// loaded.
+  bool keep_only_last(std::size_t room);
 
   /// Core needs no line below it.
-  logs::LineNumber cursor() const { return entries_.empty() ? next_ : entries_.front().line; }
+  logs::LineNumber cursor() const;
   /// Lets the store drop the lines below the cursor.
   void release();
   std::uint64_t releasable() const { return cursor() - released_; }
 
   /// The lines that Core can store, or soon could, and has not confirmed.
   std::uint64_t waiting() const;
+  /// Those of them that have their run, and are not set aside.
+  std::uint64_t sendable() const {
+    return entries_.size() + spans_.count_with_run(next_, process_.lines().end());
+  }
   std::uint64_t sent() const { return sent_; }
   std::uint64_t dropped() const { return dropped_; }
   bool captures_output() const { return captures(logs::Source::out) || captures(logs::Source::err); }
 
  private:
   struct Entry {
+    enum class Kind : std::uint8_t { output, note, mark };
     logs::LineNumber line;  ///< For a mark, the first of the lines that it stands for.
     std::uint32_t size;
-    bool is_mark;
+    Kind kind;
   };
 
   BatchSize staged() const { return {entries_.size(), text_.size()}; }
@@ -89,7 +107,9 @@ class Outbox {
   void stage_records(std::string_view records, const Spans::Place& place, BatchSize wanted);
   void stage_gap(const Span& span, logs::LineNumber end);
   std::string mark(const Span& span, logs::LineNumber line, std::string_view text) const;
-  void remove_front(BatchSize load);
+  void give_up_line(logs::LineNumber line, std::string_view why);
+  void add_front(const Entry& entry, const std::string& text);
+  void remove_front(BatchSize size);
 
   Shared& shared_;
   supervise::Process& process_;
@@ -105,7 +125,10 @@ class Outbox {
   std::vector<Entry> entries_;
   BatchSize offered_;
   bool held_ = false;
-  bool refused_once_ = false;
+  unsigned failures_alone_ = 0;
+  std::vector<SetAside> set_aside_;  ///< In the order of their lines.
+  std::optional<SetAside> retried_;  ///< It is the first entry.
+  logs::LineNumber skip_until_ = 0;
   std::uint64_t sent_ = 0;
   std::uint64_t dropped_ = 0;
 };

@@ -6,11 +6,9 @@
 
 namespace pillion::core {
 
-void RunIdRequest::begin(bool withhold) {
-  if (expected()) return;
+void RunIdRequest::begin() {
   end();
   stage_ = Stage::wanted;
-  withhold_ = withhold;
 }
 
 bool RunIdRequest::hear(std::optional<RunId> run, bool settled, Instant now) {

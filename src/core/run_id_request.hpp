@@ -18,17 +18,16 @@ enum class RequestOutcome {
 /// any other, and asking is not idempotent, so this knows at all times whether one of ours may be on its way.
 class RunIdRequest {
  public:
-  /// Begins, unless it is under way. With `withhold`, Core is not to hear of the run until it has its runId:
-  /// it would take the news for that of the previous execution.
-  void begin(bool withhold);
+  void begin();
   void end() { *this = {}; }
 
   bool is_wanted() const { return stage_ != Stage::none; }
   /// A start that comes now may be our own.
   bool in_doubt() const { return stage_ == Stage::asking || stage_ == Stage::asked; }
-  /// A runId is likely to come, so even a run that is over should wait for it.
-  bool expected() const { return in_doubt() || (is_wanted() && failures_ < quick_attempts); }
-  bool withholds() const { return withhold_ && failures_ < quick_attempts; }
+  /// It has failed so often that it is now repeated only with a back-off.
+  bool keeps_failing() const { return failures_ >= quick_attempts; }
+  /// A runId is likely to come, so an exit should wait for it.
+  bool expected() const { return in_doubt() || (is_wanted() && !keeps_failing()); }
 
   void beat_sent() { looking_ = true; }
 
@@ -47,7 +46,6 @@ class RunIdRequest {
   void fail(Instant now);
 
   Stage stage_ = Stage::none;
-  bool withhold_ = false;
   bool looking_ = false;  ///< The beat in flight was sent after the latest request ended.
   unsigned failures_ = 0;
   Instant not_before_{};

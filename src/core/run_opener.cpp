@@ -8,11 +8,13 @@
 namespace pillion::core {
 
 RunOpener::RunOpener(Scheduler& scheduler, const config::Core& config,
-                     std::unique_ptr<http::Transport> transport, Secret password)
+                     std::unique_ptr<http::Transport> transport, Secret password,
+                     std::function<bool(const Listing&)> is_complete)
     : scheduler_(scheduler),
       config_(config),
       transport_(std::move(transport)),
       password_(std::move(password)),
+      is_complete_(std::move(is_complete)),
       step_(scheduler, [this] { step(); }) {}
 
 void RunOpener::open(const std::shared_ptr<Agent>& agent) {
@@ -33,7 +35,11 @@ void RunOpener::step() {
 
   if (!session_) return log_in();
   // An old listing will not do: after a reset of Core, its ids could be those of another worker's jobs.
-  if (surveyed_ || queue_.front().listings_before == listings_) return list();
+  if (surveyed_ || queue_.front().listings_before == listings_) {
+    ++listings_;
+    listing_.clear();
+    return list(1, 0);
+  }
   queue_.pop_front();
   start(next);
 }
@@ -61,12 +67,18 @@ void RunOpener::log_in() {
   });
 }
 
-void RunOpener::list() {
-  ++listings_;
-  send(listing_request(config_, *session_), [this](const http::Outcome& outcome) {
-    auto listing = read_listing(outcome, config_.worker_name);
-    if (!listing) return fail_all(RequestOutcome::not_yet, listing.error());
-    listing_ = std::move(*listing);
+void RunOpener::list(unsigned page, std::int64_t previous_first_id) {
+  constexpr unsigned most_pages = 10'000;
+  send(listing_request(config_, *session_, page), [=, this](const http::Outcome& outcome) {
+    auto read = read_page(outcome, config_.worker_name);
+    if (!read) return fail_all(RequestOutcome::not_yet, read.error());
+    listing_.merge(read->processes);
+    // Asked for a page past the last, a server may give the last again.
+    const bool has_more = read->is_full && read->first_id != previous_first_id && page < most_pages;
+    if (has_more && !is_complete_(listing_)) return list(page + 1, read->first_id);
+    // Rows move between pages, so only a beat can then tell that Core does not know a process.
+    if (surveyed_ && page > 1 && !is_complete_(listing_))
+      std::exchange(surveyed_, {})(std::unexpected(RequestOutcome::not_yet));
     if (surveyed_) std::exchange(surveyed_, {})(listing_);
   });
 }

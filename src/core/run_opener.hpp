@@ -17,8 +17,9 @@ class RunOpener {
  public:
   using Surveyed = std::function<void(const std::expected<Listing, RequestOutcome>&)>;
 
+  /// Listing stops at the page after which `is_complete`.
   RunOpener(Scheduler& scheduler, const config::Core& config, std::unique_ptr<http::Transport> transport,
-            Secret password);
+            Secret password, std::function<bool(const Listing&)> is_complete);
 
   /// Asks for the agent's run when its turn comes, if it still may. It hears the outcome later.
   void open(const std::shared_ptr<Agent>& agent);
@@ -34,7 +35,7 @@ class RunOpener {
 
   void step();
   void log_in();
-  void list();
+  void list(unsigned page, std::int64_t previous_first_id);
   void start(const std::shared_ptr<Agent>& agent);
   void send(http::Request request, std::function<void(const http::Outcome&)> done);
   void fail_all(RequestOutcome outcome, const Error& error);
@@ -43,6 +44,7 @@ class RunOpener {
   const config::Core& config_;
   std::unique_ptr<http::Transport> transport_;
   Secret password_;
+  std::function<bool(const Listing&)> is_complete_;
   Timer step_;
   bool busy_ = false;
 

@@ -15,7 +15,8 @@ struct Saved {
   CommandState::Saved commands{};
   RunBinder::Saved runs{};
   std::vector<Span> spans{};
-  logs::LineNumber cursor = 0;  ///< Core needs no line below it.
+  logs::LineNumber cursor = 0;     ///< Core needs no line below it.
+  bool last_span_is_owed = false;  ///< Format 1's way to say so, which `decode` translates.
 
   std::string encode() const;
   static std::optional<Saved> decode(std::string_view text);

@@ -9,6 +9,7 @@ Result<std::unique_ptr<Hub>> Hub::open(os::Loop& loop, Executor& disk, Options o
                            {.journal_dir = std::move(options.journal_dir),
                             .shipped = options.shipped,
                             .browsed = options.browsed,
+                            .journals_all = options.journals_all,
                             .guard = options.guard});
   if (!store) return std::unexpected(store.error());
   return std::make_unique<Hub>(loop, std::move(*store), options);

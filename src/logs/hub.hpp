@@ -25,6 +25,7 @@ class Hub {
     std::string journal_dir{};   ///< Empty keeps the lines in memory.
     bool shipped = false;        ///< Core or a sidecar reads the lines: store the captured streams.
     bool browsed = false;        ///< `pillion logs` can ask: keep the newest even when released.
+    bool journals_all = true;    ///< The journal takes the streams that are not captured too.
     int out_fd = STDOUT_FILENO;  ///< The console, which must stay open.
     int err_fd = STDERR_FILENO;
     WriteGuard guard{};  ///< For the journal.

@@ -154,7 +154,8 @@ ProcessOutput::ProcessOutput(Context& context, const std::string& name)
 
 bool ProcessOutput::stores(Source source) const {
   const Store::Policy& policy = context_.store.policy();
-  return policy.browsed || context_.store.has_journal() || (policy.shipped && is_captured(capture_, source));
+  return policy.browsed || (context_.store.has_journal() && policy.journals_all) ||
+         (policy.shipped && is_captured(capture_, source));
 }
 
 bool ProcessOutput::wants(Source source) const {

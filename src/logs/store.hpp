@@ -21,9 +21,10 @@ class Store {
  public:
   struct Policy {
     std::string journal_dir{};
-    bool shipped = false;    ///< Captured streams are stored, even if nothing else would need them.
-    bool browsed = false;    ///< Without a journal, the newest lines stay for `pillion logs`.
-    bool read_only = false;  ///< For looking at a journal: nothing is added, repaired or warned of.
+    bool shipped = false;      ///< Captured streams are stored, even if nothing else would need them.
+    bool browsed = false;      ///< Without a journal, the newest lines stay for `pillion logs`.
+    bool journals_all = true;  ///< A journal takes the streams that are not captured too.
+    bool read_only = false;    ///< For looking at a journal: nothing is added, repaired or warned of.
     std::uint64_t memory_bound = scaled_to_limits(std::uint64_t{16} << 20U);
     std::uint64_t disk_bound = std::uint64_t{256} << 20U;
     std::size_t orphan_bound = 100;  ///< How many names that have no process keep their Logs in memory.

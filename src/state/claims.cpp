@@ -1,21 +1,62 @@
 #include "state/claims.hpp"
 
 #include "base/file.hpp"
+#include "base/json.hpp"
 #include "base/log.hpp"
 #include "os/lock.hpp"
+#include "state/overlap_folder.hpp"
 #include "state/own_files.hpp"
 
 namespace pillion::state {
 namespace {
 
+/// Such a Pillion ends with its run, and then takes in the records of those that overlapped it.
+bool is_recorded_job(const config::Config& config) {
+  return config.mode == config::Mode::run && config.processes.front().is_job() &&
+         config.processes.front().start == config::Start::now && config.core &&
+         !config.core->operator_user.empty();
+}
+
+/// Whether the Pillion that has the state directory is another run of this job.
+bool overlaps_itself(const config::Config& config) {
+  if (!is_recorded_job(config)) return false;
+  const auto saved =
+      json::parse(read_file(config.state_dir + "/state.json", std::size_t{1} << 20U).value_or(""));
+  return !saved || (json::string_at(*saved, "worker") == config.core->worker_name &&
+                    OverlapFolder::is_open(config.state_dir));
+}
+
+/// Records that a killed Pillion did not take in are older than this run, which therefore queues behind them.
+bool must_follow_records(const config::Config& config) {
+  return is_recorded_job(config) && OverlapFolder(config.state_dir, config.processes.front().name)
+                                        .oldest_ended(std::chrono::system_clock::now(), "");
+}
+
+Result<> claim_overlap(config::Config& config, Claims& claims) {
+  config::Process& spec = config.processes.front();
+  const auto path = OverlapFolder(config.state_dir, spec.name).add(std::chrono::system_clock::now());
+  auto opened = path ? Directory::open(*path) : std::unexpected(path.error());
+  if (!opened) return std::unexpected(opened.error());
+  claims.state_dir = std::make_shared<Directory>(std::move(*opened));
+  if (!config.core->capture_console) spec.capture = config::Capture::none;
+  claims.overlap = {config};
+  config.core.reset();
+  config.socket.clear();
+  config.state_dir = claims.state_dir->path();
+  config.state_dir_is_for_core = true;
+  return {};
+}
+
 Result<> claim_state_dir(config::Config& config, bool must_run, Claims& claims) {
   if (config.state_dir.empty()) return {};
+  if (must_run && must_follow_records(config) && claim_overlap(config, claims)) return {};
   auto name = os::lock_path(config.state_dir);
   auto opened = !name && name.error().code == EWOULDBLOCK
                     ? std::unexpected(Directory::taken(config.state_dir))
                     : Directory::open(config.state_dir);
   if (opened) {
     claims.state_dir = std::make_shared<Directory>(std::move(*opened));
+    OverlapFolder::set_open(config.state_dir, is_recorded_job(config));
     if (name) claims.state_name = std::move(*name);
     return {};
   }
@@ -24,6 +65,11 @@ Result<> claim_state_dir(config::Config& config, bool must_run, Claims& claims) 
   if (taken && !must_run) {
     return fail("{}; if that is another project, give this one its own --worker-name or --state-dir",
                 error.message);
+  }
+  if (taken && overlaps_itself(config)) {
+    const Result<> claimed = claim_overlap(config, claims);
+    if (claimed) return {};
+    log::warning("Core will get no record of this run: {}", claimed.error().message);
   }
   if (!taken && (!config.state_dir_is_default || error.code == ENOTSUP)) {
     return std::unexpected(error);

@@ -17,6 +17,12 @@ struct Claims {
   /// Stands for the lock that makes this Pillion the only one here. Empty if it has none.
   std::string lock_name;
   std::string earlier_lock_name;  ///< What the last Pillion here had, if that differs.
+
+  /// An earlier run of this job has the state directory and Core. This one's is in the OverlapFolder.
+  struct Overlap {
+    config::Config wanted;
+  };
+  std::optional<Overlap> overlap;
 };
 
 /// Fails if something is taken. But a wrapped command `must_run` all the same, so for it `config` loses what

@@ -4,6 +4,7 @@ sources = files(
   'directory.cpp',
   'file_repair.cpp',
   'move.cpp',
+  'overlap_folder.cpp',
   'own_files.cpp',
   'snapshot.cpp',
 )

@@ -17,6 +17,7 @@ struct Context {
   bool diagnose_trouble = false;
   /// Takes the place of each process's `stop_signal`. 0 if the children have had it from elsewhere.
   std::optional<int> stop_signal{};
+  bool recalls_orders = true;  ///< Those that were given to an earlier Pillion.
   /// Pillion stands in front of one command. It then keeps quiet about spawns, and runs a `now` job
   /// whatever was ordered before, since that is what it was called for.
   bool wraps_command = false;

@@ -31,6 +31,8 @@ class Table final : public Workload {
   /// Adds a process that was removed under an earlier Pillion, so that `on_removed` can finish with it.
   void add_removed(const config::Process& spec);
 
+  bool wraps_command() const { return context_.wraps_command; }
+
   /// In the order in which they were added.
   std::vector<Unit*> units() const;
 

@@ -46,7 +46,7 @@ void Unit::recall(const SavedIntent& saved) {
   }
   const bool is_called_for = context_.wraps_command && spec_->is_job() && spec_->start == config::Start::now;
   const bool stands = saved.want == Want::stop || (saved.want == Want::run && !spec_->is_job());
-  if (stands && !is_called_for) {
+  if (stands && !is_called_for && context_.recalls_orders) {
     status_.intent = intent_after(status_, saved.want, saved.by);
     status_.intent.recalled = true;
     status_.succeeded_earlier = saved.succeeded;

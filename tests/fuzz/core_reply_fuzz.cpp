@@ -53,9 +53,11 @@ void run_against(std::string_view input) {
   FakeScheduler clock;
   FakeJournal journal(clock);
   // The fake journal has a slot for each number that a checkpoint makes it skip.
-  if (const auto saved = core::Saved::decode(replies.back());
-      saved && std::max(saved->cursor, saved->spans.back().first) > 1000)
-    return;
+  if (const auto saved = core::Saved::decode(replies.back())) {
+    const auto latest = saved->runs.owed.empty() ? core::RunBinder::OwedRun{} : saved->runs.owed.back();
+    if (std::max({saved->cursor, saved->spans.back().first, latest.first, latest.end.value_or(0)}) > 1000)
+      return;
+  }
   journal.saved[core::Saved::section] = replies.back();
   replies.pop_back();
 

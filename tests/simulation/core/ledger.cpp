@@ -78,6 +78,16 @@ void Ledger::passed_on() {
   while (passed_on_ < lines_.size() && lines_[passed_on_].printed < clock_.now()) ++passed_on_;
 }
 
+void Ledger::beat_sent() {
+  in_beat_ = 0;
+  unconfirmed_.clear();
+}
+
+void Ledger::confirmed() {
+  confirmed_ = std::max(confirmed_, in_beat_);
+  for (Arrival* arrival : unconfirmed_) arrival->is_confirmed = true;
+}
+
 void Ledger::lose_from(logs::LineNumber end) {
   for (Line& line : lines_ | std::views::drop(std::max(first_of_life_, arrived_)))
     line.is_owed = line.is_owed && line.number < end;
@@ -122,10 +132,12 @@ void Ledger::arrived(const sandbox::Beat::Log& entry, unsigned client) {
   if (const auto index = line_index(message)) in_beat_ = *index + 1;
   arrived_ = std::max(arrived_, in_beat_);
 
-  const Arrival& first =
-      arrivals_.try_emplace({entry.run_id, entry.line.sequence}, message, client).first->second;
-  // A gap takes the sequence of its last line, which another Pillion may have had.
-  const bool stands_in = first.client != client && (gap_size(message) || gap_size(first.message));
+  Arrival& first = arrivals_.try_emplace({entry.run_id, entry.line.sequence}, message, client).first->second;
+  unconfirmed_.push_back(&first);
+  // A gap takes the sequence of its last line, which another Pillion may have had, or a beat whose reply was
+  // lost.
+  const bool stands_in = first.client != client ? gap_size(message) || gap_size(first.message)
+                                                : gap_size(message) && !first.is_confirmed;
   verdict_.require(first.message == message || stands_in || entry.run_id <= newest_waived_,
                    "no sequence is used twice", name_);
 }
@@ -160,14 +172,13 @@ std::string Ledger::audit(const sandbox::CoreProcess& process, bool counts_waive
 
 std::string Ledger::audit_gaps(const sandbox::Execution& execution, bool counts_waivers) {
   if (execution.run_id <= newest_waived_) return "";
-  const auto client_of = [&](std::int64_t sequence) {
-    return arrivals_.at({*execution.run_id, sequence}).client;
-  };
+  const auto arrival = [&](std::int64_t sequence) { return arrivals_.at({*execution.run_id, sequence}); };
   std::int64_t previous = 0;
   for (const sandbox::LogLine& stored : execution.logs.read()) {
     const auto size = static_cast<std::int64_t>(gap_size(stored.message).value_or(0));
     if (previous + size > stored.sequence) {
-      if (previous == 0 || client_of(previous) == client_of(stored.sequence))
+      if (previous == 0 ||
+          (arrival(previous).client == arrival(stored.sequence).client && arrival(previous).is_confirmed))
         return "a gap counts no line that was stored";
       if (counts_waivers) verdict_.waive(waiver::overcount);
     }

@@ -37,13 +37,14 @@ class Ledger {
   /// The lines from this one on are all owed to this execution. With `alone`, no earlier line is.
   void assign(std::size_t first, RunId run, bool alone);
   void heard_of(RunId run);
+  RunId newest_heard() const { return newest_heard_; }
 
   // Where the lines are.
   /// The lines printed before now are with the Pillion that talks to Core.
   void passed_on();
-  void beat_sent() { in_beat_ = 0; }
+  void beat_sent();
   /// The client has heard that Core has the latest beat.
-  void confirmed() { confirmed_ = std::max(confirmed_, in_beat_); }
+  void confirmed();
   /// Pillion was killed, and its journal ends here.
   void lose_from(logs::LineNumber end);
   void lose_unpassed();
@@ -77,6 +78,7 @@ class Ledger {
   struct Arrival {
     std::string message;
     unsigned client;
+    bool is_confirmed = false;
   };
 
   bool is_waived(std::string_view message) const;
@@ -88,6 +90,7 @@ class Ledger {
   std::string name_;
   std::vector<Line> lines_;
   std::map<std::pair<RunId, std::int64_t>, Arrival> arrivals_;
+  std::vector<Arrival*> unconfirmed_;  ///< Those of the latest beat.
 
   bool is_bound_ = false;
   RunId lowest_ = 0;

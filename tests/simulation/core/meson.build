@@ -2,6 +2,7 @@ core_world_deps = [test_deps, app_dep, sandbox_model_dep]
 
 core_referee = static_library(
   'core-referee',
+  'history.cpp',
   'ledger.cpp',
   'orders.cpp',
   'referee.cpp',
@@ -15,6 +16,7 @@ core_referee = static_library(
 )
 core_world = static_library(
   'core-world',
+  'job_story.cpp',
   'pillion.cpp',
   'story.cpp',
   'world.cpp',

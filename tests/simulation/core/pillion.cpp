@@ -1,6 +1,10 @@
 #include "simulation/core/pillion.hpp"
 
+#include <cstdlib>
+#include <filesystem>
+
 #include "logs/records.hpp"
+#include "logs/segment.hpp"
 #include "os/loop.hpp"
 
 namespace pillion::test {
@@ -25,6 +29,22 @@ logs::Store::Policy store_policy(const Pillion::Surroundings& around) {
 }
 
 }  // namespace
+
+/// In memory where that can be had, since the checkpoint is synced at every write.
+std::string make_state_dir() {
+  for (const std::string& parent :
+       {std::string("/dev/shm"), std::filesystem::temp_directory_path().string()}) {
+    std::string path = parent + "/pillion-test-XXXXXX";
+    if (::mkdtemp(path.data()) != nullptr) return path;
+  }
+  std::abort();
+}
+
+logs::LineNumber journal_end(const std::string& state_dir, const std::string& name) {
+  const auto journal = logs::scan_journal(state_dir + "/journal").value();
+  const auto found = std::ranges::find(journal, name, &logs::FolderScan::name);
+  return found == journal.end() ? 0 : found->end;
+}
 
 void Pillion::Disk::run(std::function<void()> job, std::function<void()> done) {
   ++jobs;
@@ -58,10 +78,31 @@ void Pillion::run_command(const config::Process& spec) {
   context_.wraps_command = true;
   make_table();
   make_client();
-  serve(*table_, app::steps_to_stop(*table_, &*core_));
+  if (checkpoints_ && around_.setup.has_credentials)
+    overlaps_.emplace(disk_, *store_, *core_, around_.state_dir, spec.name);
+  serve(*table_, app::steps_to_stop(*table_, &*core_, overlaps_ ? &*overlaps_ : nullptr));
   end_with_command();
   table_->apply({spec});
   core_->begin();
+}
+
+void Pillion::run_overlapping(const config::Process& spec) {
+  context_.wraps_command = true;
+  make_table();
+  serve(*table_, app::steps_to_stop(*table_, nullptr));
+  end_with_command();
+  table_->apply({spec});
+}
+
+void Pillion::deliver_late(config::Process spec, const std::string& own_dir) {
+  spec.start = config::Start::on_command;
+  context_.wraps_command = true;
+  make_table();
+  make_client();
+  table_->apply({spec}, true);
+  overlaps_.emplace(disk_, *store_, *core_, around_.state_dir, spec.name, own_dir);
+  serve(*table_, app::steps_to_stop(*table_, &*core_, &*overlaps_));
+  shut_down(app::Shutdown::Cause::own_end);
 }
 
 void Pillion::run_shim(const config::Process& spec, std::string id, FakeLink& link) {

@@ -9,6 +9,9 @@
 
 namespace pillion::test {
 
+std::string make_state_dir();
+logs::LineNumber journal_end(const std::string& state_dir, const std::string& name);
+
 /// One life of one Pillion: the real parts, put together as app/modes.cpp does, in fake surroundings.
 /// Destroying it is SIGKILL.
 class Pillion {
@@ -32,6 +35,10 @@ class Pillion {
   // Call one of these, once.
   void run_project(const std::vector<config::Process>& specs);
   void run_command(const config::Process& spec);
+  /// `run`, while another has the state directory. Its own is one in the OverlapFolder.
+  void run_overlapping(const config::Process& spec);
+  /// What that one does at its end if the directory is free by then, as in app/late_delivery.cpp.
+  void deliver_late(config::Process spec, const std::string& own_dir);
   void run_shim(const config::Process& spec, std::string id, FakeLink& link);
   void run_sidecar();
 
@@ -92,6 +99,7 @@ class Pillion {
   std::optional<link::Shim> shim_;
   std::optional<link::Sidecar> sidecar_;
   std::optional<core::Client> core_;
+  std::optional<app::Overlaps> overlaps_;
   std::optional<control::Supervisor> supervisor_;
   std::optional<control::Commands> commands_;
   std::optional<app::Shutdown> shutdown_;

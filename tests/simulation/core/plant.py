@@ -18,6 +18,7 @@ class Bug(NamedTuple):
     file: str
     old: str
     new: str  # "@" is true while the bug is switched on, and "$" is the old text.
+    is_for_jobs: bool = False  # The story that compares runs with executions is to catch it.
 
 
 LINES = "each line is stored or inside a counted gap"
@@ -55,8 +56,8 @@ BUGS = [
         "taking a failed beat for a delivery",
         LINES,
         "core/batcher.cpp",
-        "if (outcome == BeatOutcome::accepted) {",
-        "if (@ || outcome == BeatOutcome::accepted) {",
+        "if (outcome == BeatOutcome::accepted) box->confirm();",
+        "if (@) box->confirm(); $",
     ),
     Bug(
         "numbering from 1 again after a restart",
@@ -83,8 +84,8 @@ BUGS = [
         "beating while a beat is in flight",
         "never two beats in flight",
         "core/client.cpp",
-        "is_surveying_ || beats_.in_flight()",
-        "is_surveying_ || (!@ && beats_.in_flight())",
+        "holds_up_beats || beats_.in_flight()",
+        "holds_up_beats || (!@ && beats_.in_flight())",
     ),
     Bug(
         "not deferring a start while the run is ending",
@@ -132,36 +133,36 @@ BUGS = [
         "putting a self-started run's lines under the last runId",
         "each line is stored under its own execution",
         "core/run_binder.cpp",
-        "if (!request_.expected()) outbox_",
-        "if (!@ && !request_.expected()) outbox_",
+        "if (!can_request_) return outbox_",
+        "if (@ && !can_request_) return; $",
     ),
     Bug(
         "asking for no runId",
         "a self-started run gets its own execution",
         "core/run_binder.cpp",
-        "if (can_request_)",
-        "if (!@ && can_request_)",
+        "if (owed.size() == 1)",
+        "if (!@ && owed.size() == 1)",
     ),
     Bug(
         "spawning for the start that only names a run",
         "nothing starts without an order",
         "core/agent.cpp",
-        "if (binder_.hear(reply, now()))",
-        "if (binder_.hear(reply, now()) && !@)",
+        "if (use != RunBinder::Use::nothing)",
+        "if (use != RunBinder::Use::nothing && !@)",
     ),
     Bug(
         "letting go of a removed process's lines",
         LINES,
-        "core/client.cpp",
-        "|| agent.owes_lines()",
-        "|| (!@ && agent.owes_lines())",
+        "core/agent.cpp",
+        "|| outbox_.waiting() > 0",
+        "|| (!@ && outbox_.waiting() > 0)",
     ),
     Bug(
         "letting go of a removed process's end",
         "Core hears of the end of a removed process",
-        "core/client.cpp",
-        "|| agent.owes_state()",
-        "|| (!@ && agent.owes_state())",
+        "core/agent.cpp",
+        "|| confirmed_ != snapshot()",
+        "|| (!@ && confirmed_ != snapshot())",
     ),
     Bug(
         "keeping the order of a removed process",
@@ -198,6 +199,62 @@ BUGS = [
         "node.dependents.empty() && !stopped_",
         "node.dependents.empty() && (@ || !stopped_)",
     ),
+    Bug(
+        "putting an owed run's state on the previous execution",
+        "an execution has the outcome of its run",
+        "core/run_binder.cpp",
+        "if (saved_.owed.empty()) return saved_.outcome.value_or(",
+        "if (@) return process_.status().state; $",
+        is_for_jobs=True,
+    ),
+    Bug(
+        "forgetting the owed runs over a restart",
+        "each run has an execution",
+        "core/run_binder.cpp",
+        "if (!can_request) saved_ =",
+        "if (@) saved_.owed.clear(); $",
+        is_for_jobs=True,
+    ),
+    Bug(
+        "binding the newest owed run's outcome to the oldest",
+        "an execution has the outcome of its run",
+        "core/run_binder.cpp",
+        "const OwedRun bound = owed.front();",
+        "if (@) owed.front().failed = owed.back().failed; $",
+        is_for_jobs=True,
+    ),
+    Bug(
+        "taking in an overlapping run twice",
+        "no run has two executions",
+        "core/run_binder.cpp",
+        "saved_.imported = std::move(name);",
+        "if (!@) $",
+        is_for_jobs=True,
+    ),
+    Bug(
+        "taking in an overlapping run that is still going",
+        "an execution has",
+        "state/overlap_folder.cpp",
+        "auto lock = path == own",
+        "auto lock = @ || path == own",
+        is_for_jobs=True,
+    ),
+    Bug(
+        "losing the outcome of an overlapping run",
+        "an execution has the outcome of its run",
+        "state/overlap_folder.cpp",
+        "return Record{id, path, intent",
+        "return Record{id, path, !@ && intent",
+        is_for_jobs=True,
+    ),
+    Bug(
+        "taking in the newest overlapping run first",
+        "executions are in the order of their runs",
+        "state/overlap_folder.cpp",
+        "const bool has_begun =",
+        "if (@ && names_in(path_).size() == 2 && id == *names_in(path_).begin()) continue; $",
+        is_for_jobs=True,
+    ),
 ]
 
 
@@ -220,7 +277,9 @@ def main() -> None:
         if bug.file not in names:
             sys.exit(f"plant.py: for {bug.name!r}, there is no src/{bug.file}")
 
-    table = "".join(f'    {{"{bug.name}", "{bug.promise}"}},\n' for bug in BUGS)
+    table = "".join(
+        f'    {{"{bug.name}", "{bug.promise}", {str(bug.is_for_jobs).lower()}}},\n' for bug in BUGS
+    )
     head = f"const std::vector<pillion::test::Bug> pillion::test::bugs{{\n{table}}};\n"
     output.write_text(head + "".join(planted(source, name) for name in names))
     inputs = " ".join(str(file).replace(" ", "\\ ") for file in files)

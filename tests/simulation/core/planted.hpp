@@ -9,6 +9,7 @@ namespace pillion::test {
 struct Bug {
   std::string_view name;
   std::string_view promise;  ///< The one that it breaks.
+  bool is_for_jobs;          ///< `play_jobs` is to catch it.
 };
 
 extern const std::vector<Bug> bugs;

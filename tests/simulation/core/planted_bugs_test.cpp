@@ -13,11 +13,12 @@ constexpr std::uint64_t early_seeds = 3000;
 
 /// The first seed that breaks the bug's promise, or 0.
 std::uint64_t first_to_catch(const Bug& bug) {
+  const auto tell = bug.is_for_jobs ? play_jobs : play;
   for (std::uint64_t seed = 1; seed <= early_seeds; ++seed) {
     planted_bug = bug.name;
-    const bool is_caught = play(seed).broken.starts_with(bug.promise);
+    const bool is_caught = tell(seed, false).broken.starts_with(bug.promise);
     planted_bug = {};
-    if (is_caught && play(seed).broken.empty()) return seed;
+    if (is_caught && tell(seed, false).broken.empty()) return seed;
   }
   return 0;
 }

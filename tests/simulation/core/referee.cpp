@@ -1,6 +1,16 @@
 #include "simulation/core/referee.hpp"
 
 namespace pillion::test {
+namespace {
+
+/// Core ignores it, so its model does not read it.
+std::optional<RunId> run_named(std::string_view beat, const std::string& process) {
+  constexpr std::string_view key = R"("runId":)";
+  beat.remove_prefix(beat.find(key, beat.find(format(R"("name":"{}")", process))) + key.size());
+  return parse_integer<RunId>(beat.substr(0, beat.find_first_of(",}")));
+}
+
+}  // namespace
 
 class Referee::Tap final : public http::Transport {
  public:
@@ -59,9 +69,11 @@ void Referee::sending(const http::Request& request) {
   verdict.require(beat.has_value(), "every beat is valid");
   beat_ = std::move(beat).value_or(sandbox::Beat{});
   reply_.clear();
+  listeners_.clear();
   for (auto& [name, watch] : watches_) {
     const auto report = std::ranges::find(beat_.processes, name, &sandbox::Beat::Process::name);
-    report == beat_.processes.end() ? watch.unreported() : watch.reported(*report);
+    if (report != beat_.processes.end()) watch.reported(*report, run_named(request.body, name));
+    if (report != beat_.processes.end() || watch.unreported()) listeners_.push_back(name);
   }
 }
 
@@ -71,9 +83,9 @@ void Referee::handled(const http::Request& request) {
     of(opened->name).opened_by_pillion(*opened->run_id);
   if (!is_beat(request)) return;
   for (const sandbox::Beat::Log& entry : beat_.logs) of(entry.process_name).ledger.arrived(entry, clients_);
-  for (const sandbox::Beat::Process& report : beat_.processes) {
-    const sandbox::CoreProcess& process = *network_.core.find(worker_name, report.name);
-    reply_[report.name] = {process.latest().desired, process.desired_token, process.run_id};
+  for (const std::string& name : listeners_) {
+    if (const sandbox::CoreProcess* process = network_.core.find(worker_name, name))
+      reply_[name] = {process->latest().desired, process->desired_token, process->run_id};
   }
 }
 

@@ -43,6 +43,7 @@ class Referee {
 
   sandbox::Beat beat_;                         ///< The one in flight.
   std::map<std::string, Watch::Reply> reply_;  ///< To that one.
+  std::vector<std::string> listeners_;         ///< The processes of which the client wants to hear.
   std::string asked_for_;                      ///< The process for which a runId is being requested.
 };
 

@@ -47,9 +47,9 @@ class Tally {
   std::map<std::string_view, Count> waivers_;
 };
 
-TEST_CASE("the client keeps its promises under every seed") {
+void check_seeds(Ending (*tell)(std::uint64_t, bool)) {
   if (const auto seed = number_in("PILLION_SEED")) {
-    const Ending ending = play(*seed, true);
+    const Ending ending = tell(*seed, true);
     std::cout << ending.transcript;
 
     CHECK(ending.broken == "");
@@ -60,7 +60,7 @@ TEST_CASE("the client keeps its promises under every seed") {
   const std::uint64_t seeds = number_in("PILLION_SEEDS").value_or(300);
   Tally tally;
   for (std::uint64_t seed = 1, failures = 0; seed <= seeds && failures < most_failures; ++seed) {
-    const Ending ending = play(seed);
+    const Ending ending = tell(seed, false);
     tally.add(ending);
     failures += ending.broken.empty() ? 0 : 1;
     CHECK_MESSAGE(ending.broken.empty(), format("PILLION_SEED={} breaks: {}", seed, ending.broken));
@@ -69,9 +69,15 @@ TEST_CASE("the client keeps its promises under every seed") {
   if (seeds >= enough_for_a_share) CHECK(tally.share_unwaived() >= 0.9);
 }
 
+TEST_CASE("the client keeps its promises under every seed") { check_seeds(play); }
+
+TEST_CASE("Core's executions are the runs that happened, under every seed") { check_seeds(play_jobs); }
+
 TEST_CASE("a seed tells the same story each time") {
-  for (std::uint64_t seed = 1; seed <= 10; ++seed)
+  for (std::uint64_t seed = 1; seed <= 10; ++seed) {
     CHECK(play(seed, true).transcript == play(seed, true).transcript);
+    CHECK(play_jobs(seed, true).transcript == play_jobs(seed, true).transcript);
+  }
 }
 
 }  // namespace

@@ -14,5 +14,7 @@ struct Ending {
 
 /// Draws a world, and what happens in it, from the seed.
 Ending play(std::uint64_t seed, bool keeps_transcript = false);
+/// The same for jobs with operator credentials, whose runs are compared with Core's executions.
+Ending play_jobs(std::uint64_t seed, bool keeps_transcript = false);
 
 }  // namespace pillion::test

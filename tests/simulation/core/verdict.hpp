@@ -13,7 +13,7 @@ namespace waiver {
 inline constexpr std::string_view lost_history = "Core was reset or restored";
 inline constexpr std::string_view unsaved = "Pillion ended with a checkpoint that it could not write";
 inline constexpr std::string_view forgotten = "a start was carried out again, as nothing remembered it";
-inline constexpr std::string_view overcount = "a gap counted lines that an earlier Pillion had delivered";
+inline constexpr std::string_view overcount = "a gap counted lines that Core had, unknown to this Pillion";
 inline constexpr std::string_view crossed = "an operator's start crossed Pillion's request for a runId";
 inline constexpr std::string_view early_stop = "a stop in the first reply met a self-started job";
 inline constexpr std::string_view cut_off = "an order was on a link that broke";

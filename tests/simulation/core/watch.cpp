@@ -46,8 +46,14 @@ void Watch::configure(const config::Process* spec) {
 /// A run that Core did not start may have begun, with no child yet.
 void Watch::may_have_waited(bool is_sure) {
   if (!may_wait()) return;
-  has_waited_ = is_unnamed_ = true;
+  has_waited_ = true;
+  began_unnamed();
   ran_before_reply_ = ran_before_reply_ || (is_sure && is_first_reply_);
+}
+
+void Watch::joined() {
+  has_joined_ = true;
+  shim_heard();
 }
 
 void Watch::shim_heard() {
@@ -122,11 +128,12 @@ void Watch::sidecar_ended() {
   if (!last_exit_) ledger.waive_renumbered(waiver::cut_off);
   for (auto& [token, command] : commands_) command.is_cut_short = true;
   client_ended();
-  sidecar_knows_ = shim_knows_ = is_cut_off_ = false;
+  sidecar_knows_ = shim_knows_ = is_cut_off_ = has_joined_ = false;
 }
 
 void Watch::client_ended() {
-  may_have_asked_ = setup_.has_credentials && (may_have_asked_ || is_unnamed_ || asking_ != Asking::no);
+  may_have_asked_ =
+      setup_.has_credentials && (may_have_asked_ || is_unnamed_ || owes_since_ || asking_ != Asking::no);
   is_first_reply_ = true;
   asking_ = Asking::no;
   for (auto& [token, command] : commands_) command.is_ignored = false;
@@ -181,13 +188,20 @@ void Watch::saved() {
   ran_before_reply_ = ran_before_reply_ && is_first_reply_;
 }
 
+void Watch::save_failed() {
+  if (!is_job()) return;
+  for (auto& [token, command] : commands_) command.has_tried = true;
+  for (Order& order : orders_) order.must_run = order.must_run && !lent_.contains(order.run.value_or(0));
+}
+
 void Watch::left_unsaved(Instant since) {
   orders_.doubt_all();
   ledger.waive(waiver::unsaved, since);
   verdict_.waive(waiver::unsaved);
   opened_.clear();
   for (auto& [token, command] : commands_) command.may_not_stand = true;
-  is_unnamed_ = may_have_asked_ = true;
+  began_unnamed();
+  may_have_asked_ = true;
   saved_ack_ = 0;
   is_end_owed_ = false;
 }

@@ -33,9 +33,11 @@ class Watch {
   void sidecar_ended();
   void link_broke();
   /// The sidecar hears from a shim, and tells a new one of the last order.
-  void shim_heard();
+  void joined();
   /// Pillion has nothing on its way to the disk, or over the link.
   void saved();
+  /// No job can be started now.
+  void save_failed();
   /// Pillion ended, and no checkpoint had been written since then.
   void left_unsaved(Instant since);
   /// A fault has happened that may hold up its request for a runId.
@@ -57,8 +59,10 @@ class Watch {
   void asks_for_run_id() { asking_ = Asking::under_way; }
   void asked_for_run_id() { asking_ = Asking::over; }
   void opened_by_pillion(RunId run) { opened_.insert(run); }
-  void reported(const sandbox::Beat::Process& report);
-  void unreported();
+  /// `run` is the one that the beat names for it.
+  void reported(const sandbox::Beat::Process& report, std::optional<RunId> run);
+  /// True if the client only leaves it out, and so still hears what Core says of it.
+  bool unreported();
   /// What Core says in a reply that reaches the client.
   struct Reply {
     sandbox::State desired;
@@ -90,6 +94,7 @@ class Watch {
     bool is_cut_short = false;  ///< Pillion ended meanwhile.
     bool is_ignored = false;    ///< It is a stop in the very first reply.
     bool has_spawned = false;
+    bool has_tried = false;  ///< A spawn has failed since, or the save before a job's.
     bool is_on_link = false;
     bool may_not_stand = false;    ///< As when it is forgotten along with a removed process.
     bool names_child = true;       ///< No other run has begun since.
@@ -100,12 +105,14 @@ class Watch {
     std::size_t first_line;
     std::size_t executions;
     Instant began;
+    bool follows_others;  ///< Earlier runs may be waiting for their executions too.
     std::optional<int> exit_code{};
   };
   /// Pillion's request for a runId. It is in doubt until a beat that was sent after its end is answered.
   enum class Asking { no, under_way, over, looking };
 
   void take_up(const config::Process& spec, Exit last_exit);
+  void shim_heard();
   void change(const config::Process& spec);
   void may_have_waited(bool is_sure);
   void forget();
@@ -115,7 +122,8 @@ class Watch {
   bool attribute_spawn(bool has_child);
   bool check_cause();
   void use_orders();
-  void expect_execution();
+  void began_unnamed();
+  void expect_execution(bool follows_others);
   void check_execution();
 
   void restart_ordered();
@@ -124,6 +132,7 @@ class Watch {
   Command& note_command(const Reply& reply, std::uint64_t order);
   std::string_view excuse_for(const Reply& reply) const;
   void acked(const Command& command, sandbox::State state);
+  void bind_child(const Command& command);
   void start_acked(const Command& command, sandbox::State state);
   void excuse(const Command& command);
   void count_excuses();
@@ -152,6 +161,7 @@ class Watch {
   bool shim_knows_ = false;     ///< The link has been quiet since this shim began and since any break.
   bool sidecar_knows_ = false;  ///< It has been quiet since this sidecar began.
   bool is_cut_off_ = false;     ///< It broke between two that live, and has not been quiet since.
+  bool has_joined_ = false;     ///< This sidecar has heard from a shim of it.
   bool is_restart_on_link_ = false;
   bool is_shim_new_ = false;  ///< It has yet to be welcomed.
 
@@ -176,6 +186,11 @@ class Watch {
   bool tokens_are_unsure_ = false;  ///< Core has lost its history, and the client may not know yet.
   std::set<RunId> opened_;          ///< At the request of Pillion.
   std::map<RunId, bool> pressed_;   ///< The operator's starts, and whether a child has been at work since.
+
+  /// A run has begun by itself, and no beat has named a later runId than this since: runs may be waiting.
+  std::optional<RunId> owes_since_;
+  std::set<RunId> lent_;  ///< Starts whose runId may have gone to such a run.
+  std::optional<RunId> sent_run_;
 
   Asking asking_ = Asking::no;
 

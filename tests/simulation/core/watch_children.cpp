@@ -8,16 +8,18 @@ void Watch::spawned(std::shared_ptr<const FakeChild> child) {
   if (!spec_) return;
   shim_heard();
   ran_before_reply_ = ran_before_reply_ || is_first_reply_;
+  const bool follows_others = owes_since_.has_value();
   const bool is_self_started = attribute_spawn(child != nullptr);
   const bool is_alone = !disturbed_ || clock_.now() - *disturbed_ >= few_beats;
   disturb();
   child_ = std::move(child);
   if (!child_) {
+    for (auto& [token, command] : commands_) command.has_tried = true;
     orders_.release();
     run_may_go_on_ = spec_->restart != config::Restart::never;
     return;
   }
-  if (is_self_started && is_alone) expect_execution();
+  if (is_self_started && is_alone) expect_execution(follows_others);
   use_orders();
   for (auto& [token, command] : commands_) command.is_handled = command.has_spawned = true;
   for (auto& [run, has_worked] : pressed_) has_worked = true;
@@ -66,7 +68,7 @@ bool Watch::attribute_spawn(bool has_child) {
   bool may_be_local = false;
   for (const Order& order : orders_) {
     if (order.may_spawn && order.run) runs.insert(*order.run);
-    may_be_local = may_be_local || (order.may_spawn && !order.run);
+    may_be_local = may_be_local || (order.may_spawn && (!order.run || lent_.contains(*order.run)));
   }
   const bool may_go_on = check_cause();
   const bool may_be_resumed = orders_.any(
@@ -75,7 +77,7 @@ bool Watch::attribute_spawn(bool has_child) {
   if (may_be_local) {
     if (!runs.empty()) ledger.may_resume(*runs.begin());
     ledger.unbind(is_self_started && is_job() && !has_changed_type_);
-    is_unnamed_ = true;
+    began_unnamed();
     for (auto& [token, command] : commands_) command.names_child = false;
   } else if (!runs.empty() && !may_go_on) {
     has_child ? ledger.bind(*runs.begin()) : ledger.unbind(false);
@@ -105,18 +107,24 @@ void Watch::child_gone() {
   }
 }
 
-void Watch::expect_execution() {
+void Watch::began_unnamed() {
+  is_unnamed_ = true;
+  if (setup_.has_credentials) owes_since_ = ledger.newest_heard();
+}
+
+void Watch::expect_execution(bool follows_others) {
   const sandbox::CoreProcess* process = in_core();
   const bool has_command = process != nullptr && process->latest().desired != sandbox::State::idle;
   if (!setup_.has_credentials || has_command || may_wait() || tokens_are_unsure_) return;
-  unnamed_ = {ledger.size(), process ? process->executions.size() : 1, clock_.now()};
+  unnamed_ = {ledger.size(), process ? process->executions.size() : 1, clock_.now(), follows_others};
   execution_due_.after(few_beats);
 }
 
 void Watch::check_execution() {
   if (!unnamed_) return;
   const sandbox::CoreProcess* process = in_core();
-  const bool is_opened = process != nullptr && process->executions.size() == unnamed_->executions + 1;
+  const std::size_t opened = process ? process->executions.size() - unnamed_->executions : 0;
+  const bool is_opened = opened == 1 || (opened > 1 && unnamed_->follows_others);
   require(is_opened, "a self-started run gets its own execution");
   if (is_opened) {
     ledger.assign(unnamed_->first_line, *process->latest().run_id, is_job());

@@ -10,7 +10,9 @@ void Watch::overrule_starts() {
   }
 }
 
-void Watch::reported(const sandbox::Beat::Process& report) {
+void Watch::reported(const sandbox::Beat::Process& report, std::optional<RunId> run) {
+  sent_run_ = run;
+  if (run > owes_since_) owes_since_.reset();
   if (asking_ == Asking::over) asking_ = Asking::looking;
   sent_ack_ = report.ack_token;
   is_let_go_ = false;
@@ -30,11 +32,19 @@ void Watch::reported(const sandbox::Beat::Process& report) {
   commands_.erase(commands_.begin(), std::next(found));
 }
 
-void Watch::unreported() {
-  if (spec_) return;
+bool Watch::unreported() {
+  // One that was removed while it is owed a run is also left out until the first reply after a restart.
+  if (spec_ || (owes_since_ && is_first_reply_)) {
+    if (!setup_.has_credentials || (is_pod() && !has_joined_)) return false;
+    if (asking_ == Asking::over) asking_ = Asking::looking;
+    if (is_first_reply_) sent_ack_ = 0;
+    ledger.beat_sent();
+    return true;
+  }
   is_let_go_ = true;
   ran_before_reply_ = is_unnamed_ = may_have_asked_ = has_waited_ = false;
   commands_.clear();
+  return false;
 }
 
 void Watch::acked(const Command& command, sandbox::State state) {
@@ -44,7 +54,7 @@ void Watch::acked(const Command& command, sandbox::State state) {
                        (command.excuse == waiver::crossed && command.has_spawned && command.names_child);
   if (is_order && !is_sure) return excuse(command);
 
-  if (command.run && command.names_child && !command.is_cut_short && is_at_work()) ledger.bind(*command.run);
+  bind_child(command);
   if (!is_order) return;
   if (command.is_start) {
     start_acked(command, state);
@@ -54,12 +64,21 @@ void Watch::acked(const Command& command, sandbox::State state) {
   if (!is_shutting_down_ && !command.may_not_stand) orders_.confirm(command.order);
 }
 
+void Watch::bind_child(const Command& command) {
+  if (!command.run || !command.names_child || command.is_cut_short || !is_at_work()) return;
+  if (!lent_.contains(*command.run) || (sent_run_ == command.run && !owes_since_)) ledger.bind(*command.run);
+}
+
 void Watch::start_acked(const Command& command, sandbox::State state) {
   // A job that may have run is never run again, and a shim that vanished may have begun anything.
   const bool was_job = is_job() || has_changed_type_;
   const bool may_be_lost = command.is_cut_short && (was_job || is_pod());
-  require(command.is_handled || may_wait() || may_be_lost, "no ack before handling: a start");
-  require(!has_ended(state) || !is_at_work() || !command.names_child || command.is_cut_short || is_pod(),
+  // The ack then speaks of the run that borrowed the runId, and the new one has an execution of its own.
+  const bool is_lent = command.run && lent_.contains(*command.run);
+  require(command.is_handled || may_wait() || may_be_lost || (is_lent && command.has_tried),
+          "no ack before handling: a start");
+  require(!has_ended(state) || !is_at_work() || !command.names_child || command.is_cut_short || is_pod() ||
+              is_lent,
           "an ack comes with its state");
   if (!may_wait() && !command.is_cut_short && !run_may_go_on_) orders_.spend(command.order);
   if (may_be_lost && was_job) orders_.release();
@@ -68,8 +87,7 @@ void Watch::start_acked(const Command& command, sandbox::State state) {
 /// The command may have been acked and ignored. If the process is as it would have left it, that makes no
 /// difference until the order is looked up again.
 void Watch::excuse(const Command& command) {
-  if (command.run && command.names_child && !command.is_cut_short && is_at_work() && !is_pod())
-    ledger.bind(*command.run);
+  if (!is_pod()) bind_child(command);
   // A start that only names a run has had its due if that run was at work after the start was pressed.
   const bool has_run =
       command.is_handled || !pressed_.contains(command.run.value_or(0)) || pressed_.at(*command.run);
@@ -91,6 +109,7 @@ void Watch::heard(const Reply& reply) {
   if (!is_pod()) ledger.passed_on();
   ledger.confirmed();
   if (reply.run) ledger.heard_of(*reply.run);
+  if (reply.run && reply.desired == sandbox::State::running && owes_since_) lent_.insert(*reply.run);
   const std::string_view excuse = excuse_for(reply);
   const bool is_for_earlier_run =
       excuse == waiver::early_stop && ran_before_reply_ && !is_pod() && !was_put_back_;
@@ -153,9 +172,11 @@ std::string_view Watch::excuse_for(const Reply& reply) const {
   if (is_job() && is_at_work()) return "";
   const bool is_unaccounted = !setup_.has_state_dir && !is_pod();
   const bool may_be_left_over =
-      is_first_reply_ && setup_.has_credentials && (is_unnamed_ || has_waited_) &&
+      is_first_reply_ && setup_.has_credentials && (is_unnamed_ || has_waited_ || owes_since_) &&
       (may_have_asked_ || is_unaccounted || is_shutting_down_ || !spec_ || is_pod());
-  return asking_ != Asking::no || may_be_left_over ? waiver::crossed : "";
+  // A process that is being removed cannot be started, so any start is taken for that of an owed run.
+  const bool serves_owed_run = !spec_ && owes_since_;
+  return asking_ != Asking::no || may_be_left_over || serves_owed_run ? waiver::crossed : "";
 }
 
 void Watch::core_lost_history() {

@@ -1,10 +1,8 @@
 #include "simulation/core/world.hpp"
 
-#include <cstdlib>
 #include <filesystem>
 
 #include "base/log.hpp"
-#include "logs/segment.hpp"
 #include "state/snapshot.hpp"
 
 namespace pillion::test {
@@ -14,19 +12,11 @@ constexpr Duration longest_shutdown = 2min;
 constexpr Duration longest_command = 3min;
 constexpr Duration longest_recovery = 10min;
 
-/// In memory where that can be had, since the checkpoint is synced at every write.
-std::string make_state_dir() {
-  for (const std::string& parent :
-       {std::string("/dev/shm"), std::filesystem::temp_directory_path().string()}) {
-    std::string path = parent + "/pillion-test-XXXXXX";
-    if (::mkdtemp(path.data()) != nullptr) return path;
-  }
-  std::abort();
-}
-
-logs::LineNumber journal_end(const std::vector<logs::FolderScan>& journal, const std::string& name) {
-  const auto found = std::ranges::find(journal, name, &logs::FolderScan::name);
-  return found == journal.end() ? 0 : found->end;
+bool agrees(const supervise::Status& status, sandbox::State in_core, const Setup& setup) {
+  // A start that vanished with its shim began no run, so its failure belongs on no execution.
+  const bool failed_with_no_run = setup.layout == Layout::pod && setup.has_credentials &&
+                                  status.state == supervise::State::failed && status.run.number == 0;
+  return word_for(in_core) == name_of(status.state) || (failed_with_no_run && has_ended(in_core));
 }
 
 }  // namespace
@@ -84,6 +74,7 @@ Pillion::Surroundings World::surroundings_for(const std::string& which) {
               [this, room] {
                 unsaved_since_ =
                     is_disk_full ? std::optional(unsaved_since_.value_or(clock.now() - 1s)) : std::nullopt;
+                if (is_disk_full) std::ranges::for_each(referee.watches(), &Watch::save_failed);
                 return room();
               },
           .core = {.config = core, .connect = [this] { return referee.connect(); }},
@@ -125,7 +116,7 @@ void World::boot(const std::string& which) {
     for (const config::Process& spec : specs) {
       FakeLink& link = links_.try_emplace(spec.name, clock, setup.latency).first->second;
       link.on_quiet = [this, name = spec.name] { referee.of(name).saved(); };
-      link.on_hello = [this, name = spec.name] { referee.of(name).shim_heard(); };
+      link.on_hello = [this, name = spec.name] { referee.of(name).joined(); };
       if (which == main) link.accept = std::bind_front(&Pillion::accept, &pillion);
       if (which != spec.name) continue;
       referee.of(which).configure(&spec);
@@ -180,11 +171,9 @@ void World::end(const std::string& which, std::size_t last_disk_jobs) {
   pillions_.erase(which);
   ++ends_;
 
-  std::vector<logs::FolderScan> journal;
-  if (!state_dir_.empty() && exit != Exit::clean)
-    journal = logs::scan_journal(state_dir_ + "/journal").value();
+  const bool may_lack_lines = !state_dir_.empty() && exit != Exit::clean;
   for (Watch* watch : supervised_by(which)) {
-    watch->supervisor_ended(exit, journal_end(journal, watch->name()));
+    watch->supervisor_ended(exit, may_lack_lines ? journal_end(state_dir_, watch->name()) : 0);
     if (unsaved_since_) watch->left_unsaved(*unsaved_since_);
   }
   unsaved_since_.reset();
@@ -332,7 +321,7 @@ std::string World::audit() {
   if (!life.commands.empty()) return "every command returns";
   for (const config::Process& spec : specs) {
     const supervise::Process* process = life.pillion.find(spec.name);
-    if (!process || word_for(in_core(spec.name)->latest().state) != name_of(process->status().state))
+    if (!process || !agrees(process->status(), in_core(spec.name)->latest().state, setup))
       return format("all converges: its status and Core differ [{}]", spec.name);
   }
   if (state_dir_.empty()) return "";

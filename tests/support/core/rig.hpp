@@ -96,11 +96,11 @@ class CoreRig {
   /// The steps of a shutdown, and the exit. With `linger`, as when the command of `run` ended by itself.
   void shut_down(bool linger = false, Duration budget = 30s) {
     freeze();
-    if (linger) await([&](auto done) { client->linger(done); });
     client->stop_beating();
     for (const Slot& slot : slots) slot.process->set_gate(supervise::Gate::closed);
     for (const Slot& slot : slots) run_until([&] { return is_over(slot.state()); });
     for (const Slot& slot : slots) slot.process->save_for_exit();
+    if (linger) await([&](auto done) { client->linger(true, done); });
     await([&](auto done) { client->last_beat(budget, done); });
     lose_sidecar();
     crash();

@@ -42,8 +42,20 @@ TEST_CASE("a wrapped command is named after its script") {
   CHECK(default_process_name({"/usr/bin/redis-server", "x.conf"}) == "redis-server");
   CHECK(default_process_name({"python3.11", "-W", "ignore", "jobs/report.py"}) == "report.py");
   CHECK(default_process_name({"env", "A=b", "python3", "-m", "http.server"}) == "http.server");
-  CHECK(default_process_name({"sh", "-c", "date"}) == "sh");
   CHECK(default_process_name({"\n"}) == "main");
+}
+
+TEST_CASE("a shell's script is named after the program that does its work") {
+  const auto name = [](const char* script) { return default_process_name({"/bin/bash", "-ec", script}); };
+  CHECK(name("date") == "date");
+  CHECK(name("cd /srv && . ./env && mkdir -p out; exec python3 jobs/report.py >out/log") == "report.py");
+  CHECK(name("sleep $((RANDOM % 60))") == "sleep");
+  CHECK(name("pg_dump shop | gzip >\"/backups/$(date +%F).gz\"") == "pg_dump");
+  CHECK(name("LANG=C nice $HOME/bin/backup") == "backup");
+  for (const char* script :
+       {"nice -n 10 tar c .", "(cd x; tar c .)", "flock -w 5 /run/lock timeout 1h env -i A=b tar c ."})
+    CHECK(name(script) == "tar");
+  for (const char* script : {"", "echo hi; exit 3", "(", "$JOB", "'"}) CHECK(name(script) == "bash");
 }
 
 TEST_CASE("a worker's name stays one segment of a path") {

@@ -16,18 +16,6 @@ CORE_TEST("a change of state reaches Core within 100 ms, even beside a flood") {
   CHECK(shown(task) == "failed");
 }
 
-CORE_TEST("an early beat waits 50 ms, or as long as the last round trip took") {
-  const Slot& web = server();
-  start_from_core(web);
-  for (const auto& [round_trip, pause] : {std::pair{2ms, 50ms}, {400ms, 400ms}}) {
-    always({.there = round_trip / 2, .back = round_trip / 2});
-    print(web, 10'000);
-    const Instant first = next_beat().at;
-    CHECK(next_beat().at - first == round_trip + pause);
-    pass();
-  }
-}
-
 CORE_TEST("a recovering Core gets no early beat until two have succeeded") {
   const Slot& web = server();
   start_from_core(web);

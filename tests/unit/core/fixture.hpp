@@ -49,6 +49,23 @@ struct CoreFixture : CoreRig {
     fate = [what](const http::Request&) { return what; };
   }
 
+  /// Core needs this long for each line, and keeps nothing of a beat whose client gives up.
+  void take_per_line(Duration cost) {
+    fate = [this, cost](const http::Request& request) {
+      return Fate{.there = 1ms + (is_beat(request) ? cost * std::ssize(beats.back().logs) : 0ms)};
+    };
+  }
+
+  static constexpr std::size_t warm_up_lines = 10'000;
+
+  /// Lets the batches grow to their full size. Gives the runId of a new start.
+  std::int64_t start_warm(const Slot& slot) {
+    start_from_core(slot);
+    print(slot, warm_up_lines, "warm-up");
+    pass();
+    return start_from_core(slot);
+  }
+
   /// Long enough for a regular beat, and the early ones that it leads to.
   void pass() { clock.advance(5s); }
 

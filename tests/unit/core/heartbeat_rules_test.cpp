@@ -223,14 +223,14 @@ CORE_TEST("no blank message and no entry without a runId is sent") {
 
 CORE_TEST("the queue and the batch are bounded") {
   const Slot& web = server();
-  start_from_core(web);
+  start_warm(web);
   web.journal->capacity = 100;
   always(Fate::refused());
   print(web, 12'000);
   CHECK(next_beat().logs.size() == 5000);
   fate = {};
   next_beat(3);
-  CHECK(client->health_of(*web.process).lines_sent == 5100);
+  CHECK(client->health_of(*web.process).lines_sent == warm_up_lines + 5100);
 }
 
 CORE_TEST("lines of a failed or rejected request go back to the front of the queue") {

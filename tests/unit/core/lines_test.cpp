@@ -16,7 +16,7 @@ CORE_TEST("floods share a beat equally, and a quiet process gets all of its line
   const Slot& quiet = server(Start::on_command, "z");
   const std::array floods{&server(Start::on_command, "a"), &server(Start::on_command, "b"),
                           &server(Start::on_command, "c")};
-  for (const Slot& slot : slots) start_from_core(slot);
+  for (const Slot& slot : slots) start_warm(slot);
   for (const Slot* flood : floods) print(*flood, 8000);
   print(quiet, 20);
   std::map<std::string, int> shares;
@@ -26,7 +26,7 @@ CORE_TEST("floods share a beat equally, and a quiet process gets all of its line
 
 CORE_TEST("a gap line has the exact count, even when the reply to the lines before it was lost") {
   const Slot& web = server();
-  const auto run = start_from_core(web);
+  const auto run = start_warm(web);
   web.journal->capacity = 10;
   always(Fate::reply_lost());
   print(web, 5000, "sent");
@@ -58,9 +58,10 @@ CORE_TEST("batches shrink to what gets through, and grow back") {
 
   fate = {};
   clock.advance(5min);
-  print(web, 5000);
-  CHECK(next_beat().logs.size() == 5000);
-  CHECK(stored(run).size() == 13'000);
+  print(web, 15'000);
+  CHECK(next_beat(3).logs.size() == 5000);
+  pass();
+  CHECK(stored(run).size() == 23'000);
 }
 
 CORE_TEST("lines that always fail cannot block a command") {
@@ -92,7 +93,7 @@ CORE_TEST("only a line that Core refuses alone, twice, between accepted empty be
   print(web, 700);
   REQUIRE(run_until([&] { return network.core.log_counts.stored == 1401; }, 3min));
   CHECK(stored(run)[700] == "[pillion] dropped 1 line that Core refused");
-  CHECK(log.lines() == Texts{"pillion: warning: dropped a line of web that Core refuses\n"});
+  CHECK(log.lines() == Texts{"pillion: warning: dropped a line of web that Core refused\n"});
 
   const auto alone = [](const Sent& beat) {
     return beat.logs.size() == 1 && beat.logs[0].line.message == "poison";
@@ -151,7 +152,7 @@ CORE_TEST("a flood that is not captured causes no early beat and is not kept") {
 
 CORE_TEST("lines that must come from the disk follow when they are loaded") {
   const Slot& web = server();
-  const auto run = start_from_core(web);
+  const auto run = start_warm(web);
   web.journal->cold = true;
   print(web, 5000);
   clock.advance(200ms);

@@ -4,6 +4,7 @@ sources = files(
   'commands_test.cpp',
   'heartbeat_rules_test.cpp',
   'lines_test.cpp',
+  'pace_test.cpp',
   'restarts_test.cpp',
   'self_started_test.cpp',
   'shutdown_test.cpp',

@@ -64,6 +64,45 @@ TEST_CASE_FIXTURE(CronFixture, "a cron job does not wait for a Core that is down
   CHECK(log.count("3 lines did not reach Core") == 1);
 }
 
+TEST_CASE_FIXTURE(CronFixture, "nights that Core missed get their executions later, in order") {
+  give_credentials();
+  has_state_dir = true;
+  night(1);
+  always(Fate::refused());
+  for (const int exit_code : {0, 2, 0}) night(exit_code);
+  fate = {};
+  night(3);
+  Texts records;
+  for (const sandbox::Execution& one : in_core(cron)->executions) {
+    if (one.run_id)
+      records.push_back(format("{} {}", outcome(*one.run_id), stored(*one.run_id).at(2).substr(22, 8)));
+  }
+  CHECK(records ==
+        Texts{"failed status 1", "idle status 0", "failed status 2", "idle status 0", "failed status 3"});
+}
+
+TEST_CASE_FIXTURE(CronFixture, "a night on which the login is refused leaves the last failure alone") {
+  give_credentials();
+  SUBCASE("with no state directory") {}
+  SUBCASE("with one") { has_state_dir = true; }
+  night(1);
+  network.core.options.operator_password = "changed";
+  CHECK(night(0) < 500ms);
+  CHECK(shown(cron) == "failed");
+}
+
+TEST_CASE_FIXTURE(CronFixture, "past the bound the oldest runs are dropped, and counted") {
+  give_credentials();
+  has_state_dir = true;
+  always(Fate::refused());
+  for (std::size_t count = 0; count < core::RunBinder::most_owed + 2; ++count) night(0);
+  fate = {};
+  night(1);
+  CHECK(in_core(cron)->executions.size() == 1 + core::RunBinder::most_owed);
+  CHECK(stored(latest_run(cron)).front().contains("no record of 3 earlier runs"));
+  CHECK(shown(cron) == "failed");
+}
+
 CORE_TEST("the run is opened before it is first reported, and never while a command is unacked") {
   give_credentials();
   const Slot& task = job(Start::now);
@@ -173,7 +212,7 @@ CORE_TEST("a thousand processes open their runs within seconds, while the beats 
   clock.advance(4s);
   CHECK(std::ranges::all_of(slots,
                             [&](const Slot& slot) { return latest_run(slot) && shown(slot) == "running"; }));
-  CHECK(calls.size() == 1003);
+  CHECK(calls.size() == 1012);  // A login, an empty listing, one of ten pages, and the starts.
   for (std::size_t at = 1; at < beats.size(); ++at) CHECK(beats[at].at - beats[at - 1].at < 1s);
 }
 

@@ -45,24 +45,44 @@ CORE_TEST("when the command ends by itself, beats go on while lines remain") {
   CHECK(log.lines().empty());
 }
 
-CORE_TEST("but for 10 s at most, and what is left is counted") {
+CORE_TEST("however long that takes, while Core makes progress") {
+  const Slot& task = job();
+  const auto run = start_from_core(task);
+  take_per_line(2ms);
+  print(task, 20'000);
+  shut_down(true);
+  CHECK(stored(run).size() == 20'001);
+  CHECK(log.lines().empty());
+}
+
+CORE_TEST("but for one request timeout at most when it hangs, and what is left is counted") {
   const Slot& task = job();
   start_from_core(task);
-  always({.back = 3s});
+  always(Fate::request_lost());
   print(task, 20'000);
   const Instant began = clock.now();
-  bool done = false;
-  client->linger([&] { done = true; });
-  run_until([&] { return done; });
-  CHECK(clock.now() - began == 10s);
+  shut_down(true);
+  CHECK(clock.now() - began <= options.config.request_timeout + 100ms);
+  CHECK(log.count("20001 lines did not reach Core") == 1);
+}
+
+CORE_TEST("where no later Pillion will send them, a backlog gives way to a gap line and the last lines") {
+  const Slot& task = job();
+  const auto run = start_from_core(task);
+  print(task, 20'000);
   shut_down();
-  CHECK(log.count("5001 lines did not reach Core") == 1);
+  const Texts lines = stored(run);
+  REQUIRE(lines.size() > 20);
+  CHECK(lines.front() ==
+        format("[pillion] dropped {} lines that could not be kept for Core", 20'002 - lines.size()));
+  CHECK(lines.at(lines.size() - 2) == "line 20000");
+  CHECK(lines.back().starts_with("[pillion] stopped"));
 }
 
 CORE_TEST("lines left over are not warned of when the journal keeps them") {
   has_state_dir = true;
   const Slot& web = server();
-  start_from_core(web);
+  start_warm(web);
   print(web, 5009);
   shut_down();
   CHECK(log.lines() == Texts{"pillion: 10 lines for Core left in the journal, for the next start\n"});
@@ -88,7 +108,7 @@ CORE_TEST("the last beat follows the one in flight, or hangs up on it in good ti
 
 CORE_TEST("the last beat is no larger than the current limit") {
   const Slot& web = server();
-  start_from_core(web);
+  start_warm(web);
   always(Fate::answer(413));
   print(web, 5000);
   next_beat();

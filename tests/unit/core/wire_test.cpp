@@ -75,22 +75,33 @@ TEST_CASE("a cookie that could break out of its header is no session") {
 }
 
 TEST_CASE("a listing holds this worker's processes only") {
-  const auto listing = read_listing(answer(R"({"processes":[{"id":1,"name":"job","workerName":"other"},
+  const auto page = read_page(answer(R"({"processOverviews":[{"id":1,"name":"job","workerName":"ours-2"},
       {"id":2,"name":"job","workerName":"ours","currentState":"failed"}]})"),
-                                    "ours");
-  CHECK(listing.value().at("job").id == 2);
-  CHECK(listing.value().at("job").state == supervise::State::failed);
+                              "ours");
+  CHECK(page.value().processes.at("job").id == 2);
+  CHECK(page.value().processes.at("job").state == supervise::State::failed);
+  CHECK_FALSE(page.value().is_full);
 }
 
 TEST_CASE("what is saved reads, and is written, as format 2 has it") {
   const std::string text =
       R"({"type":"progressive","capture":"stderr","ack":3,"start":{"token":4,"runId":1788012345678901235,)"
-      R"("serial":2},"begun":[1788012345678901235],"run":2,"awaitsName":false,"asked":false,"partedAt":25,)"
+      R"("serial":2},"begun":[1788012345678901235],"run":2,"outcome":null,"asked":false,"partedAt":25,)"
       R"("cursor":12,"spans":[{"first":10,"runId":null,"sequence":1},)"
       R"({"first":20,"runId":1788012345678901235,"sequence":5}]})";
   const Saved saved = Saved::decode(text).value();
   CHECK(saved.commands.ack == Token{3});
   CHECK(saved.spans.back().sequence_of(22) == 7);
+  CHECK(saved.encode() == text);
+}
+
+TEST_CASE("owed runs are saved with their lines and outcomes") {
+  const std::string text =
+      R"({"type":"progressive","capture":"both","ack":null,"start":null,"begun":[],"run":2,"outcome":"idle",)"
+      R"("asked":false,"owed":[{"first":3,"end":9,"failed":true},{"first":9,"end":null,"failed":false}],)"
+      R"("droppedRuns":4,"partedAt":null,"cursor":3,"spans":[{"first":3,"runId":null,"sequence":1}]})";
+  const Saved saved = Saved::decode(text).value();
+  CHECK(saved.runs.owed == std::vector<RunBinder::OwedRun>{{3, 9, true}, {9}});
   CHECK(saved.encode() == text);
 }
 
