@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 from support.fleet import Fleet
+from support.jobs import Job
 from support.pillion import Workspace
 from support.sandbox import Sandbox
 
@@ -40,3 +41,8 @@ def sandbox() -> Iterator[Sandbox]:
 def fleet(sandbox: Sandbox, work: Workspace) -> Iterator[Fleet]:
     yield Fleet(work, sandbox)
     assert not work.read("overlaps"), "an id was alive twice"
+
+
+@pytest.fixture
+def job(sandbox: Sandbox, work: Workspace) -> Job:
+    return Job(work, sandbox.core)

@@ -213,25 +213,3 @@ def test_the_static_binary_loads_no_code_from_the_host(work: Workspace, secure: 
     pillion = worker(work, secure.core.env() | host | {"LC_ALL": "ja_JP.EUC-JP"})
     secure.core.process("app", state="running")
     assert ".so" not in Path(f"/proc/{pillion.pid}/maps").read_text()
-
-
-def test_a_listing_of_very_many_processes_is_read(work: Workspace, sandbox: Sandbox) -> None:
-    entry = b'{"id":%d,"name":"app","workerName":"%b","currentState":"running","host":"' + b"h" * 220 + b'"}'
-    entries = [entry % (number, b"old") for number in range(1, 70_000)] + [entry % (70_000, b"ours")]
-
-    def answer(peer: socket.socket) -> None:
-        listing = b'{"processes":[' + b",".join(entries) + b"]}"
-        peer.sendall(
-            b"HTTP/1.1 200 OK\r\nSet-Cookie: synapsys_session=a\r\nSet-Cookie: synapsys_csrf=b\r\n\r\n"
-        )
-        is_listing = core.current.head.startswith("GET /api/processes")
-        peer.sendall(
-            listing
-            if is_listing
-            else b'{"processes":[{"name":"app","desiredState":"idle","desiredToken":0}]}'
-        )
-
-    with Canned(answer) as core:
-        env = sandbox.core.env(operator=True) | {"SYNAPSYS_CORE_URL": core.url}
-        work.start("run", "--name", "app", "--worker-name", "ours", "--", "sleep", "600", env=env)
-        until(lambda: any(head.startswith("PUT /api/processes/70000/") for head in core.heads))

@@ -193,6 +193,10 @@ class Core(Service):
         wanted = expected | ({"name": name} if name else {})
         return until(lambda: having(self.processes(), wanted), f"a process in Core with {wanted}")[0]
 
+    def is_active(self, worker: str) -> bool:
+        """Whether its last beat is within the interval that it declared."""
+        return any(one["name"] == worker and one["active"] for one in self._state()["workers"])
+
     def start(self, name: str | None = None, **which: Any) -> int:
         """An operator's start, once Core knows the process. Gives the run id."""
         return int(self._api("POST", f"processes/{self.process(name, **which).id}/start")["runId"])
