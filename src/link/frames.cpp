@@ -69,7 +69,7 @@ std::size_t FrameStream::deliver(std::string_view bytes) {
     }
     used += header_size + size;
   }
-  return used;
+  return close_reason_ ? bytes.size() : used;  // The size of a bad frame means nothing.
 }
 
 }  // namespace pillion::link
