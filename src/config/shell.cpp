@@ -88,6 +88,22 @@ std::vector<std::string> dropped_names(const Environment& own) {
 
 bool can_be_carried(std::string_view name) { return !name.starts_with('-') && is_word(name, "_.-:/@+,"); }
 
+/// Its words as far as they are known, less any program in front that only runs another.
+std::vector<std::string> unwrapped_words(const ShellCommand& command) {
+  constexpr std::string_view wrappers = "exec command time nice nohup ionice timeout flock env setsid";
+  std::vector<std::string> words;
+  bool awaits_lock = false;
+  for (const ShellWord& word : command.words) {
+    if (!word.complete || word.text.empty() || word.text.ends_with('/')) break;
+    const bool is_option = std::string_view("-0123456789").contains(word.text[0]) || word.text.contains('=');
+    const bool is_wrappers =
+        &word != command.words.data() && (is_option || std::exchange(awaits_lock, false));
+    if (!words.empty() || (!is_wrappers && !is_listed(word.text, wrappers))) words.push_back(word.text);
+    awaits_lock = awaits_lock || word.text == "flock";
+  }
+  return words;
+}
+
 }  // namespace
 
 std::string with_exec(std::string_view script, const Environment& variables) {
@@ -140,7 +156,6 @@ std::vector<std::string> variables_lost(std::string_view script, const Environme
 }
 
 std::vector<std::string> main_command_of(std::string_view script) {
-  constexpr std::string_view wrappers = "exec command time nice nohup ionice timeout flock env setsid";
   constexpr std::string_view preludes = "date mkdir rm sleep touch";
   // What comes before any syntax that cannot be followed will do.
   script.remove_prefix(std::min(script.find_first_not_of("( \t\n"), script.size()));
@@ -153,17 +168,7 @@ std::vector<std::string> main_command_of(std::string_view script) {
 
   std::vector<std::string> first;
   for (const ShellCommand& command : *commands) {
-    std::vector<std::string> words;
-    bool awaits_lock = false;
-    for (const ShellWord& word : command.words) {
-      if (!word.complete || word.text.empty() || word.text.ends_with('/')) break;
-      const bool is_option =
-          std::string_view("-0123456789").contains(word.text[0]) || word.text.contains('=');
-      const bool is_wrappers =
-          &word != command.words.data() && (is_option || std::exchange(awaits_lock, false));
-      if (!words.empty() || (!is_wrappers && !is_listed(word.text, wrappers))) words.push_back(word.text);
-      awaits_lock = awaits_lock || word.text == "flock";
-    }
+    std::vector<std::string> words = unwrapped_words(command);
     if (words.empty()) continue;
     if (is_listed(words[0], builtins) || is_listed(words[0], hidden_code)) continue;
     if (!is_listed(words[0], preludes)) return words;
