@@ -75,6 +75,8 @@ def test_on_a_full_disk_the_child_lives_and_core_gets_every_line(work: Workspace
         pytest.skip("cannot mount a tmpfs in a private namespace")
     command = [PILLION, *JOB, "--", "sh", "-c", "seq 20000; sleep 100"]
     pillion = work.spawn(mounted + command, env=sandbox.core.env(operator=True))
+    # Fetching the lines again and again would keep Core busy, and Pillion would slow down to match.
+    until(lambda: sandbox.core.line_counts()["stored"] >= 20000, "every line in Core")
     sandbox.core.has_line("20000")
     pillion.prints("cannot write the journal")
     assert [text for text in sandbox.core.messages() if text.isdigit()] == numbers(1, 20000)
