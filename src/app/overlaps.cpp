@@ -41,16 +41,17 @@ void Overlaps::take_next() {
   auto opened =
       logs::Store::open(store_.scheduler(), disk_,
                         {.journal_dir = state::Directory::journal_in(record_->path), .read_only = true});
+  has_lingered_ = false;
+  agent().begin_import();
   if (!opened) {
-    log::warning("cannot read the record of an overlapping run: {}", opened.error().message);
-    return take_next();
+    log::warning("cannot read the lines of an overlapping run ({}); they are kept in {}",
+                 opened.error().message, folder_.set_journal_aside(record_->id));
+    return end_import();
   }
   logs::Log& lines = sources_.emplace_back(std::move(*opened))->log(process_);
   reader_ = lines.open_reader();
   next_line_ = 0;
   wake_up_ = lines.changed.subscribe([this] { copy_.soon(); });
-  has_lingered_ = false;
-  agent().begin_import();
   copy_.soon();
 }
 

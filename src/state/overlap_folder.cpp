@@ -70,6 +70,12 @@ std::optional<OverlapFolder::Record> OverlapFolder::oldest_ended(WallTime now, c
   return std::nullopt;
 }
 
+std::string OverlapFolder::set_journal_aside(const std::string& id) const {
+  std::string aside = format("{}.{}.damaged", path_, id);
+  std::ignore = ::rename(Directory::journal_in(format("{}/{}", path_, id)).c_str(), aside.c_str());
+  return aside;
+}
+
 void OverlapFolder::remove(const std::string& id) const {
   if (!names_in(path_).contains(id)) return;
   const std::string path = format("{}/{}", path_, id);

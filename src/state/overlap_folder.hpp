@@ -35,6 +35,9 @@ class OverlapFolder {
   /// The one that began first. `own` is the path of this Pillion's own run, which it has locked already.
   std::optional<Record> oldest_ended(WallTime now, const std::string& own) const;
 
+  /// Saves a record's journal from `remove`, and gives its new path.
+  std::string set_journal_aside(const std::string& id) const;
+
   /// Does nothing if there is no such record.
   void remove(const std::string& id) const;
 

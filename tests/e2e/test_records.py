@@ -1,6 +1,7 @@
 """Each run has its own execution in Core, with its own lines and outcome, whatever comes between."""
 
 import json
+import shutil
 import time
 from pathlib import Path
 
@@ -214,6 +215,22 @@ def test_runs_that_overlap_in_an_outage_follow_with_the_next(
             assert runs[word].wait() == codes[word]
     job.run("echo third; exit 2")
     assert job.record() == [*FAILED_THEN_GOOD, ("failed", ["third"])]
+
+
+def test_an_overlapping_run_whose_lines_cannot_be_read_holds_up_no_later_one(
+    work: Workspace, job: Job, sandbox: Sandbox
+) -> None:
+    first = job.hold("first", 1)
+    job.run("echo second; exit 3")
+    (journal,) = default_state(work).glob("*/overlaps/*/*/journal")
+    shutil.rmtree(journal)
+    journal.write_text("not a folder")
+    job.run("echo third")
+    job.let_go("first")
+    assert first.wait() == 1
+    assert job.record() == [("failed", ["first"]), ("failed", []), ("idle", ["third"])]
+    (kept,) = default_state(work).glob("*/overlaps/*.damaged")
+    assert kept.read_text() == "not a folder" and str(kept) in first.err
 
 
 def test_output_that_is_not_captured_reaches_no_file(work: Workspace, job: Job, sandbox: Sandbox) -> None:
