@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "app/late_delivery.hpp"
 #include "base/exit_code.hpp"
 #include "base/log.hpp"
 #include "base/shortage.hpp"
@@ -59,7 +60,7 @@ void App::refuse_to_start(const Error& error) const {
   ::_exit(error.code == ENOTSUP ? exit_code::bad_configuration : exit_code::own_failure);
 }
 
-void App::serve(supervise::Workload& workload, Steps steps, Steps last_steps) {
+void App::serve(supervise::Workload& workload, Steps steps) {
   supervisor.emplace(config, workload, *services.logs, services.core.get(), services.pinboard.get());
   api_.emplace(loop, *supervisor);
   if (services.claims.socket) api_->serve_control(std::move(services.claims.socket));
@@ -80,9 +81,8 @@ void App::serve(supervise::Workload& workload, Steps steps, Steps last_steps) {
          .limit_on_request = config.shutdown_timeout.transform([](Duration whole) { return whole / 2; }),
          .ends_on_force = true});
   }
-  std::ranges::move(steps_to_save(services.checkpoints.get(), services.logs->store()),
-                    std::back_inserter(steps));
-  std::ranges::move(last_steps, std::back_inserter(steps));
+  add_steps_to_save(steps, services.checkpoints.get(), services.logs->store(), services.core != nullptr);
+  if (services.claims.overlap) steps.push_back(late_delivery_step(*this));
   // After a signal, a console that nobody reads must not keep Pillion alive.
   steps.push_back({.start =
                        [this](const Shutdown&, const Shutdown::Done& done) {

@@ -21,8 +21,8 @@ class App {
   App(config::Config configured, const Services::Needs& needs, std::function<void()> on_failure = {});
 
   /// Opens the control socket and the admin port, and readies the shutdown: Pinboard's drain, these steps,
-  /// what is to be written down, and then `last_steps`.
-  void serve(supervise::Workload& workload, Steps steps, Steps last_steps = {});
+  /// and what is to be written down.
+  void serve(supervise::Workload& workload, Steps steps);
 
   /// Tells systemd of the processes, if it is listening.
   void tell_systemd();

@@ -9,9 +9,7 @@ namespace {
 class LateDelivery {
  public:
   explicit LateDelivery(App& app)
-      : app_(app),
-        config_(app.services.claims.overlap->wanted),
-        retry_(app.loop, [this] { try_to_begin(); }) {
+      : app_(app), config_(*app.services.claims.overlap), retry_(app.loop, [this] { try_to_begin(); }) {
     config_.console = config::Console::off;
     config_.state_dir_is_default = false;
     config_.socket.clear();
@@ -46,9 +44,7 @@ class LateDelivery {
     overlaps_.emplace(*services.disk, services.logs->store(), *services.core, config_.state_dir, spec.name,
                       app_.config.state_dir);
     Steps steps = steps_to_stop(*table_, services.core.get(), &*overlaps_);
-    std::ranges::move(steps_to_save(services.checkpoints.get(), services.logs->store()),
-                      std::back_inserter(steps));
-    if (config_.state_dir_is_for_core) steps.push_back(step_to_drop_delivered(services.logs->store()));
+    add_steps_to_save(steps, services.checkpoints.get(), services.logs->store(), true);
     shutdown_.emplace(app_.loop, *table_, config_.shutdown_timeout, std::move(steps), done_);
     shutdown_->begin(Shutdown::Cause::own_end);
   }

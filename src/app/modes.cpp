@@ -3,7 +3,6 @@
 #include <malloc.h>
 #include <unistd.h>
 
-#include "app/late_delivery.hpp"
 #include "app/own_processes.hpp"
 #include "app/reloader.hpp"
 #include "config/project.hpp"
@@ -22,12 +21,7 @@ namespace {
     overlaps.emplace(*services.disk, services.logs->store(), *services.core, app.config.state_dir,
                      app.config.processes.front().name);
   }
-  Steps last_steps;
-  if (services.claims.overlap) last_steps = {late_delivery_step(app)};
-  if (overlaps && app.config.state_dir_is_for_core)
-    last_steps = {step_to_drop_delivered(services.logs->store())};
-  app.serve(own.table, steps_to_stop(own.table, services.core.get(), overlaps ? &*overlaps : nullptr),
-            last_steps);
+  app.serve(own.table, steps_to_stop(own.table, services.core.get(), overlaps ? &*overlaps : nullptr));
   app.fails_on_lost_output = true;
   own.share_systemd();
   WrapperPolicy policy(*app.shutdown, own.table, own.context,

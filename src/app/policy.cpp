@@ -46,7 +46,7 @@ void SupervisorPolicy::on_signal(os::ReceivedSignal signal) {
   const auto is_stopped_by_it = [number](const supervise::Unit* unit) {
     return unit->spec().stop_signal == number;
   };
-  if (!shutdown().has_begun() && may_be_stop_signal(signal) && std::ranges::any_of(units, is_stopped_by_it))
+  if (!shutdown_.has_begun() && may_be_stop_signal(signal) && std::ranges::any_of(units, is_stopped_by_it))
     return request_shutdown(number);
   for (supervise::Unit* unit : units) {
     if (number == SIGWINCH && unit->spec().pty) unit->signal(number);
@@ -55,8 +55,8 @@ void SupervisorPolicy::on_signal(os::ReceivedSignal signal) {
 }
 
 void SupervisorPolicy::request_shutdown(int signal) {
-  if (table_ && !shutdown().has_begun()) log::info("shutting down on {}", os::signal_name(signal));
-  shutdown().begin(Shutdown::Cause::request);
+  if (table_ && !shutdown_.has_begun()) log::info("shutting down on {}", os::signal_name(signal));
+  shutdown_.begin(Shutdown::Cause::request);
 }
 
 WrapperPolicy::WrapperPolicy(Shutdown& shutdown, supervise::Table& table, supervise::Context& context,
@@ -82,7 +82,7 @@ void WrapperPolicy::on_signal(os::ReceivedSignal signal) {
   const std::vector<supervise::Unit*> units = table_.units();
   supervise::Unit* command = units.empty() ? nullptr : units.front();
   const bool sent_to_unit = options_.witness != nullptr && options_.witness->also_got(signal);
-  if (!shutdown().has_begun() && asks_to_stop(signal, command)) {
+  if (!shutdown_.has_begun() && asks_to_stop(signal, command)) {
     if (options_.is_container && number != SIGTERM) context_.stop_signal = number;
     if (command && sent_to_unit && number == command->spec().stop_signal) context_.stop_signal = 0;
     return request_shutdown(number);
@@ -122,7 +122,7 @@ void WrapperPolicy::pass_on(os::ReceivedSignal signal, supervise::Unit& command,
 
 void WrapperPolicy::request_shutdown(int signal) {
   exit_.received(signal);
-  shutdown().begin(Shutdown::Cause::request);
+  shutdown_.begin(Shutdown::Cause::request);
 }
 
 os::ExitStatus WrapperPolicy::outcome() {

@@ -27,9 +27,6 @@ class Policy {
   /// A container's runtime sends the image's STOPSIGNAL in place of TERM, so any of these may be that.
   static bool may_be_stop_signal(os::ReceivedSignal signal);
 
-  Shutdown& shutdown() const { return shutdown_; }
-
- private:
   Shutdown& shutdown_;
 };
 

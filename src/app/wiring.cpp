@@ -5,15 +5,11 @@ namespace {
 
 using Done = Shutdown::Done;
 
-Shutdown::Step stop_step(supervise::Workload& workload) {
-  return {[&workload](const Shutdown&, const Done& done) { workload.stop_all(done); }};
-}
-
 /// After its own end Pillion stays while Core makes progress. A signal leaves that half a request timeout.
 Shutdown::Step linger_step(core::Client& core, Overlaps* overlaps) {
   const auto start = [&core, overlaps](const Shutdown& shutdown, const Done& done) {
-    const bool to_the_end = !shutdown.was_requested();
-    overlaps&& to_the_end ? overlaps->deliver(done) : core.linger(to_the_end, done);
+    if (overlaps && !shutdown.was_requested()) return overlaps->deliver(done);
+    core.linger(!shutdown.was_requested(), done);
   };
   return {.start = start,
           .limit_on_request = core.request_timeout() / 2,
@@ -34,6 +30,10 @@ Shutdown::Step last_beat_step(core::Client& core, Overlaps* overlaps) {
 void report_to_core(supervise::Table& table, core::Client& core) {
   table.on_added = [&core](supervise::Unit& unit) { core.add(unit); };
   table.on_removed = [&core](supervise::Unit& unit, const Done& release) { core.remove(unit, release); };
+  // A wrapped job's next Pillion may be a day away, and whoever looks at its record wants its last lines now.
+  core.is_last_chance = [&table](supervise::Process& process) {
+    return !process.checkpoint().is_kept() || (table.wraps_command() && process.spec().is_job());
+  };
 }
 
 void report_to_core(link::Sidecar& sidecar, core::Client& core) {
@@ -43,6 +43,10 @@ void report_to_core(link::Sidecar& sidecar, core::Client& core) {
   };
   sidecar.may_leave = [&core](const link::RemoteProcess& process) {
     return core.health_of(process).lines_waiting == 0 || !core.health().last_error.empty();
+  };
+  // A shim that stays keeps its lines for the next sidecar.
+  core.is_last_chance = [](supervise::Process& process) {
+    return !static_cast<const link::RemoteProcess&>(process).is_attached();
   };
 }
 
@@ -63,20 +67,13 @@ Steps steps_to_stop(supervise::Table& table, core::Client* core, Overlaps* overl
     });
   }};
   if (!core) return {stop};
-  // A wrapped job's next Pillion may be a day away, and whoever looks at its record wants its last lines now.
-  core->is_last_chance = [&table](supervise::Process& process) {
-    return !process.checkpoint().is_kept() || (table.wraps_command() && process.spec().is_job());
-  };
   return {stop, linger_step(*core, overlaps), last_beat_step(*core, overlaps)};
 }
 
 Steps steps_to_stop(link::Sidecar& sidecar, core::Client* core) {
-  if (!core) return {stop_step(sidecar)};
-  // A shim that stays keeps its lines for the next sidecar.
-  core->is_last_chance = [](supervise::Process& process) {
-    return !static_cast<const link::RemoteProcess&>(process).is_attached();
-  };
-  return {stop_step(sidecar), linger_step(*core, nullptr), last_beat_step(*core, nullptr)};
+  const Shutdown::Step stop{[&sidecar](const Shutdown&, const Done& done) { sidecar.stop_all(done); }};
+  if (!core) return {stop};
+  return {stop, linger_step(*core, nullptr), last_beat_step(*core, nullptr)};
 }
 
 Steps steps_to_stop(supervise::Table& table, link::Shim& shim) {
@@ -87,22 +84,17 @@ Steps steps_to_stop(supervise::Table& table, link::Shim& shim) {
           {[&shim](const Shutdown&, const Done& done) { shim.hand_over(done); }}};
 }
 
-Steps steps_to_save(state::CheckpointFile* checkpoints, logs::Store& store) {
-  Steps steps;
+void add_steps_to_save(Steps& steps, state::CheckpointFile* checkpoints, logs::Store& store, bool has_core) {
   if (checkpoints)
     steps.push_back({[checkpoints](const Shutdown&, const Done& done) { checkpoints->flush(done); }});
-  if (store.has_journal())
-    steps.push_back({[&store](const Shutdown&, const Done& done) { store.flush(done); }, 5s});
-  return steps;
-}
-
-Shutdown::Step step_to_drop_delivered(logs::Store& store) {
-  const auto drop = [&store](const Shutdown&, const Done& done) {
+  if (!store.has_journal()) return;
+  steps.push_back({[&store](const Shutdown&, const Done& done) { store.flush(done); }, 5s});
+  const auto drop_delivered = [&store](const Shutdown&, const Done& done) {
     store.shed(logs::Tier::disk, 0, logs::DropPriority::Status::released);
     store.restore_markers();  // Files are removed along with a write.
     store.flush(done);
   };
-  return {drop, 1s};
+  if (has_core && !store.policy().journals_all) steps.push_back({drop_delivered, 1s});
 }
 
 }  // namespace pillion::app

@@ -26,9 +26,7 @@ Steps steps_to_stop(link::Sidecar& sidecar, core::Client* core);
 
 Steps steps_to_stop(supervise::Table& table, link::Shim& shim);
 
-/// After those: what is left is written down.
-Steps steps_to_save(state::CheckpointFile* checkpoints, logs::Store& store);
-/// And then, for a journal that is there only for Core: the lines that Core has are removed.
-Shutdown::Step step_to_drop_delivered(logs::Store& store);
+/// After those, what is left is written down. A journal that is there only for Core loses what Core has.
+void add_steps_to_save(Steps& steps, state::CheckpointFile* checkpoints, logs::Store& store, bool has_core);
 
 }  // namespace pillion::app

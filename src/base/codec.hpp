@@ -100,10 +100,9 @@ class Decoder {
   template <typename T>
   static bool read(const Value& value, T& into) {
     if constexpr (requires { names_of(into); }) {
-      const auto names = names_of(into);
-      const auto name = std::ranges::find(names, as_string(value));
-      into = static_cast<T>(name == names.end() ? 0 : name - names.begin());
-      return name != names.end();
+      const std::optional<T> named = value_named<T>(as_string(value));
+      into = named.value_or(T{});
+      return named.has_value();
     } else if constexpr (std::is_enum_v<T>) {
       const bool fits = value.IsInt64() && std::in_range<std::underlying_type_t<T>>(value.GetInt64());
       if (fits) into = static_cast<T>(value.GetInt64());

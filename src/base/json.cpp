@@ -206,52 +206,19 @@ std::optional<std::span<const Value>> array_at(const Value& object, std::string_
   return std::span(value->Begin(), value->End());
 }
 
-Writer& Writer::begin_object() {
-  writer_.StartObject();
-  return *this;
-}
-
-Writer& Writer::end_object() {
-  writer_.EndObject();
-  return *this;
-}
-
-Writer& Writer::begin_array() {
-  writer_.StartArray();
-  return *this;
-}
-
-Writer& Writer::end_array() {
-  writer_.EndArray();
-  return *this;
-}
-
-Writer& Writer::null() {
-  writer_.Null();
-  return *this;
-}
+Writer& Writer::begin_object() { return wrote(writer_.StartObject()); }
+Writer& Writer::end_object() { return wrote(writer_.EndObject()); }
+Writer& Writer::begin_array() { return wrote(writer_.StartArray()); }
+Writer& Writer::end_array() { return wrote(writer_.EndArray()); }
+Writer& Writer::null() { return wrote(writer_.Null()); }
+Writer& Writer::value(std::string_view text) { return wrote(writer_.String(data_of(text), length_of(text))); }
+Writer& Writer::value(bool flag) { return wrote(writer_.Bool(flag)); }
+Writer& Writer::value(double number) { return wrote(writer_.Double(number)); }
+Writer& Writer::key(std::string_view name) { return value(name); }
 
 Writer& Writer::raw(std::string_view json) {
-  writer_.RawValue(data_of(json), json.size(), rapidjson::kObjectType);
-  return *this;
+  return wrote(writer_.RawValue(data_of(json), json.size(), rapidjson::kObjectType));
 }
-
-Writer& Writer::value(std::string_view text) {
-  writer_.String(data_of(text), length_of(text));
-  return *this;
-}
-
-Writer& Writer::value(bool flag) {
-  writer_.Bool(flag);
-  return *this;
-}
-
-Writer& Writer::value(double number) {
-  writer_.Double(number);
-  return *this;
-}
-
-Writer& Writer::key(std::string_view name) { return value(name); }
 
 std::string Writer::take() {
   std::string text(buffer_.GetString(), buffer_.GetSize());

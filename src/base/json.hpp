@@ -85,10 +85,7 @@ class Writer {
   Writer& value(const char* text) { return value(std::string_view(text)); }
   Writer& value(bool flag);
   Writer& value(double number);
-  Writer& value(std::integral auto number) {
-    writer_.Int64(static_cast<std::int64_t>(number));
-    return *this;
-  }
+  Writer& value(std::integral auto number) { return wrote(writer_.Int64(static_cast<std::int64_t>(number))); }
   template <typename T>
   Writer& value(const std::optional<T>& maybe) {
     return maybe ? value(*maybe) : null();
@@ -106,6 +103,9 @@ class Writer {
   std::string take();
 
  private:
+  /// RapidJSON reports a failure only for a number that is not finite.
+  Writer& wrote(bool /*succeeded*/) { return *this; }
+
   rapidjson::StringBuffer buffer_;
   rapidjson::Writer<rapidjson::StringBuffer> writer_{buffer_};
 };

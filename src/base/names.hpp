@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
+#include <optional>
 #include <string_view>
 #include <utility>
 
@@ -16,6 +18,13 @@ template <typename Enum>
   requires requires(Enum value) { names_of(value); }
 constexpr std::string_view name_of(Enum value) {
   return names_of(value).at(std::to_underlying(value));
+}
+
+template <typename Enum>
+std::optional<Enum> value_named(std::optional<std::string_view> name) {
+  const auto known = names_of(Enum{});
+  const auto found = std::ranges::find(known, name);
+  return found == known.end() ? std::nullopt : std::optional(static_cast<Enum>(found - known.begin()));
 }
 
 }  // namespace pillion

@@ -16,29 +16,6 @@
 namespace pillion::cli {
 namespace {
 
-std::string_view name_of(core::Fault::Part part) {
-  switch (part) {
-    case core::Fault::Part::dns: return "DNS";
-    case core::Fault::Part::tcp: return "TCP";
-    case core::Fault::Part::tls: return "TLS";
-    case core::Fault::Part::url: return "URL";
-    case core::Fault::Part::token: return "token";
-    case core::Fault::Part::operator_login: return "operator login";
-  }
-  std::unreachable();
-}
-
-std::string_view name_of(http::Failure::Stage stage) {
-  switch (stage) {
-    case http::Failure::Stage::dns: return "DNS";
-    case http::Failure::Stage::connect: return "TCP";
-    case http::Failure::Stage::tls: return "TLS";
-    case http::Failure::Stage::timeout:
-    case http::Failure::Stage::exchange: return "URL";
-  }
-  std::unreachable();
-}
-
 /// Tries the way to Core and to Pinboard, and Pinboard's way back, without disturbing a running worker.
 class Doctor {
  public:
@@ -120,7 +97,7 @@ class Doctor {
     const auto transport =
         http::make_client(loop_, {.url = settings.url, .ca_file = config_.ca_file, .use_proxy = true});
     if (const auto reached = get(*transport, settings.url.target_with("/")); !reached) {
-      return fault(format("Pinboard {}", name_of(reached.error().stage)), reached.error().message);
+      return fault(format("Pinboard {}", name_of(core::part_for(reached.error()))), reached.error().message);
     }
     const auto advertised = pinboard::find_advertised_url(settings);
     if (!advertised) return fault(address_subject, advertised.error().message);

@@ -40,9 +40,8 @@ Result<Number> number(const Value& value) {
 /// One of the enum's `names_of`.
 template <typename Enum>
 Result<Enum> word(const Value& value) {
+  if (const auto named = value_named<Enum>(lower_case(trim(value.text())))) return *named;
   const auto known = names_of(Enum{});
-  const auto found = std::ranges::find(known, lower_case(trim(value.text())));
-  if (found != known.end()) return static_cast<Enum>(found - known.begin());
   return fail("write {} or {}", join({known.begin(), known.end() - 1}, ", "), known.back());
 }
 

@@ -3,10 +3,8 @@
 #include <algorithm>
 
 #include "base/file.hpp"
-#include "base/json.hpp"
 #include "base/text.hpp"
 #include "config/environment.hpp"
-#include "config/limits.hpp"
 #include "config/load.hpp"
 #include "config/names.hpp"
 #include "config/paths.hpp"
@@ -50,13 +48,9 @@ std::string name_project(const Request& request, const Sources& sources, bool un
   const bool has_own_state_dir = sources.globals.contains("state_dir") || !config.state_dir.empty();
   const auto has_state_as = [&](const std::string& name) {
     if (!has_own_state_dir) return file_exists(xdg_state_path(request.environment, path_segment(name)));
-    const auto is_kept_in = [&](const std::string& directory) {
-      const auto state = json::parse(read_file(directory + "/state.json", limits::file_bytes).value_or(""));
-      return state && json::string_at(*state, "worker") == name;
-    };
-    return !config.state_dir.empty() &&
-           (is_kept_in(config.state_dir) ||
-            (base_name(config.state_dir) == own_folder && is_kept_in(parent_directory(config.state_dir))));
+    const std::string& own = config.state_dir;
+    return !own.empty() && (worker_kept_in(own) == name ||
+                            (base_name(own) == own_folder && worker_kept_in(parent_directory(own)) == name));
   };
   const std::string register_dir = under_unit ? "" : xdg_state_path(request.environment, ".projects");
   std::string name = project_name(sources.folder, register_dir, has_own_state_dir, has_state_as);

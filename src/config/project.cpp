@@ -5,7 +5,9 @@
 #include <filesystem>
 
 #include "base/file.hpp"
+#include "base/json.hpp"
 #include "base/text.hpp"
+#include "config/limits.hpp"
 #include "config/names.hpp"
 #include "config/paths.hpp"
 
@@ -56,6 +58,11 @@ std::string project_name(const std::string& folder, const std::string& register_
   }
   if (is_free(plain)) return plain;
   return name_for(folder, format("-{:06x}", stable_hash(folder) % 0x1000000));
+}
+
+std::optional<std::string> worker_kept_in(const std::string& state_dir) {
+  const auto state = json::parse(read_file(state_dir + "/state.json", limits::file_bytes).value_or(""));
+  return state ? std::optional<std::string>(json::string_at(*state, "worker").value_or("")) : std::nullopt;
 }
 
 Registered register_project(const std::string& file, const std::string& entry) {

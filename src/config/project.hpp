@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 
 /// A project is the path by which the user named its folder, links included. Its name is the folder's, and
@@ -13,6 +14,9 @@ namespace pillion::config {
 /// the name.
 std::string project_name(const std::string& folder, const std::string& register_dir, bool has_own_state_dir,
                          const std::function<bool(const std::string&)>& has_state_as);
+
+/// The worker whose state is in this directory. Nothing if there is none that can be read.
+std::optional<std::string> worker_kept_in(const std::string& state_dir);
 
 enum class Registered {
   now,

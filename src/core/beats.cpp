@@ -16,14 +16,8 @@ BeatOutcome blame(const http::Outcome& outcome) {
     // No line makes a server send a redirect, or somebody else's page.
     return outcome->status == 401 || outcome->status < 400 ? BeatOutcome::unheard : BeatOutcome::broke;
   }
-  switch (outcome.error().stage) {
-    case http::Failure::Stage::dns:
-    case http::Failure::Stage::connect:
-    case http::Failure::Stage::tls: return BeatOutcome::unheard;
-    case http::Failure::Stage::timeout: return BeatOutcome::timed_out;
-    case http::Failure::Stage::exchange: return BeatOutcome::broke;
-  }
-  std::unreachable();
+  if (outcome.error().stage == http::Failure::Stage::timeout) return BeatOutcome::timed_out;
+  return outcome.error().stage == http::Failure::Stage::exchange ? BeatOutcome::broke : BeatOutcome::unheard;
 }
 
 }  // namespace
@@ -38,8 +32,6 @@ Beats::Beats(Scheduler& scheduler, const config::Core& config, std::unique_ptr<h
       settled_(std::move(settled)),
       pace_(config.heartbeat_interval, scheduler.now()),
       last_due_(scheduler, [this] { dispatch_last(); }) {}
-
-void Beats::send(std::optional<Instant> deadline) { dispatch(deadline, false); }
 
 void Beats::dispatch(std::optional<Instant> deadline, bool last) {
   std::string body;

@@ -30,7 +30,7 @@ class Beats {
   const Pace& pace() const { return pace_; }
 
   /// With a deadline, lines leave some of the time for smaller batches, and a beat without them.
-  void send(std::optional<Instant> deadline);
+  void send(std::optional<Instant> deadline) { dispatch(deadline, false); }
 
   /// Sends the last beat, after the one in flight and then `prepare`, which is repeated for a moment until it
   /// returns true. If its lines fail, the states are sent without them. `done` is called later, within the

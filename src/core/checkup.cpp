@@ -12,16 +12,7 @@ using Checked = std::function<void(std::expected<void, Fault>)>;
 
 /// Blames the network if no response came, and otherwise `part`.
 std::unexpected<Fault> fault_of(const http::Outcome& outcome, Fault::Part part, std::string message) {
-  if (!outcome) {
-    switch (outcome.error().stage) {
-      case http::Failure::Stage::dns: part = Fault::Part::dns; break;
-      case http::Failure::Stage::connect:
-      case http::Failure::Stage::timeout: part = Fault::Part::tcp; break;
-      case http::Failure::Stage::tls: part = Fault::Part::tls; break;
-      case http::Failure::Stage::exchange: part = Fault::Part::url; break;
-    }
-  }
-  return std::unexpected(Fault{part, std::move(message)});
+  return std::unexpected(Fault{outcome ? part : part_for(outcome.error()), std::move(message)});
 }
 
 void check_login(http::Transport& transport, const config::Core& config, const Checked& done) {
@@ -51,6 +42,13 @@ void check_token(http::Transport& transport, const config::Core& config, const C
 }
 
 }  // namespace
+
+Fault::Part part_for(const http::Failure& failure) {
+  using enum http::Failure::Stage;
+  if (failure.stage == dns) return Fault::Part::dns;
+  if (failure.stage == tls) return Fault::Part::tls;
+  return failure.stage == exchange ? Fault::Part::url : Fault::Part::tcp;
+}
 
 void check_up(http::Transport& transport, const config::Core& config, Checked done) {
   transport.send(health_request(config),

@@ -15,6 +15,10 @@ struct Fault {
   Part part;
   std::string message;  ///< With its cure, where one is known.
 };
+constexpr auto names_of(Fault::Part) { return names("DNS", "TCP", "TLS", "URL", "token", "operator login"); }
+
+/// What is to blame when a request gets no response.
+Fault::Part part_for(const http::Failure& failure);
 
 /// Checks the URL, the token and any operator credentials, without creating or disturbing a worker.
 /// `done` is called once, later, unless the transport is destroyed first.

@@ -25,14 +25,6 @@ http::Headers headers_of(const Session& session) {
           {"X-CSRF-Token", session.csrf}};
 }
 
-supervise::State state_from(std::optional<std::string_view> word) {
-  using enum supervise::State;
-  for (const supervise::State state : {running, stopping, failed}) {
-    if (word == name_of(state)) return state;
-  }
-  return idle;
-}
-
 }  // namespace
 
 http::Request login_request(const config::Core& worker, std::string_view password) {
@@ -80,7 +72,9 @@ Result<Page> read_page(const http::Outcome& outcome, std::string_view worker_nam
     const auto desired = json::string_at(entry, "desiredState");
     const bool unacked = json::integer_at(entry, "desiredToken") > json::integer_at(entry, "ackToken");
     page.processes.emplace(
-        *name, Listed{*id, state_from(json::string_at(entry, "currentState")),
+        *name, Listed{*id,
+                      value_named<supervise::State>(json::string_at(entry, "currentState"))
+                          .value_or(supervise::State::idle),
                       Token{std::max<std::int64_t>(json::integer_at(entry, "desiredToken").value_or(0), 0)},
                       unacked && (desired == "running" || desired == "stopping")});
     return true;

@@ -1,8 +1,8 @@
 #include "state/claims.hpp"
 
 #include "base/file.hpp"
-#include "base/json.hpp"
 #include "base/log.hpp"
+#include "config/project.hpp"
 #include "os/lock.hpp"
 #include "state/overlap_folder.hpp"
 #include "state/own_files.hpp"
@@ -20,10 +20,8 @@ bool is_recorded_job(const config::Config& config) {
 /// Whether the Pillion that has the state directory is another run of this job.
 bool overlaps_itself(const config::Config& config) {
   if (!is_recorded_job(config)) return false;
-  const auto saved =
-      json::parse(read_file(config.state_dir + "/state.json", std::size_t{1} << 20U).value_or(""));
-  return !saved || (json::string_at(*saved, "worker") == config.core->worker_name &&
-                    OverlapFolder::is_open(config.state_dir));
+  const auto worker = config::worker_kept_in(config.state_dir);
+  return !worker || (worker == config.core->worker_name && OverlapFolder::is_open(config.state_dir));
 }
 
 /// Records that a killed Pillion did not take in are older than this run, which therefore queues behind them.
@@ -39,7 +37,7 @@ Result<> claim_overlap(config::Config& config, Claims& claims) {
   if (!opened) return std::unexpected(opened.error());
   claims.state_dir = std::make_shared<Directory>(std::move(*opened));
   if (!config.core->capture_console) spec.capture = config::Capture::none;
-  claims.overlap = {config};
+  claims.overlap = config;
   config.core.reset();
   config.socket.clear();
   config.state_dir = claims.state_dir->path();

@@ -18,11 +18,9 @@ struct Claims {
   std::string lock_name;
   std::string earlier_lock_name;  ///< What the last Pillion here had, if that differs.
 
-  /// An earlier run of this job has the state directory and Core. This one's is in the OverlapFolder.
-  struct Overlap {
-    config::Config wanted;
-  };
-  std::optional<Overlap> overlap;
+  /// The settings as they were, if an earlier run of this job has the state directory and Core. This run's
+  /// directory is then in the OverlapFolder.
+  std::optional<config::Config> overlap;
 };
 
 /// Fails if something is taken. But a wrapped command `must_run` all the same, so for it `config` loses what

@@ -143,7 +143,7 @@ void Pillion::make_client() {
 void Pillion::serve(supervise::Workload& workload, app::Steps steps) {
   supervisor_.emplace(config_, workload, unused_hub(), core_ ? &*core_ : nullptr, nullptr);
   commands_.emplace(around_.clock, *supervisor_);
-  std::ranges::move(app::steps_to_save(checkpoints_.get(), *store_), std::back_inserter(steps));
+  app::add_steps_to_save(steps, checkpoints_.get(), *store_, core_.has_value());
   shutdown_.emplace(around_.clock, workload, around_.setup.shutdown_timeout, std::move(steps),
                     [this] { around_.on_exit(shutdown_->time_left().value_or(1s) > 0s); });
 }
