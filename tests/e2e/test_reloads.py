@@ -229,5 +229,6 @@ def test_a_new_process_waits_for_the_port_that_a_changed_one_gives_up(work: Work
 def test_a_reload_does_not_report_an_earlier_failure(work: Workspace) -> None:
     job = '[process.job]\ntype = "progressive"\nstart = "on-command"\ncommand = '
     work.up(job + '"false"')
+    work.process("job")
     assert work.run("start", "--wait", "job").returncode == 1
     assert reload(work, job + '"true"') == "reloaded: changed job\n"
