@@ -103,7 +103,8 @@ need_chromium() {
 
 need_test_tools() {
   need python3-pytest python3-pytest-xdist python3-pytest-timeout python3-websockets curl iproute2 openssl util-linux \
-    procps prometheus redis-server celery python3-redis gunicorn unicorn nginx-light esbuild postgresql-client busybox-static
+    procps prometheus redis-server celery python3-redis gunicorn unicorn nginx-light esbuild postgresql-client \
+    busybox-static python3-django nodejs node-y-websocket node-ws
   need_chromium
 }
 

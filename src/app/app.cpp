@@ -61,7 +61,7 @@ void App::refuse_to_start(const Error& error) const {
 }
 
 void App::serve(supervise::Workload& workload, Steps steps) {
-  supervisor.emplace(config, workload, *services.logs, services.core.get(), services.pinboard.get());
+  supervisor.emplace(config, workload, *services.logs, services.core.get(), services.pinboard.get(), exposed);
   api_.emplace(loop, *supervisor);
   if (services.claims.socket) api_->serve_control(std::move(services.claims.socket));
   if (services.file_repair)
@@ -91,6 +91,8 @@ void App::serve(supervise::Workload& workload, Steps steps) {
                        },
                    .limit_on_request = 1s});
   shutdown.emplace(loop, workload, config.shutdown_timeout, std::move(steps), [this] { loop.stop(); });
+  // systemd extends its stop timeout for as long as it is asked to.
+  if (!systemd_unit.notify_socket.empty()) shutdown->time_granted = 10min;
 }
 
 void App::tell_systemd() {

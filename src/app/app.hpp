@@ -44,6 +44,7 @@ class App {
   std::optional<control::Supervisor> supervisor;  ///< From `serve` on, as is the next.
   std::optional<Shutdown> shutdown;
 
+  const routing::ExposedPorts* exposed = nullptr;
   std::function<void()> before_exit = [] {};
   /// The command would have met a write error itself, and could not have called that a success.
   bool fails_on_lost_output = false;

@@ -5,6 +5,7 @@
 
 #include "app/own_processes.hpp"
 #include "app/reloader.hpp"
+#include "base/log.hpp"
 #include "config/project.hpp"
 #include "link/sockets.hpp"
 #include "os/random.hpp"
@@ -35,7 +36,9 @@ std::string enter_project(config::Config& config, const ReadConfig& read_again) 
   Registered registered = config::register_project(config.file, config.register_entry);
   // A project with a folder of the same name, starting at the same moment, was first. This gives a new name.
   if (registered == Registered::by_another) {
+    const auto scale = config.scale;
     config = read_again().value_or(config);
+    config.scale = scale;
     registered = config::register_project(config.file, config.register_entry);
   }
   return registered == Registered::now ? config.register_entry : "";
@@ -48,7 +51,7 @@ std::string enter_project(config::Config& config, const ReadConfig& read_again) 
   OwnProcesses own(app, false);
   app.serve(own.table, steps_to_stop(own.table, app.services.core.get()));
   app.tell_systemd();
-  Reloader reloader(app.loop, app.config, own.table, *app.services.logs, std::move(read_again));
+  Reloader reloader(app.loop, app.config, own.table, own.exposed, *app.services.logs, std::move(read_again));
   app.supervisor->reload = std::bind_front(&Reloader::reload, &reloader);
   SupervisorPolicy policy(*app.shutdown, own.table, [&] { reloader.reload([](const auto&) {}); });
   app.run(policy, [&] {
@@ -78,11 +81,17 @@ std::string enter_project(config::Config& config, const ReadConfig& read_again) 
   pinboard::Client* pinboard = app.services.pinboard.get();
   link::Sidecar sidecar(app.loop, app.services.logs->store(),
                         pinboard ? app.config.pinboard->drain_timeout : 0s, core != nullptr);
-  sidecar.on_joined = [pinboard](link::RemoteProcess& process) {
-    if (pinboard && !process.spec().namespaces.empty()) pinboard->attach(process, process);
+  sidecar.on_joined = [&](link::RemoteProcess& process) {
+    if (!pinboard || process.spec().namespaces.empty()) return;
+    pinboard->attach(process, process);
+    std::vector<std::string> served;
+    for (const supervise::Process* one : sidecar.processes())
+      std::ranges::copy(one->spec().namespaces, std::back_inserter(served));
+    if (const auto sound = pinboard::check_namespaces(*app.config.pinboard, served); !sound)
+      log::warning("{}", sound.error().message);
   };
   sidecar.on_left = [pinboard](const link::RemoteProcess& process) {
-    if (pinboard && !process.spec().namespaces.empty()) pinboard->detach();
+    if (pinboard) pinboard->detach(process);
   };
   if (core) report_to_core(sidecar, *core);
 

@@ -28,13 +28,19 @@ bool NotifyRelay::ends_with_command() const {
   const config::Process& spec = process.spec();
   return supervisor_.shutting_down() ||
          (process.status().phase == supervise::Phase::alive && spec.restart == config::Restart::never &&
-          spec.start == config::Start::now);
+          spec.start == config::Start::now && process.status().copies == 1);
 }
 
 void NotifyRelay::stand_in() {
   if (supervisor_.processes().empty()) return;
   const supervise::Status& status = supervisor_.processes().front()->status();
-  if (status.phase == supervise::Phase::alive || status.phase == supervise::Phase::draining) return;
+  if (status.phase == supervise::Phase::alive || status.phase == supervise::Phase::draining) {
+    if (!status.exit_by) return;
+    // Pinboard's lease is running down, which must not count against the command's own time to stop.
+    send({format("EXTEND_TIMEOUT_USEC={}",
+                 supervisor_.processes().front()->spec().stop_timeout / 1us + 5'000'000)});
+    return stand_in_.after(2s);
+  }
   // A failure that an earlier Pillion saw is no reason for this one's unit not to start.
   const bool is_idle = status.phase == supervise::Phase::idle || status.run.number == 0;
   const bool idle_on_purpose = is_idle && !status.awaits_start() && !supervisor_.shutting_down();

@@ -1,30 +1,52 @@
 #include "app/own_processes.hpp"
 
 namespace pillion::app {
+namespace {
+
+/// Only one child at a time can have Pillion's stdin and terminal, and stand for it before systemd.
+bool has_one_child(const config::Process& spec) {
+  return !spec.is_per_id() && spec.replicas == 1 && spec.replace == config::Replace::stop_first;
+}
+
+}  // namespace
 
 OwnProcesses::OwnProcesses(App& app, bool wraps_command)
     : launcher(app.loop, app.reaper,
                {.environment = app.config.child_environment,
                 .inherited = app.inherited,
                 .ca_file = app.config.ca_file,
-                .transparent = wraps_command && !app.config.processes.front().is_per_id(),
+                .transparent = wraps_command && has_one_child(app.config.processes.front()),
                 .raw_console = app.config.console == config::Console::raw}),
       context{.scheduler = app.loop,
               .launcher = launcher,
               .drain_timeout = app.config.pinboard ? app.config.pinboard->drain_timeout : 0s,
+              .expose_drain_timeout = app.config.drain_timeout,
+              .last_expose_drain_timeout = std::min(
+                  app.config.drain_timeout, app.config.shutdown_timeout.value_or(Duration::max()) / 2),
               .diagnose_trouble =
                   app.config.console == config::Console::raw || app.config.console == config::Console::off,
               .recalls_orders = !app.config.state_dir_is_for_core,
               .wraps_command = wraps_command},
       table(context, app.services.storage(std::bind_front(&OwnProcesses::output_for, this))),
+      exposed(app.loop, table, app.config.drain_timeout),
       app_(app) {
+  if (const Result<> opened = exposed.open(app.config.processes); !opened)
+    app.refuse_to_start(opened.error());
+  app.exposed = &exposed;
+  table.first_counts = app.config.scale;
   app.before_exit = [this] { launcher.release_terminal(); };
   if (app.services.core) report_to_core(table, *app.services.core);
   if (pinboard::Client* pinboard = app.services.pinboard.get()) {
-    hosting_.emplace(context, table, std::bind_front(&pinboard::Client::attach, pinboard),
-                     std::bind_front(&pinboard::Client::detach, pinboard));
-    table.on_change = [this](supervise::Unit& unit) { hosting_->follow(unit); };
+    const auto detach = [pinboard](supervise::Unit& unit) {
+      pinboard->detach(unit);
+      unit.checkpoint().save(pinboard::RememberedIds::section, "");
+    };
+    hosting_.emplace(context, table, std::bind_front(&pinboard::Client::attach, pinboard), detach);
   }
+  table.on_change = [this](supervise::Unit& unit) {
+    exposed.follow(unit);
+    if (hosting_) hosting_->follow(unit);
+  };
 }
 
 logs::Output& OwnProcesses::output_for(const config::Process& spec) const {

@@ -3,12 +3,13 @@
 #include "app/app.hpp"
 #include "app/notify_relay.hpp"
 #include "instances/hosting.hpp"
+#include "routing/exposed_ports.hpp"
 #include "supervise/system_launcher.hpp"
 
 namespace pillion::app {
 
-/// A Table of real children, connected to the App's lines, checkpoints, Core and Pinboard. It is empty at
-/// first.
+/// A Table of real children, connected to the App's lines, checkpoints, Core and Pinboard, with
+/// its exposed ports open. It is empty at first.
 class OwnProcesses {
  public:
   OwnProcesses(App& app, bool wraps_command);
@@ -20,6 +21,7 @@ class OwnProcesses {
   supervise::SystemLauncher launcher;
   supervise::Context context;
   supervise::Table table;
+  routing::ExposedPorts exposed;
 
  private:
   logs::Output& output_for(const config::Process& spec) const;

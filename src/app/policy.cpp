@@ -49,14 +49,14 @@ void SupervisorPolicy::on_signal(os::ReceivedSignal signal) {
   if (!shutdown_.has_begun() && may_be_stop_signal(signal) && std::ranges::any_of(units, is_stopped_by_it))
     return request_shutdown(number);
   for (supervise::Unit* unit : units) {
-    if (number == SIGWINCH && unit->spec().pty) unit->signal(number);
+    if (number == SIGWINCH && unit->spec().pty) unit->signal(number, 0);
   }
   act_on(number);
 }
 
 void SupervisorPolicy::request_shutdown(int signal) {
   if (table_ && !shutdown_.has_begun()) log::info("shutting down on {}", os::signal_name(signal));
-  shutdown_.begin(Shutdown::Cause::request);
+  shutdown_.request(signal != SIGINT);
 }
 
 WrapperPolicy::WrapperPolicy(Shutdown& shutdown, supervise::Table& table, supervise::Context& context,
@@ -87,10 +87,12 @@ void WrapperPolicy::on_signal(os::ReceivedSignal signal) {
     if (command && sent_to_unit && number == command->spec().stop_signal) context_.stop_signal = 0;
     return request_shutdown(number);
   }
-  if (command && command->status().pid) return pass_on(signal, *command, sent_to_unit);
+  const bool has_several =
+      command != nullptr && (command->spec().is_per_id() || command->status().copies > 1);
+  if (command && command->status().pid && !has_several) return pass_on(signal, *command, sent_to_unit);
 
   const bool ends_pillion = number == SIGINT || number == SIGQUIT || number == SIGTERM;
-  if (command && command->spec().is_per_id() && !ends_pillion && !sent_to_unit) command->signal(number);
+  if (has_several && !ends_pillion && !sent_to_unit) command->signal(number, 0);
   act_on(number);
 }
 
@@ -117,12 +119,13 @@ void WrapperPolicy::pass_on(os::ReceivedSignal signal, supervise::Unit& command,
       is_interrupt || os::is_job_control(number) || (number == SIGWINCH && !command.spec().pty);
   const bool sent_to_job = signal.from_terminal && terminals_own && in_our_job;
   const bool echoes_key = signal.sender == os::Pid{::getpid()};  // One that Pillion typed for the child.
-  if (!sent_to_job && !sent_to_unit && !echoes_key) command.signal(number);
+  if (!sent_to_job && !sent_to_unit && !echoes_key) command.signal(number, 0);
 }
 
 void WrapperPolicy::request_shutdown(int signal) {
   exit_.received(signal);
-  shutdown_.begin(Shutdown::Cause::request);
+  const bool command_has_it = context_.stop_signal == 0;
+  shutdown_.request((signal != SIGINT || options_.is_container) && !command_has_it);
 }
 
 os::ExitStatus WrapperPolicy::outcome() {

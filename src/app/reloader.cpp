@@ -18,6 +18,7 @@ std::vector<std::string> fixed_differences(const config::Config& running, const 
   compare(running.pinboard && read.pinboard ? "pinboard" : "pinboard or namespaces",
           &config::Config::pinboard);
   compare("shutdown_timeout", &config::Config::shutdown_timeout);
+  if (!running.pinboard) compare("pinboard.drain_timeout", &config::Config::drain_timeout);
   compare("admin_listen", &config::Config::admin_listen);
   compare("console", &config::Config::console);
   compare("ca_file", &config::Config::ca_file);
@@ -28,11 +29,12 @@ std::vector<std::string> fixed_differences(const config::Config& running, const 
 
 }  // namespace
 
-Reloader::Reloader(os::Loop& loop, const config::Config& running, supervise::Table& table, logs::Hub& logs,
-                   ReadConfig read)
+Reloader::Reloader(os::Loop& loop, const config::Config& running, supervise::Table& table,
+                   routing::ExposedPorts& exposed, logs::Hub& logs, ReadConfig read)
     : loop_(loop),
       running_(running),
       table_(table),
+      exposed_(exposed),
       logs_(logs),
       read_(std::make_shared<ReadConfig>(std::move(read))),
       next_(loop, [this] { begin(); }),
@@ -68,9 +70,10 @@ void Reloader::finish(const Result<config::Config>& read) {
 Result<control::Reloaded> Reloader::apply(const Result<config::Config>& read) {
   if (table_.is_frozen()) return fail("Pillion is shutting down");
   if (table_.units().empty()) return fail("Pillion is still waiting for Core's health check");
-  if (!read) {
-    for (const auto problem : split(read.error().message, '\n')) log::error("not reloaded: {}", problem);
-    return fail("{}\nnothing was changed", trim(read.error().message));
+  if (const Result<> usable = read ? exposed_.open(read->processes) : std::unexpected(read.error());
+      !usable) {
+    for (const auto problem : split(usable.error().message, '\n')) log::error("not reloaded: {}", problem);
+    return fail("{}\nnothing was changed", trim(usable.error().message));
   }
   if (!read->secrets.empty()) os::hide_from_children();
   for (const std::string& secret : read->secrets) logs_.hide(secret);

@@ -17,8 +17,8 @@ class Reloader {
 
   static constexpr Duration read_timeout = 10s;
 
-  Reloader(os::Loop& loop, const config::Config& running, supervise::Table& table, logs::Hub& logs,
-           ReadConfig read);
+  Reloader(os::Loop& loop, const config::Config& running, supervise::Table& table,
+           routing::ExposedPorts& exposed, logs::Hub& logs, ReadConfig read);
 
   /// `done` is called once, later, for what was read after this call. Reloads take turns.
   void reload(Done done);
@@ -31,6 +31,7 @@ class Reloader {
   os::Loop& loop_;
   const config::Config& running_;
   supervise::Table& table_;
+  routing::ExposedPorts& exposed_;
   logs::Hub& logs_;
   std::shared_ptr<ReadConfig> read_;  ///< Each thread that is still reading has a share.
   std::list<Done> waiting_;

@@ -31,6 +31,13 @@ void Shutdown::begin(Cause cause) {
   advance();
 }
 
+void Shutdown::request(bool may_linger) {
+  const std::optional<Duration> time = timeout_ ? timeout_ : time_granted;
+  workload_.exit_by(may_linger && time && !has_begun() ? std::optional(scheduler_.now() + *time)
+                                                       : std::nullopt);
+  begin(Cause::request);
+}
+
 void Shutdown::force(std::string_view reason) {
   is_forced_ = true;
   workload_.kill_all(reason);

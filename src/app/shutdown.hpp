@@ -34,6 +34,11 @@ class Shutdown {
   /// Freezes the workload. A request during a shutdown that was none ends its unhurried waits.
   void begin(Cause cause);
 
+  /// As `begin`. The first request lets Pinboard's lease run down, if it `may_linger` and there is time.
+  void request(bool may_linger);
+  /// How long Pillion may take with no `timeout`, if that is known.
+  std::optional<Duration> time_granted;
+
   /// Kills the children now.
   void force(std::string_view reason);
 

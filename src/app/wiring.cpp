@@ -1,5 +1,7 @@
 #include "app/wiring.hpp"
 
+#include "pinboard/remembered_ids.hpp"
+
 namespace pillion::app {
 namespace {
 
@@ -53,6 +55,7 @@ void report_to_core(link::Sidecar& sidecar, core::Client& core) {
 void settle_removed(supervise::Table& table, state::CheckpointFile& checkpoints, bool has_core) {
   for (const std::string& name : checkpoints.names()) {
     if (table.find(name)) continue;
+    checkpoints.open(name)->save(pinboard::RememberedIds::section, "");
     const auto spec = has_core ? core::recall_spec(name, *checkpoints.open(name)) : std::nullopt;
     spec ? table.add_removed(*spec) : checkpoints.open(name)->save(supervise::Unit::section, "");
   }

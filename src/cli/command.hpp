@@ -66,6 +66,7 @@ int status_command(const Arguments& arguments);
 int logs_command(const Arguments& arguments);
 /// Each that the running Pillion carries out, such as `stop`.
 int control_command(const Arguments& arguments);
+int scale_command(const Arguments& arguments);
 int check_command(const Arguments& arguments);
 int doctor_command(const Arguments& arguments);
 

@@ -3,6 +3,7 @@
 #include "base/exit_code.hpp"
 #include "cli/command.hpp"
 #include "cli/output.hpp"
+#include "config/limits.hpp"
 #include "os/install.hpp"
 
 namespace pillion::cli {
@@ -15,6 +16,8 @@ namespace scope = config::scope;
 constexpr Option file_option{
     "file", 0, {Shape::path, "FILE"}, "The file or folder that `pillion up` was given"};
 
+constexpr std::array up_options{
+    Option{"scale", 0, {Shape::list, "NAME=N"}, "Run this many copies, in place of the file's count"}};
 constexpr std::array control_options{file_option};
 constexpr std::array start_options{
     Option{"wait", 0, {}, "Wait until it has ended, and fail if it failed: for a job"}, file_option};
@@ -38,16 +41,17 @@ int install_command(const Arguments& arguments) {
 // clang-format off
 constexpr auto all_commands = std::to_array<Command>({
     {"run", "-- COMMAND...", 1, Command::rest, "Wrap one command", mode_command<Mode::run>, scope::run},
-    {"up", "[FILE]", 0, 1, "Supervise the processes of pillion.toml or a Procfile", mode_command<Mode::up>, scope::up},
+    {"up", "[FILE]", 0, 1, "Supervise the processes of pillion.toml or a Procfile", mode_command<Mode::up>, scope::up, up_options},
     {"status", "", 0, 0, "Show the processes, and the health of Core and Pinboard", status_command, scope::control, status_options},
     {"logs", "[NAME]", 0, 1, "Print the lines of one process or all", logs_command, scope::control, logs_options},
     {"start", "NAME", 1, 1, "Start a process, and wait until it is ready", control_command, scope::control, start_options},
     {"stop", "NAME", 1, 1, "Stop a process, and wait until it is gone", control_command, scope::control, control_options},
-    {"restart", "NAME", 1, 1, "Replace a process's child", control_command, scope::control, control_options},
+    {"restart", "NAME", 1, 1, "Replace a process's children, one at a time", control_command, scope::control, control_options},
+    {"scale", "NAME=N...", 1, config::limits::processes, "Change how many copies of a process run", scale_command, scope::control, control_options},
     {"signal", "NAME SIGNAL", 2, 2, "Send a signal to a process", control_command, scope::control, control_options},
     {"reload", "", 0, 0, "Read the file again, and restart what changed", control_command, scope::control, control_options},
     {"drain", "", 0, 0, "Have Pinboard place no new id here", control_command, scope::control, control_options},
-    {"check", "[FILE]", 0, 1, "Validate a file and print the plan, with secrets hidden", check_command, scope::up},
+    {"check", "[FILE]", 0, 1, "Validate a file and print the plan, with secrets hidden", check_command, scope::up, up_options},
     {"doctor", "[FILE]", 0, 1, "Find what is wrong on the way to Core or Pinboard", doctor_command, scope::up},
     {"sidecar", "", 0, 0, "Kubernetes: talk to Core and Pinboard for the pod's shims", mode_command<Mode::sidecar>, scope::sidecar},
     {"shim", "-- COMMAND...", 1, Command::rest, "Kubernetes: wrap one command, and report to the sidecar", mode_command<Mode::shim>, scope::shim},

@@ -104,7 +104,7 @@ class Doctor {
 
     std::vector<std::string> namespaces;
     for (const config::Process& process : config_.processes) {
-      if (!process.namespaces.empty()) namespaces = process.namespaces;
+      std::ranges::copy(process.namespaces, std::back_inserter(namespaces));
     }
     const auto access = await<Result<>>(
         [&](auto done) { pinboard::check_access(*transport, settings, namespaces, *advertised, done); });

@@ -13,6 +13,7 @@ namespace pillion::cli {
 namespace {
 
 using Row = std::array<std::string, 7>;
+constexpr std::size_t name_column = 0, pid_column = 2, uptime_column = 3, restarts_column = 4;
 
 std::string text_at(const json::Value& object, std::string_view key) {
   return std::string(json::string_at(object, key).value_or(""));
@@ -39,6 +40,7 @@ std::string remarks_on(const json::Value& process) {
     remarks.emplace_back("not ready");
   if (const std::int64_t crashes = count_at(process, "crashes"); crashes > 0)
     remarks.push_back(format("just restarted, after crashing {}", counted(crashes, "time")));
+  if (flag_at(process, "standby")) remarks.emplace_back("to take over");
   if (phase == "draining") remarks.emplace_back("draining");
   if (phase == "terminating" && stopper.empty()) remarks.emplace_back("ending");
   if (stopper == "core") remarks.emplace_back("stopped from Core");
@@ -47,6 +49,12 @@ std::string remarks_on(const json::Value& process) {
   if (json::find(process, "retry_in_seconds"))
     remarks.push_back("retry in " + duration_at(process, "retry_in_seconds"));
   if (remarks.empty() && phase == "idle") remarks.emplace_back("waiting for a start");
+  if (const std::string error = text_at(process, "restart_error"); !error.empty() && phase == "alive")
+    remarks.push_back("the last restart halted: " + error);
+  if (const std::string address = text_at(process, "expose"); !address.empty())
+    remarks.push_back("on " + address);
+  if (const std::int64_t waiting = count_at(process, "requests_waiting"); waiting > 0)
+    remarks.push_back(counted(waiting, "request") + " waiting");
   if (flag_at(process, "lines_stay_local")) remarks.emplace_back("lines stay local");
   return join(remarks, "; ");
 }
@@ -61,6 +69,20 @@ Row row_of(const json::Value& process) {
           std::to_string(count_at(process, "restarts")),
           memory ? format("{:.1f} MiB", *memory / (1024 * 1024)) : "-",
           remarks_on(process)};
+}
+
+/// Several copies have a row each, below that of their process.
+void add_rows(const json::Value& process, std::vector<Row>& rows) {
+  rows.push_back(row_of(process));
+  const auto copies = json::array_at(process, "replicas").value_or(std::span<const json::Value>());
+  if (copies.size() < 2) return;
+  const std::string name = rows.back()[name_column];
+  rows.back()[pid_column] = rows.back()[uptime_column] = "-";
+  for (const json::Value& copy : copies) {
+    rows.push_back(row_of(copy));
+    rows.back()[name_column] = format("{}.{}", name, count_at(copy, "number"));
+    rows.back()[restarts_column] = "-";
+  }
 }
 
 std::string lay_out(const std::vector<Row>& rows) {
@@ -120,7 +142,7 @@ Result<std::string> status_table(std::string_view status_json) {
   if (!processes) return fail("the answer on the socket is not a Pillion's");
 
   std::vector<Row> rows{{"NAME", "STATE", "PID", "UPTIME", "RESTARTS", "MEMORY", "NOTE"}};
-  std::ranges::transform(*processes, std::back_inserter(rows), row_of);
+  for (const json::Value& process : *processes) add_rows(process, rows);
   std::string footer = flag_at(*status, "shutting_down") ? "Pillion is shutting down\n" : "";
   if (const json::Value* core = json::find(*status, "core"); core && core->IsObject()) {
     footer += core_lines(*core, *processes);

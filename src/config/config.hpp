@@ -26,6 +26,7 @@ enum class Start { now, on_command };
 enum class Restart { never, on_failure, always };
 enum class Capture { both, stdout_only, stderr_only, none };
 enum class Instances { shared, stateless, per_id };
+enum class Replace { stop_first, start_first };
 enum class Takeover { wind_down, deny };
 
 constexpr auto names_of(Console) { return names("raw", "prefix", "json", "off"); }
@@ -34,6 +35,7 @@ constexpr auto names_of(Start) { return names("now", "on-command"); }
 constexpr auto names_of(Restart) { return names("never", "on-failure", "always"); }
 constexpr auto names_of(Capture) { return names("both", "stdout", "stderr", "none"); }
 constexpr auto names_of(Instances) { return names("shared", "stateless", "per-id"); }
+constexpr auto names_of(Replace) { return names("stop-first", "start-first"); }
 constexpr auto names_of(Takeover) { return names("wind_down", "deny"); }
 
 inline bool wraps_command(Mode mode) { return mode == Mode::run || mode == Mode::shim; }
@@ -56,6 +58,8 @@ struct HttpAction {
 /// Succeeds when a connection is accepted. "$PORT" in the address stands for the process's port.
 struct TcpAction {
   std::string address{};
+  /// The server must also take the connection from its backlog, which it shows by closing it.
+  bool awaits_close = false;
 
   bool operator==(const TcpAction&) const = default;
 };
@@ -78,7 +82,7 @@ struct Probe {
   bool operator==(const Probe&) const = default;
 };
 
-/// A reload restarts a process exactly when this changed.
+/// A reload replaces the children of a process exactly when this changed; but see `same_children`.
 struct Process {
   std::string name{};  ///< 1 to 128 printable characters, with no "/".
   Command command{};
@@ -109,7 +113,15 @@ struct Process {
   Duration idle_timeout = 5min;
   bool strip_prefix = false;
 
+  bool from_procfile = false;
+  bool env_has_port = false;  ///< A value of `env` was made from ${PORT}, which is the first copy's.
+  unsigned replicas = 1;
+  std::optional<HostPort> expose{};
+  Replace replace = Replace::stop_first;
+  Duration start_timeout = 60s;
+
   bool is_job() const { return type == ProcessType::progressive; }
+  bool takes_requests() const { return expose || !namespaces.empty(); }
   bool is_per_id() const { return !namespaces.empty() && instances == Instances::per_id; }
   bool operator==(const Process&) const = default;
 };
@@ -154,7 +166,8 @@ struct Config {
   std::optional<Core> core{};  ///< Set when Core has a URL and is enabled.
   std::optional<Pinboard> pinboard{};
   std::optional<Duration> shutdown_timeout{};
-  std::string state_dir{};             ///< Empty for none.
+  Duration drain_timeout = Pinboard().drain_timeout;  ///< For `expose`, which needs no Pinboard.
+  std::string state_dir{};                            ///< Empty for none.
   bool state_dir_is_default = false;   ///< Nobody asked for it, so Pillion may go on without it.
   bool state_dir_is_for_core = false;  ///< It is there only to keep what Core is owed.
   std::string socket{};                ///< Empty for none.
@@ -166,7 +179,8 @@ struct Config {
   std::string ca_file{};  ///< Empty for the system's.
   std::string link{};     ///< The directory that a sidecar and its shims share.
   bool verbose = false;
-  std::vector<Process> processes{};  ///< In the file's order, free of cycles.
+  std::vector<Process> processes{};         ///< In the file's order, free of cycles.
+  std::map<std::string, unsigned> scale{};  ///< From `--scale`: counts in place of `replicas`, by name.
 
   /// What children inherit: Pillion's own environment, less its secrets and what systemd meant for it.
   Environment child_environment{};

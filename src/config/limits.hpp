@@ -7,6 +7,7 @@ namespace pillion::config::limits {
 
 inline constexpr std::size_t file_bytes = 4 << 20;
 inline constexpr std::size_t processes = 10'000;
+inline constexpr unsigned replicas = 1000;
 inline constexpr std::size_t name_bytes = 128;
 /// The parts of a dotted TOML key, and the depth of arrays, inline tables and references.
 inline constexpr std::size_t nesting = 16;

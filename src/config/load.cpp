@@ -38,8 +38,10 @@ Result<Config> load(const Request& request, Missing missing) {
   config.file = sources.file;
   config.console = request.mode == Mode::up ? Console::prefix : Console::raw;
   read_values(sources.globals, false, draft, problems);
+  config.drain_timeout = draft.pinboard.drain_timeout;
   divide_environment(request, sources, config);
   config.processes = resolve_processes(request, sources, config.secrets, problems);
+  resolve_scale(request, config, problems);
   check_order(config.processes, sources.processes, problems);
   default_places(request, sources, draft);
   resolve_servers(request, sources, draft, problems);

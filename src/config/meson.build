@@ -15,6 +15,8 @@ sources = files(
   'processes.cpp',
   'procfile.cpp',
   'project.cpp',
+  'replicas.cpp',
+  'scale.cpp',
   'servers.cpp',
   'settings.cpp',
   'shell.cpp',

@@ -201,6 +201,16 @@ Result<HostPort> listen_address(const Value& value) {
   return fail("write a host and a port, such as 127.0.0.1:9090, [::1]:9090 or :9090");
 }
 
+Result<HostPort> exposed_address(const Value& value) {
+  auto address = listen_address(value);
+  if (!address) return address;
+  if (address->port == 0) return fail("write a port from 1 to 65535");
+  // A reload opens the port on the loop, which must not wait for DNS.
+  if (!address->host.empty() && address->host != "localhost" && !is_ip_address(address->host))
+    return fail("write an IP address or localhost before the port, or nothing for every address");
+  return address;
+}
+
 Result<std::string> child_url(const Value& value) {
   const std::string text(trim(value.text()));
   if (const auto url = parse_url(with_port(text, any_port)); !url) return std::unexpected(url.error());

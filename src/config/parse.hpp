@@ -55,6 +55,7 @@ Result<Command> command(const Value& value);
 Result<Url> base_url(const Value& value);
 Result<Url> advertise_url(const Value& value);
 Result<HostPort> listen_address(const Value& value);
+Result<HostPort> exposed_address(const Value& value);
 Result<std::string> child_url(const Value& value);      ///< May hold $PORT.
 Result<std::string> child_address(const Value& value);  ///< Likewise.
 /// A URL, tcp://HOST:PORT or a command. Nothing for "notify".

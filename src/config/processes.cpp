@@ -2,6 +2,7 @@
 
 #include "config/environment.hpp"
 #include "config/parse.hpp"
+#include "config/replicas.hpp"
 #include "config/setting.hpp"
 #include "config/steps.hpp"
 #include "config/variables.hpp"
@@ -32,6 +33,7 @@ class ProcessRules {
       complain("live", "only ready can be notify; give live a check");
     settle_serving();
     settle_port();
+    check_copies();
   }
 
  private:
@@ -91,7 +93,7 @@ class ProcessRules {
   }
 
   void settle_port() {
-    const bool serves = !process_.namespaces.empty();
+    const bool serves = process_.takes_requests();
     const auto own = parse::integer<std::uint16_t>(variable(process_.env, "PORT"), 1, 65535);
     if (serves && own && !process_.port && process_.instances != Instances::per_id) process_.port = *own;
     if (serves || process_.port) return;
@@ -113,6 +115,53 @@ class ProcessRules {
     if (process_.live) fill("live", process_.live->action);
   }
 
+  void check_copies() {
+    const auto has_port = [](const std::string& assignment) { return assignment.contains("${PORT"); };
+    process_.env_has_port = request_.mode == Mode::up && has("env") &&
+                            std::ranges::any_of(written_.values.at("env").items, has_port);
+    if (const Result<> fits = check_count(process_, process_.replicas); !fits)
+      complain("replicas", fits.error().message);
+    if (process_.expose) check_expose();
+    if (process_.replace == Replace::start_first) check_start_first();
+  }
+
+  bool holds_ids() const {
+    return !process_.namespaces.empty() && process_.instances != Instances::stateless;
+  }
+
+  void check_expose() {
+    if (holds_ids()) {
+      complain("expose", format("a request that passes Pinboard by could bring an id to life twice; remove "
+                                "this, or set {} to stateless",
+                                spelled("instances")));
+    }
+    if (const auto key = call_to_fixed_port(process_, process_.expose->port)) {
+      complain("expose",
+               format("{} calls this port, which is Pillion's; write $PORT there, for the child's own",
+                      spelled(*key)));
+    }
+  }
+
+  void check_start_first() {
+    const auto refuse = [this](const std::string& why) { complain("replace", "with start-first " + why); };
+    if (process_.is_job()) return refuse("a job would run twice at once; remove this");
+    if (holds_ids()) {
+      return refuse(
+          format("an id would live in the old child and the new; remove this, or set {} to stateless",
+                 spelled("instances")));
+    }
+    if (process_.port) {
+      return refuse(
+          format("the old child and the new need a port each; remove {}, and set {} for the clients",
+                 has("port") ? spelled("port") : "PORT from its variables", spelled("expose")));
+    }
+    const Process probed{.ready = process_.ready};
+    if (const auto key = call_to_fixed_port(probed, std::nullopt)) {
+      refuse(format("the old child could answer the new one's probe; write $PORT in {}, and set {}",
+                    spelled(*key), spelled("expose")));
+    }
+  }
+
   const Request& request_;
   const ProcessValues& written_;
   Draft& draft_;
@@ -130,6 +179,7 @@ std::vector<Process> resolve_processes(const Request& request, const Sources& so
   for (const ProcessValues& written : sources.processes) {
     Draft draft{
         .process = {.name = written.name, .essential = request.mode != Mode::up, .dir = sources.folder}};
+    draft.process.from_procfile = sources.is_procfile;
     const std::size_t earlier_problems = problems.count();
     read_values(written.values, true, draft, problems);
     const bool all_read = problems.count() == earlier_problems;

@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/file.hpp"
 #include "base/text.hpp"
@@ -20,7 +21,7 @@ class ServerRules {
 
   void apply() {
     settle_core();
-    settle_pinboard(find_server());
+    settle_pinboard(find_namespaces());
     check_ca_file();
   }
 
@@ -63,33 +64,26 @@ class ServerRules {
     config_.core = core;
   }
 
-  /// The position of the one process with namespaces.
-  std::optional<std::size_t> find_server() {
-    std::optional<std::size_t> server;
+  /// For each, the position of the process that serves it.
+  using Namespaces = std::map<std::string, std::size_t>;
+
+  Namespaces find_namespaces() {
+    Namespaces served;
     for (std::size_t at = 0; at < config_.processes.size(); ++at) {
-      if (config_.processes[at].namespaces.empty()) continue;
-      if (server) {
-        problems_.add(
-            sources_.processes[at].origin_of("namespaces"),
-            format("only one process may have namespaces, and {} has; run a second Pillion for this one",
-                   config_.processes[*server].name));
+      for (const std::string& space : config_.processes[at].namespaces) {
+        const std::size_t first = served.emplace(space, at).first->second;
+        if (first == at) continue;
+        problems_.add(sources_.processes[at].origin_of("namespaces"),
+                      format("{} serves {} too; give each process its own, or use replicas",
+                             config_.processes[first].name, space));
       }
-      server = server.value_or(at);
     }
-    return server;
+    return served;
   }
 
-  void settle_pinboard(std::optional<std::size_t> server) {
-    if (!has("pinboard.url")) {
-      if (server && config_.processes[*server].instances == Instances::per_id &&
-          request_.mode != Mode::shim) {
-        problems_.add(
-            sources_.processes[*server].origin_of("instances"),
-            format("with per-id only Pinboard's requests start a child; set {}", ways("pinboard.url")));
-      }
-      return;
-    }
-    if (!server && !config_.processes.empty()) {
+  void settle_pinboard(const Namespaces& served) {
+    if (!has("pinboard.url")) return refuse_per_id();
+    if (served.empty() && !config_.processes.empty()) {
       const auto tried = [](const ProcessValues& process) { return process.values.contains("namespaces"); };
       if (sources_.globals.at("pinboard.url").source == Source::flag &&
           std::ranges::none_of(sources_.processes, tried)) {
@@ -103,7 +97,7 @@ class ServerRules {
       complain("pinboard.url", format("Pinboard needs a worker token; set {}", ways("pinboard.token_file")));
     }
     check_hostname_fields();
-    if (server) check_server(*server);
+    if (!served.empty()) check_servers(served);
     if (config_.admin_listen && config_.admin_listen->port != 0 &&
         config_.admin_listen->port == draft_.pinboard.listen.port) {
       complain("admin_listen", "Pinboard's requests come to this port; choose another");
@@ -120,15 +114,32 @@ class ServerRules {
     }
   }
 
-  void check_server(std::size_t at) {
-    const Process& process = config_.processes[at];
-    for (const auto& [name, env] : draft_.pinboard.envs) {
-      if (std::ranges::find(process.namespaces, name) != process.namespaces.end()) continue;
-      complain("pinboard.envs", format("each key must be a namespace of {}, which has {}", process.name,
-                                       excerpt(join(process.namespaces, ", "))));
-      break;
+  void refuse_per_id() {
+    for (std::size_t at = 0; at < config_.processes.size(); ++at) {
+      if (!config_.processes[at].is_per_id() || request_.mode == Mode::shim) continue;
+      problems_.add(
+          sources_.processes[at].origin_of("instances"),
+          format("with per-id only Pinboard's requests start a child; set {}", ways("pinboard.url")));
     }
-    if (process.port == draft_.pinboard.listen.port) {
+  }
+
+  void check_servers(const Namespaces& served) {
+    const Pinboard& pinboard = draft_.pinboard;
+    const auto is_served = [&](const std::string& space) { return served.contains(space); };
+    if (!std::ranges::all_of(std::views::keys(pinboard.envs), is_served)) {
+      const auto spaces = std::views::keys(served);
+      complain("pinboard.envs", format("each key must be a namespace that is served here: {}",
+                                       excerpt(join({spaces.begin(), spaces.end()}, ", "))));
+    }
+    const std::string path = pinboard.advertise_url.value_or(Url{}).target;
+    if (const std::string first = path.substr(0, path.find('/', 1));
+        is_served(first) || first == "/_pinned") {
+      complain("pinboard.advertise_url",
+               format("its path begins with {}, as requests do without it; choose another path", first));
+    }
+    for (std::size_t at = 0; at < config_.processes.size(); ++at) {
+      const Process& process = config_.processes[at];
+      if (process.namespaces.empty() || process.port != pinboard.listen.port) continue;
       problems_.add(sources_.processes[at].origin_of("port"),
                     format("Pillion itself takes Pinboard's requests on this port; choose another, or set {}",
                            ways("pinboard.listen")));

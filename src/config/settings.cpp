@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "config/fields.hpp"
+#include "config/limits.hpp"
 
 namespace pillion::config::fields {
 namespace {
@@ -130,7 +131,7 @@ constexpr auto pinboard_settings = std::to_array<Setting>({
      "How many ids this worker can hold"},
     {"pinboard.drain_timeout", "drain-timeout", "PILLION_DRAIN_TIMEOUT",
      duration<in_pinboard, &Pinboard::drain_timeout>, "15s",
-     "How long requests may take to finish before a stop"},
+     "How long requests may take to finish before a child is stopped, behind expose too", everywhere},
     {"pinboard.require_secret", "require-secret", "PILLION_REQUIRE_SECRET",
      toggle<in_pinboard, &Pinboard::require_secret>, "true",
      "Refuse requests that lack Pinboard's proxy secret"},
@@ -242,13 +243,28 @@ constexpr auto probe_settings = std::to_array<Setting>({
      "How many failed checks in a row end it", processes},
 });
 
+constexpr auto deploy_settings = std::to_array<Setting>({
+    {"replicas", "replicas", "",
+     number<0, limits::replicas, in_process, &Process::replicas>, "1",
+     "How many copies run. Each has its number in $PILLION_REPLICA, from 1", processes},
+    {"expose", "expose", "",
+     field<parse::exposed_address, in_process, &Process::expose>(Shape::text, "HOST:PORT"), "off",
+     "Listen here, and relay HTTP to the ready copy with the fewest open requests", processes},
+    {"replace", "replace", "",
+     choice<in_process, &Process::replace>, "stop-first",
+     "With start-first, a restart stops each old child only once the new one is ready", processes},
+    {"start_timeout", "start-timeout", "",
+     positive_duration<in_process, &Process::start_timeout>, "60s",
+     "How long a replacement may take to get ready, before the restart halts", processes},
+});
+
 constexpr auto serving_settings = std::to_array<Setting>({
     {"namespaces", "namespace", "",
      field<parse::namespaces, in_process, &Process::namespaces>(Shape::list, "/NAME"), "",
-     "The Pinboard namespaces that it serves. One process may have some", processes},
+     "The Pinboard namespaces that it serves", processes},
     {"port", "port", "",
-     number<1, 65535, in_process, &Process::port>, "a free one, with namespaces",
-     "The port on which it listens, passed as $PORT", processes},
+     number<1, 65535, in_process, &Process::port>, "a free one, with expose or namespaces",
+     "The port on which it listens, passed as $PORT. Each further copy has the next", processes},
     {"instances", "instances", "",
      choice<in_process, &Process::instances>, "shared",
      "Whether one child holds many ids in memory, holds none, or is started for each id", processes},
@@ -271,6 +287,7 @@ constexpr auto serving_settings = std::to_array<Setting>({
 constexpr auto all_sections = std::to_array<Section>({
     {"Process", process_settings, true},
     {"Probes", probe_settings, true},
+    {"Replicas and deploys", deploy_settings, true},
     {"Serving", serving_settings, true},
     {"Core", core_settings},
     {"Pinboard", pinboard_settings},

@@ -48,6 +48,7 @@ std::string process_plan(const Process& process) {
     if (key.starts_with("ready.")) return draft.ready.action.has_value();
     if (key.starts_with("live.")) return process.live.has_value();
     if (key == "instances" || key == "strip_prefix") return !process.namespaces.empty();
+    if (key == "replicas" || key == "replace" || key == "start_timeout") return !process.is_per_id();
     return key != "idle_timeout" || process.instances == Instances::per_id;
   };
   return format("\n[process.{}]\n{}", toml_key(process.name), plan_lines(draft, true, "", in_effect));
@@ -104,7 +105,10 @@ std::string show_plan(const Config& config) {
   plan += config.core ? server_plan(draft, "core", config.core->token) : "\n# Core is off.\n";
   plan += config.pinboard ? server_plan(draft, "pinboard", config.pinboard->token)
                           : "\n# Pinboard is off: it needs a URL, and a process with namespaces.\n";
-  for (const Process& process : config.processes) plan += process_plan(process);
+  for (Process process : config.processes) {
+    if (config.scale.contains(process.name)) process.replicas = config.scale.at(process.name);
+    plan += process_plan(process);
+  }
   return plan;
 }
 

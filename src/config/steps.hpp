@@ -32,6 +32,9 @@ Sources gather(const Request& request, Scope scope, Problems& problems);
 std::vector<Process> resolve_processes(const Request& request, const Sources& sources,
                                        const std::vector<std::string>& secrets, Problems& problems);
 
+/// scale.cpp: takes the counts that `--scale` gives.
+void resolve_scale(const Request& request, Config& config, Problems& problems);
+
 /// order.cpp: reports the names in `after` that no process has, and each cycle.
 void check_order(const std::vector<Process>& processes, const std::vector<ProcessValues>& written,
                  Problems& problems);

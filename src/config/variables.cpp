@@ -67,10 +67,10 @@ class EnvTable {
     return ExpandedView{value->value, value->secret};
   }
 
-  /// With namespaces and no port, the process's own PORT variable names the port, or else a free one is
-  /// taken.
+  /// With `expose` or namespaces and no port, the process's own PORT variable names the port, or else a free
+  /// one is taken.
   bool port_is_chosen_later() const {
-    if (process_.namespaces.empty()) return false;
+    if (!process_.takes_requests()) return false;
     return process_.instances == Instances::per_id ||
            (!process_.env.contains("PORT") && !from_files_.contains("PORT"));
   }

@@ -4,6 +4,7 @@
 #include <csignal>
 
 #include "base/text.hpp"
+#include "config/copy_name.hpp"
 #include "control/report.hpp"
 #include "logs/browser.hpp"
 
@@ -35,10 +36,18 @@ std::string parameter(const http::ServerRequest& call, std::string_view name) {
   return {};
 }
 
-Result<supervise::Process*> process_named(const Supervisor& supervisor, const std::string& name) {
-  if (supervise::Process* process = supervisor.find(name)) return process;
+Result<Target> target_named(const Supervisor& supervisor, const std::string& name) {
+  if (supervise::Process* whole = supervisor.find(name)) return Target{*whole};
+  const auto copy = config::CopyName::parse(name);
+  supervise::Process* process = copy ? supervisor.find(copy->process) : nullptr;
+  if (process && !process->spec().is_per_id()) {
+    const unsigned count = process->status().copies;
+    if (copy->number > count)
+      return fail("there is no {}: {} has {}", name, copy->process, copies_counted(count));
+    return Target{*process, count == 1 ? 0 : copy->number};
+  }
   std::vector<std::string> names;
-  for (const supervise::Process* process : supervisor.processes()) names.push_back(process->spec().name);
+  for (const supervise::Process* other : supervisor.processes()) names.push_back(other->spec().name);
   return fail("there is no process \"{}\"; there are: {}", excerpt(name), excerpt(join(names, ", "), 400));
 }
 
@@ -87,14 +96,16 @@ void Api::run_command(const Call& call) {
   if (path == "/reload") return commands_.reload(answer);
   if (path == "/drain") return commands_.drain(answer);
 
-  const auto process = process_named(supervisor_, parameter(*call, "name"));
-  if (!process) return answer(std::unexpected(process.error()));
-  if (path == "/start" && parameter(*call, "wait") == "true") return commands_.run_to_end(**process, answer);
-  if (path == "/start") return commands_.start(**process, answer);
-  if (path == "/stop") return commands_.stop(**process, answer);
-  if (path == "/restart") return commands_.restart(**process, answer);
+  const auto target = target_named(supervisor_, parameter(*call, "name"));
+  if (!target) return answer(std::unexpected(target.error()));
+  if (path == "/start" && parameter(*call, "wait") == "true") return commands_.run_to_end(*target, answer);
+  if (path == "/start") return commands_.start(*target, answer);
+  if (path == "/stop") return commands_.stop(*target, answer);
+  if (path == "/restart") return commands_.restart(*target, answer);
+  const auto count = parse_integer<unsigned>(parameter(*call, "count"));
+  if (path == "/scale" && count) return commands_.scale(*target, *count, answer);
   const int number = parse_integer<int>(parameter(*call, "number")).value_or(0);
-  if (path == "/signal" && number > 0 && number < NSIG) return Commands::signal(**process, number, answer);
+  if (path == "/signal" && number > 0 && number < NSIG) return Commands::signal(*target, number, answer);
   call->respond(404, plain_text, "no such command\n");
 }
 

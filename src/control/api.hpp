@@ -14,7 +14,7 @@ namespace pillion::control {
 ///   On both:            GET /livez, /readyz, /metrics
 ///   On the socket only: GET /status, /file, /logs?name=&lines=&follow=
 ///                       POST /start?name=&wait=, /stop?name=, /restart?name=, /signal?name=&number=,
-///                       /reload, /drain
+///                       /scale?name=&count=, /reload, /drain
 ///
 /// A command answers 200 or 409, with a sentence for the user.
 class Api {

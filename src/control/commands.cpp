@@ -9,24 +9,9 @@ namespace pillion::control {
 namespace {
 
 using supervise::Origin;
-using supervise::Phase;
 using supervise::Process;
 using supervise::State;
 using supervise::Want;
-
-/// It waits for a process that will not get there by itself.
-bool is_stranded(const Supervisor& supervisor, const Process& process) {
-  return std::ranges::any_of(process.latest_spec().after, [&](const std::string& name) {
-    const Process* earlier = supervisor.find(name);
-    return earlier && is_over(earlier->status().state) && !earlier->status().awaits_start() &&
-           !supervise::obstacle_of(earlier).empty();
-  });
-}
-
-Duration settle_time_of(const config::Process& spec) {
-  const bool is_unprobed = !spec.is_job() && !spec.ready && spec.namespaces.empty();
-  return is_unprobed ? Commands::unprobed_settle_time : Commands::settle_time;
-}
 
 }  // namespace
 
@@ -38,7 +23,9 @@ Commands::Commands(Scheduler& scheduler, Supervisor& supervisor)
         if (!waits_.empty()) checker_.soon();
       })) {}
 
-void Commands::start(Process& process, const Answer& answer) {
+void Commands::start(const Target& target, const Answer& answer) {
+  if (target.copy != 0) return start_copy(target, answer);
+  Process& process = target.process;
   const std::string name = process.spec().name;
   if (supervisor_.workload.is_being_removed(name)) return answer(fail("{} was removed by a reload", name));
   if (const Result<> allowed = process.may_start(); !allowed)
@@ -60,12 +47,11 @@ void Commands::start(Process& process, const Answer& answer) {
   await(name, check, answer);
 }
 
-void Commands::run_to_end(Process& process, const Answer& answer) {
-  start(process, [this, name = process.spec().name, answer](const Result<std::string>& started) {
+void Commands::run_to_end(const Target& target, const Answer& answer) {
+  start(target, [this, name = target.process.spec().name, answer](const Result<std::string>& started) {
     const Process* found = supervisor_.find(name);
     // A start that is slow, or that its restart policy will try again, is still under way.
-    if (!found || found->status().state != State::running || is_stranded(supervisor_, *found))
-      return answer(started);
+    if (!found || found->status().state != State::running || is_stranded(*found)) return answer(started);
     const auto check = [this, name](const Process* job) {
       return job && !is_over(job->status().state) ? std::nullopt : outcome_of_start(job, name);
     };
@@ -73,7 +59,9 @@ void Commands::run_to_end(Process& process, const Answer& answer) {
   });
 }
 
-void Commands::stop(Process& process, const Answer& answer) {
+void Commands::stop(const Target& target, const Answer& answer) {
+  if (target.copy != 0) return stop_copy(target, answer);
+  Process& process = target.process;
   const std::string name = process.spec().name;
   const auto check = [name, was_over = is_over(process.status().state),
                       run = process.status().run.number](const Process* found) -> Outcome {
@@ -92,26 +80,46 @@ void Commands::stop(Process& process, const Answer& answer) {
   await(name, check, answer);
 }
 
-void Commands::restart(Process& process, const Answer& answer) {
-  if (process.status().state != State::running) return start(process, answer);
+void Commands::restart(const Target& target, const Answer& answer) {
+  Process& process = target.process;
+  const supervise::Status& status = process.status();
+  const auto is_stopped = [&](const auto* one) { return one->copy == target.copy && one->stopped; };
+  if (status.state != State::running || status.run.stage == supervise::Run::Stage::waiting ||
+      std::ranges::any_of(process.copies(), is_stopped))
+    return start(target, answer);
   if (supervisor_.shutting_down()) return answer(fail("Pillion is shutting down"));
   resume_pinboard(process);
-  const std::string name = process.spec().name;
-  const std::uint64_t old_child = process.status().child;
-  process.restart("pillion restart");
-  await(name, [=, this](const Process* found) { return outcome_of_start(found, name, old_child); }, answer);
+  const auto check = [this, name = process.spec().name, copy = target.copy, run = status.run.number,
+                      generation = status.intent.generation + 1](const Process* found) -> Outcome {
+    if (found && found->status().run.number == run) {
+      const auto restarted = outcome_of_restart(*found, generation);
+      if (!restarted) return std::nullopt;
+      if (!*restarted) return std::unexpected(restarted->error());
+    }
+    return copy == 0 ? outcome_of_start(found, name) : outcome_of_start(found, name, copy, copy);
+  };
+  await(process.spec().name, check, answer);
+  process.restart("pillion restart", target.copy);
 }
 
 void Commands::resume_pinboard(const Process& process) const {
-  if (supervisor_.pinboard && !process.spec().namespaces.empty()) supervisor_.pinboard->resume();
+  if (supervisor_.pinboard) supervisor_.pinboard->resume(process);
 }
 
-void Commands::signal(Process& process, int number, const Answer& answer) {
-  const std::string& name = process.spec().name;
-  const Phase phase = process.status().phase;
-  if (phase != Phase::alive && phase != Phase::draining && phase != Phase::terminating)
+void Commands::signal(const Target& target, int number, const Answer& answer) {
+  using enum supervise::Phase;
+  std::string name = target.process.spec().name;
+  supervise::Phase phase = target.process.status().phase;
+  if (target.copy != 0) {
+    name += format(".{}", target.copy);
+    phase = idle;
+    for (const supervise::ReplicaStatus* one : target.process.copies()) {
+      if (one->copy == target.copy && phase != alive) phase = one->phase;
+    }
+  }
+  if (phase != alive && phase != draining && phase != terminating)
     return answer(fail("{} has no child to signal: it is {}", name, name_of(phase)));
-  process.signal(number);
+  target.process.signal(number, target.copy);
   answer(format("sent {} to {}", os::signal_name(number), name));
 }
 
@@ -122,35 +130,6 @@ void Commands::reload(const Answer& answer) {
   });
 }
 
-Commands::Outcome Commands::outcome_of_reload(const Reloaded& reloaded, Instant began) {
-  const auto lingers = [this](const std::string& name) {
-    return supervisor_.workload.is_being_removed(name);
-  };
-  if (!supervisor_.shutting_down() && std::ranges::any_of(reloaded.removed, lingers)) return std::nullopt;
-
-  std::string failures;
-  bool waits = false;
-  for (const auto* names : {&reloaded.added, &reloaded.changed}) {
-    for (const std::string& name : *names) {
-      const Process* process = supervisor_.find(name);
-      if (!process) continue;
-      const supervise::Status& status = process->status();
-      const bool is_put_off =
-          supervisor_.workload.awaits_restart(name) && !is_stranded(supervisor_, *process);
-      waits = waits || is_put_off || status.state == State::stopping;
-      const bool rests = status.run.stopped_by || status.intent.want == Want::stop || status.run.number == 0;
-      const bool failed_before = status.phase == Phase::failed && status.since < began;
-      if (!status.awaits_start() && (rests || failed_before || status.phase == Phase::idle)) continue;
-      const Outcome outcome = outcome_of_start(process, name);
-      waits = waits || !outcome;
-      if (outcome && !*outcome) failures += '\n' + outcome->error().message;
-    }
-  }
-  // One that keeps crashing has an outcome only between its children, so the others are not waited for.
-  if (!failures.empty()) return fail("reloaded: {}{}", describe(reloaded), failures);
-  return waits ? Outcome() : "reloaded: " + describe(reloaded);
-}
-
 void Commands::drain(const Answer& answer) const {
   pinboard::Client* pinboard = supervisor_.pinboard;
   if (!pinboard)
@@ -158,48 +137,16 @@ void Commands::drain(const Answer& answer) const {
   pinboard->drain([answer] { answer("drained: Pinboard places no new id here until `pillion start NAME`"); });
 }
 
-Commands::Outcome Commands::outcome_of_start(const Process* process, const std::string& name,
-                                             std::uint64_t old_child) {
-  if (!process) return fail("{} was removed by a reload", name);
-  const supervise::Status& status = process->status();
-  const Instant now = scheduler_.now();
-  if (status.awaits_start()) return std::nullopt;
-  if (status.run.stopped_by == Origin::pillion)
-    return fail("{} was stopped by a reload or the shutdown", name);
-  if (status.run.stopped_by)
-    return fail("{} was stopped again, by {}", name, name_of(*status.run.stopped_by));
-  switch (status.phase) {
-    case Phase::idle: return format("{} {}", name, status.detail);
-    case Phase::failed: return fail("{} failed: {}", name, status.detail);
-    case Phase::backoff:
-      return fail("{} keeps failing: {}; see `pillion logs {}`", name, status.detail, name);
-    case Phase::draining:
-    case Phase::terminating: return std::nullopt;
-    case Phase::waiting:
-      if (is_stranded(supervisor_, *process)) return fail("{} is {}", name, status.detail);
-      break;
-    case Phase::alive:
-      if (status.child == old_child) return std::nullopt;
-      if (!status.ready) break;
-      if (now >= status.since + settle_time_of(process->spec())) return name + " is running";
-      check_again_by(status.since + settle_time_of(process->spec()));
-      return std::nullopt;
-  }
-  if (now >= status.since + ready_timeout) {
-    return fail("{} is still not ready after {}, and is left to it; see `pillion status`", name,
-                format_duration(now - status.since));
-  }
-  check_again_by(status.since + ready_timeout);
-  return std::nullopt;
-}
-
 void Commands::await(const std::string& name, Check check, Answer answer, bool has_deadline) {
-  // Time for any old child to drain and be killed, and then for the new one.
-  Duration longest_stop{};
-  for (const Process* process : supervisor_.processes())
-    longest_stop = std::max(longest_stop, process->spec().stop_timeout);
-  const Duration drain = supervisor_.config.pinboard ? supervisor_.config.pinboard->drain_timeout : 0s;
-  const Instant deadline = scheduler_.now() + drain + longest_stop + (2 * ready_timeout);
+  // Time for each old child to drain and be killed, and then for the new one.
+  Duration longest{};
+  for (const Process* process : supervisor_.processes()) {
+    const config::Process& spec = process->latest_spec();
+    const Duration each =
+        (2 * supervisor_.config.drain_timeout) + process->spec().stop_timeout + (2 * spec.start_timeout);
+    longest = std::max(longest, std::min<Duration>(each, 24h) * std::max(process->status().copies, 1U));
+  }
+  const Instant deadline = scheduler_.now() + longest;
   waits_.push_back(
       {name, std::move(check), std::move(answer), has_deadline ? std::optional(deadline) : std::nullopt});
   checker_.soon();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <climits>
 #include <list>
 #include <optional>
 
@@ -8,6 +9,16 @@
 
 namespace pillion::control {
 
+/// What a command names: a process, or one of its several copies.
+struct Target {
+  supervise::Process& process;
+  unsigned copy = 0;
+};
+
+inline std::string copies_counted(unsigned count) {
+  return format("{} {}", count, count == 1 ? "copy" : "copies");
+}
+
 /// Writes the intent that `pillion start` and its like ask for, and answers when the result is known and the
 /// order is saved.
 class Commands {
@@ -15,20 +26,14 @@ class Commands {
   /// Called once, with a sentence for the user.
   using Answer = std::function<void(const Result<std::string>&)>;
 
-  /// How long a new child has to become ready before the wait, not the child, is given up.
-  static constexpr Duration ready_timeout = 60s;
-  /// A child must last this long to count as started, so that one that dies at once is reported.
-  static constexpr Duration settle_time = 100ms;
-  /// The same for a server with no probe, which may take this long to load its code and find it broken.
-  static constexpr Duration unprobed_settle_time = 1s;
-
   Commands(Scheduler& scheduler, Supervisor& supervisor);
 
-  void start(supervise::Process& process, const Answer& answer);
-  void run_to_end(supervise::Process& process, const Answer& answer);
-  void stop(supervise::Process& process, const Answer& answer);
-  void restart(supervise::Process& process, const Answer& answer);
-  static void signal(supervise::Process& process, int number, const Answer& answer);
+  void start(const Target& target, const Answer& answer);
+  void run_to_end(const Target& target, const Answer& answer);
+  void stop(const Target& target, const Answer& answer);
+  void restart(const Target& target, const Answer& answer);
+  static void signal(const Target& target, int number, const Answer& answer);
+  void scale(const Target& target, unsigned count, const Answer& answer);
   void reload(const Answer& answer);
   void drain(const Answer& answer) const;
 
@@ -46,11 +51,24 @@ class Commands {
     Subscription on_saved{};
   };
 
-  void await(const std::string& name, Check check, Answer answer, bool has_deadline = true);
-  /// After a restart, `old_child` is the `Status::child` that has to be replaced first.
-  Outcome outcome_of_start(const supervise::Process* process, const std::string& name,
-                           std::uint64_t old_child = 0);
+  // copy_commands.cpp
+  void start_copy(const Target& target, const Answer& answer);
+  void stop_copy(const Target& target, const Answer& answer);
+  Result<> check_scale(const supervise::Process& process, unsigned count) const;
+
+  // outcomes.cpp: how a start has gone so far.
+  /// It judges the copies from `first` to `last`.
+  Outcome outcome_of_start(const supervise::Process* process, const std::string& name, unsigned first = 1,
+                           unsigned last = UINT_MAX);
+  Outcome outcome_of_child(const supervise::Process& process, const supervise::ReplicaStatus& child,
+                           const std::string& name);
+  /// Nothing while the restart with this generation goes on, and an error if it has halted.
+  std::optional<Result<>> outcome_of_restart(const supervise::Process& process, std::uint64_t generation);
   Outcome outcome_of_reload(const Reloaded& reloaded, Instant began);
+  /// It waits for a process that will not get there by itself.
+  bool is_stranded(const supervise::Process& process) const;
+
+  void await(const std::string& name, Check check, Answer answer, bool has_deadline = true);
   Outcome outcome_of(Wait& wait);
   void resume_pinboard(const supervise::Process& process) const;
   void run_checks();

@@ -1,1 +1,1 @@
-sources = files('api.cpp', 'commands.cpp', 'metrics.cpp', 'report.cpp')
+sources = files('api.cpp', 'commands.cpp', 'copy_commands.cpp', 'metrics.cpp', 'outcomes.cpp', 'report.cpp')

@@ -54,6 +54,16 @@ void add_processes(Exposition& out, const Supervisor& supervisor) {
   for_each_process(out, supervisor, [](const auto& process) { return process.status().ready; });
   out.family("process_restarts_total", "Children spawned to replace another.");
   for_each_process(out, supervisor, [](const auto& process) { return process.status().restarts; });
+  out.family("process_replicas", "Copies that are wanted.");
+  for_each_process(out, supervisor, [](const auto& process) { return process.status().copies; });
+  out.family("process_replicas_ready", "Copies that are ready.");
+  for_each_process(out, supervisor, [](const supervise::Process& process) {
+    return std::ranges::count_if(process.copies(),
+                                 [](const auto* copy) { return copy->ready && !copy->standby; });
+  });
+  out.family("process_requests_waiting", "Requests that wait for a child.");
+  for_each_process(out, supervisor,
+                   [&](const auto& process) { return requests_waiting(supervisor, process); });
 }
 
 void add_core(Exposition& out, const Supervisor& supervisor, const core::Client& core) {

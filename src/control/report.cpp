@@ -29,24 +29,54 @@ void write_core_view(json::Writer& out, const core::ProcessHealth& health) {
   out.field("lines_stay_local", health.lines_stay_local);
 }
 
+void write_child(json::Writer& out, const supervise::ReplicaStatus& child, Instant now) {
+  out.field("pid", child.pid ? std::optional(std::to_underlying(*child.pid)) : std::nullopt);
+  out.field("phase", name_of(child.phase)).field("ready", child.ready).field("exit_code", child.exit_code);
+  out.field("detail", printable(child.detail));
+  const bool has_child =
+      child.phase == Phase::alive || child.phase == Phase::draining || child.phase == Phase::terminating;
+  if (has_child && child.crashes > 0 && now - child.since < supervise::Lifecycle::stable_life)
+    out.field("crashes", child.crashes);
+  if (has_child) out.field("uptime_seconds", seconds_to_the_milli(now - child.since));
+  if (child.port != 0) out.field("port", child.port);
+  if (child.retry_at) out.field("retry_in_seconds", seconds_to_the_milli(*child.retry_at - now));
+}
+
+void write_copies(json::Writer& out, const Supervisor& supervisor, const supervise::Process& process,
+                  Instant now) {
+  std::optional<std::uint64_t> total_memory;
+  out.key("replicas").begin_array();
+  for (const supervise::ReplicaStatus* copy : process.copies()) {
+    out.begin_object().field("number", copy->copy).field("condition", supervise::word_for_copy(*copy));
+    write_child(out, *copy, now);
+    if (copy->standby) out.field("standby", true);
+    if (copy->stopped) out.field("stopped_by", name_of(supervise::Origin::cli));
+    if (copy->pid && supervisor.has_local_pids) {
+      const std::uint64_t memory = os::tree_memory(*copy->pid);
+      out.field("memory_bytes", memory);
+      total_memory = total_memory.value_or(0) + memory;
+    }
+    out.end_object();
+  }
+  out.end_array().field("replicas_wanted", process.status().copies);
+  if (total_memory) out.field("memory_bytes", *total_memory);
+}
+
 void write_process(json::Writer& out, const Supervisor& supervisor, const supervise::Process& process,
                    Instant now) {
   const supervise::Status& status = process.status();
   out.begin_object().field("name", process.spec().name).field("state", name_of(status.state));
-  out.field("pid", status.pid ? std::optional(std::to_underlying(*status.pid)) : std::nullopt);
   out.field("restarts", status.restarts).field("type", name_of(process.spec().type));
-  out.field("phase", name_of(status.phase)).field("ready", status.ready).field("exit_code", status.exit_code);
-  out.field("detail", printable(status.detail));
-
   out.field("condition", word_for(status));
-  const bool has_child =
-      !is_over(status.state) && status.phase != Phase::waiting && status.phase != Phase::backoff;
-  if (has_child && status.crashes > 0 && now - status.since < supervise::Lifecycle::stable_life)
-    out.field("crashes", status.crashes);
-  if (has_child) out.field("uptime_seconds", seconds_to_the_milli(now - status.since));
-  if (status.pid && supervisor.has_local_pids) out.field("memory_bytes", os::tree_memory(*status.pid));
-  if (status.port != 0) out.field("port", status.port);
-  if (status.retry_at) out.field("retry_in_seconds", seconds_to_the_milli(*status.retry_at - now));
+  write_child(out, status, now);
+  write_copies(out, supervisor, process, now);
+  if (!status.restart_error.empty()) out.field("restart_error", printable(status.restart_error));
+  if (const auto& address = process.latest_spec().expose) out.field("expose", address->text());
+  if (process.spec().takes_requests()) out.field("requests_waiting", requests_waiting(supervisor, process));
+  if (const auto health = supervisor.pinboard ? supervisor.pinboard->health_of(process) : std::nullopt) {
+    out.key("pinboard").begin_object().field("client_id", printable(health->client_id));
+    out.field("phase", name_of(health->phase)).field("ids", health->ids).end_object();
+  }
   const bool is_held_idle = status.intent.want == supervise::Want::stop && status.run.number == 0;
   if (const auto by = is_held_idle ? status.intent.by : status.run.stopped_by)
     out.field("stopped_by", name_of(*by));
@@ -80,15 +110,21 @@ std::string some_of(std::vector<std::string> names) {
   return format("{} and {} more", join(names, ", "), more);
 }
 
-/// Jobs serve nobody, and a process that waits for its first command is idle on purpose.
+/// Jobs serve nobody, and a process with no copy, or that waits for its first command, is idle on purpose.
 bool should_serve(const supervise::Process& process) {
   const config::Process& spec = process.spec();
-  if (spec.is_job()) return false;
   const supervise::Status& status = process.status();
+  if (spec.is_job() || status.copies == 0) return false;
   return spec.start == config::Start::now || (status.state != State::idle && status.run.number > 0);
 }
 
 }  // namespace
+
+std::uint64_t requests_waiting(const Supervisor& supervisor, const supervise::Process& process) {
+  const auto health = supervisor.pinboard ? supervisor.pinboard->health_of(process) : std::nullopt;
+  return (health ? health->waiting : 0) +
+         (supervisor.exposed ? supervisor.exposed->waiting_for(process.spec().name) : 0);
+}
 
 std::string status_json(const Supervisor& supervisor, Instant now) {
   json::Writer out;
@@ -135,12 +171,15 @@ Result<> readiness(const Supervisor& supervisor) {
   for (const supervise::Process* process : processes) {
     const supervise::Status& status = process->status();
     if (!should_serve(*process)) continue;
-    if (status.phase != Phase::alive || !status.ready) {
+    const auto health = supervisor.pinboard ? supervisor.pinboard->health_of(*process) : std::nullopt;
+    // While a child is being replaced, the requests that Pillion relays wait for the next.
+    const bool is_bridged =
+        process->spec().takes_requests() && status.is_restarting() && !status.run.stopped_by;
+    if ((status.phase != Phase::alive || !status.ready) && !is_bridged) {
       reasons.push_back(format("{} is {}", process->spec().name,
                                status.phase == Phase::alive ? "not ready" : name_of(status.phase)));
-    } else if (supervisor.pinboard && !process->spec().namespaces.empty()) {
-      const pinboard::Phase phase = supervisor.pinboard->health().phase;
-      if (phase != pinboard::Phase::serving) reasons.push_back(format("Pinboard: {}", name_of(phase)));
+    } else if (health && health->phase != pinboard::Phase::serving) {
+      reasons.push_back(format("Pinboard: {}", name_of(health->phase)));
     }
   }
   if (!reasons.empty()) return fail("{}", join(reasons, "\n"));

@@ -7,6 +7,9 @@
 /// What a running Pillion says of itself.
 namespace pillion::control {
 
+/// Those that wait for a child, behind Pinboard and behind `expose`.
+std::uint64_t requests_waiting(const Supervisor& supervisor, const supervise::Process& process);
+
 /// The document that `pillion status --json` prints.
 std::string status_json(const Supervisor& supervisor, Instant now);
 

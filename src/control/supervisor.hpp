@@ -7,6 +7,7 @@
 #include "core/client.hpp"
 #include "logs/hub.hpp"
 #include "pinboard/client.hpp"
+#include "routing/exposed_ports.hpp"
 #include "supervise/table.hpp"
 
 namespace pillion::control {
@@ -24,6 +25,7 @@ struct Supervisor {
   const core::Client* core;  ///< Null when switched off, as is the next.
   pinboard::Client* pinboard;
 
+  const routing::ExposedPorts* exposed = nullptr;
   bool has_local_pids = true;  ///< A shim's pid belongs to another container.
   /// Calls its argument once.
   std::function<void(std::function<void(const Result<Reloaded>&)>)> reload = [](const auto& done) {

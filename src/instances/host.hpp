@@ -18,10 +18,11 @@ struct Survey {
   bool operator==(const Survey&) const = default;
 };
 
-/// Begins to hold an id that is not held. `Opened` follows if it can be served, and in any case, at some
-/// time, exactly one `Gone`.
+/// Begins to hold an id that is not held. `Opened` follows if it has a child of its own or a shared one, and
+/// in any case, at some time, exactly one `Gone`.
 struct Open {
   Id id;
+  std::uint16_t port = 0;  ///< If not 0, a request has gone there, so that child may have the id already.
 
   bool operator==(const Open&) const = default;
 };
@@ -45,7 +46,7 @@ struct Fence {
 };
 
 void fields(auto& io, Survey&) { io.kind("survey"); }
-void fields(auto& io, Open& open) { io.kind("open")("id", open.id); }
+void fields(auto& io, Open& open) { io.kind("open")("id", open.id)("port", open.port); }
 void fields(auto& io, Evict& evict) { io.kind("evict")("ids", evict.ids)("forceAt", evict.force_at); }
 void fields(auto& io, Fence& fence) {
   io.kind("fence")("evictAt", fence.evict_at)("forceAt", fence.force_at)("session", fence.session);

@@ -1,5 +1,8 @@
 #include "instances/hosting.hpp"
 
+#include <algorithm>
+
+#include "config/replicas.hpp"
 #include "instances/local_host.hpp"
 
 namespace pillion::instances {
@@ -11,26 +14,31 @@ std::unique_ptr<Host> make_host(supervise::Context& context, supervise::Unit& un
 }
 
 Hosting::Hosting(supervise::Context& context, const supervise::Table& table,
-                 std::function<void(supervise::Unit&, Host&)> attach, std::function<void()> detach)
+                 std::function<void(supervise::Unit&, Host&)> attach,
+                 std::function<void(supervise::Unit&)> detach)
     : context_(context), table_(table), attach_(std::move(attach)), detach_(std::move(detach)) {}
 
 void Hosting::follow(supervise::Unit& unit) {
-  if (&unit != unit_) return take_up(unit);
+  const auto known = hosted_.find(&unit);
+  if (known == hosted_.end()) return take_up(unit);
   const config::Process& spec = unit.spec();
-  if (table_.find(spec.name) && spec.namespaces == spec_.namespaces && spec.instances == spec_.instances)
+  const config::Process& told = known->second.spec;
+  if (table_.find(spec.name) && spec.namespaces == told.namespaces && spec.instances == told.instances)
     return;
-  detach_();
-  host_.reset();
-  unit_ = nullptr;
+  detach_(unit);
+  hosted_.erase(known);
   for (supervise::Unit* other : table_.units()) take_up(*other);
 }
 
+/// A namespace that a reload moves to another process is that one's only once the first has let go of it.
 void Hosting::take_up(supervise::Unit& unit) {
-  if (unit_ || unit.spec().namespaces.empty() || !table_.find(unit.spec().name)) return;
-  unit_ = &unit;
-  spec_ = unit.spec();
-  host_ = make_host(context_, unit);
-  attach_(unit, *host_);
+  const config::Process& spec = unit.spec();
+  if (spec.namespaces.empty() || hosted_.contains(&unit) || !table_.find(spec.name)) return;
+  const auto is_in_the_way = [&](const auto& other) {
+    return config::common_namespace(spec, other.second.spec) != nullptr;
+  };
+  if (std::ranges::any_of(hosted_, is_in_the_way)) return;
+  attach_(unit, *hosted_.emplace(&unit, Hosted{spec, make_host(context_, unit)}).first->second.host);
 }
 
 }  // namespace pillion::instances

@@ -18,7 +18,7 @@ void LocalHost::order(Order order) {
                  [this](Survey) { report(Inventory{items(), fence_.session}); },
                  [this](const Open& wish) {
                    const Instant now = scheduler_.now();
-                   if (now >= fence_.evict_at || !open(wish.id)) report(Gone{{wish.id}, now});
+                   if (now >= fence_.evict_at || !open(wish)) report(Gone{{wish.id}, now});
                  },
                  [this](const Evict& wish) { evict(wish.ids, wish.force_at); },
                  [this](Fence& fence) {

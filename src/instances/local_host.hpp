@@ -19,7 +19,7 @@ class LocalHost : public Host {
  protected:
   virtual std::vector<Inventory::Item> items() const = 0;
   /// False if the id cannot be held now.
-  virtual bool open(const Id& id) = 0;
+  virtual bool open(const Open& wish) = 0;
   virtual void evict(const std::vector<Id>& ids, Instant force_at) = 0;
 
   void report(Report report);
@@ -36,7 +36,7 @@ class LocalHost : public Host {
   Timer post_;
 };
 
-/// Its two kinds: a child for each id, and one child for all.
+/// Its two kinds: a child for each id, and copies that hold many each.
 std::unique_ptr<Host> make_per_id_host(Scheduler& scheduler, supervise::Unit& unit);
 std::unique_ptr<Host> make_shared_host(supervise::Context& context, supervise::Unit& unit);
 

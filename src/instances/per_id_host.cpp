@@ -10,8 +10,6 @@ namespace {
 /// Its id is gone, and the next request opens it again, after a back-off if it keeps failing.
 class PerIdHost final : public LocalHost {
  public:
-  static constexpr Duration start_timeout = 30s;
-
   PerIdHost(Scheduler& scheduler, supervise::Unit& unit)
       : LocalHost(scheduler),
         scheduler_(scheduler),
@@ -30,6 +28,9 @@ class PerIdHost final : public LocalHost {
     bool leaving = false;
   };
 
+  /// No request would have waited for longer.
+  Duration start_timeout() const { return std::min<Duration>(unit_.spec().start_timeout, 30s); }
+
   std::vector<Inventory::Item> items() const override {
     std::vector<Inventory::Item> all;
     all.reserve(held_.size());
@@ -37,12 +38,13 @@ class PerIdHost final : public LocalHost {
     return all;
   }
 
-  bool open(const Id& id) override {
+  bool open(const Open& wish) override {
+    const Id& id = wish.id;
     if (held_.contains(id)) return true;
     if (!id.listed()) return false;
     const std::string label(unit_.spec().namespaces.size() > 1 ? id.text() : id.name());
     const auto entry = held_.try_emplace(id, scheduler_, [this, id] { enforce_deadline(id); }).first;
-    entry->second.deadline.after(start_timeout);
+    entry->second.deadline.after(start_timeout());
     const bool is_wanted = unit_.want(id.text(), {.env = variables_for(id), .label = label});
     if (!is_wanted) held_.erase(entry);
     return is_wanted;
@@ -64,7 +66,7 @@ class PerIdHost final : public LocalHost {
     Held& held = held_.at(id);
     if (held.leaving) return unit_.kill(id.text(), "its id must be evicted");
     log::warning("{}: the child for {} was not ready within {}; it must listen on $PORT", unit_.spec().name,
-                 id.text(), format_duration(start_timeout));
+                 id.text(), format_duration(start_timeout()));
     held.leaving = true;
     unit_.replica(id.text()).pid ? unit_.kill(id.text(), "it never became ready") : unit_.unwant(id.text());
   }

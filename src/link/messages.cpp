@@ -12,12 +12,19 @@ void fields(auto& io, Run& run) {
   io("unattended", run.unattended)("spawned", run.spawned)("endedWithChild", run.ended_with_child);
 }
 
+void fields(auto& io, ReplicaStatus& status) {
+  io("phase", status.phase)("ready", status.ready)("pid", status.pid)("port", status.port);
+  io("crashes", status.crashes)("since", status.since)("retryAt", status.retry_at);
+  io("exitCode", status.exit_code)("exitSignal", status.exit_signal)("detail", status.detail);
+  io("copy", status.copy)("serial", status.serial)("standby", status.standby)("stopped", status.stopped);
+}
+
 void fields(auto& io, Status& status) {
+  fields(io, static_cast<ReplicaStatus&>(status));
   io("state", status.state)("intent", status.intent)("run", status.run)("ending", status.ending);
-  io("child", status.child)("restarts", status.restarts)("phase", status.phase)("ready", status.ready);
-  io("pid", status.pid)("port", status.port)("crashes", status.crashes)("since", status.since);
-  io("retryAt", status.retry_at)("exitCode", status.exit_code)("exitSignal", status.exit_signal);
-  io("detail", status.detail);
+  io("child", status.child)("restarts", status.restarts)("copies", status.copies)("allReady",
+                                                                                  status.all_ready);
+  io("childIsComing", status.child_is_coming)("restartError", status.restart_error)("exitBy", status.exit_by);
 }
 
 }  // namespace pillion::supervise
@@ -39,6 +46,7 @@ void fields(auto& io, Hello& hello) {
   io("name", spec.name)("type", spec.type)("start", spec.start)("capture", spec.capture);
   io("namespaces", spec.namespaces)("instances", spec.instances)("stripPrefix", spec.strip_prefix);
   io("idleTimeout", spec.idle_timeout)("stopTimeout", spec.stop_timeout);
+  io("port", spec.port)("replace", spec.replace)("startTimeout", spec.start_timeout);
 }
 
 void fields(auto& io, Welcome& welcome) {
@@ -50,14 +58,20 @@ void fields(auto& io, Keep& keep) {
   io.kind("keep")("section", keep.section)("releaseUpto", keep.release_upto)("confirm", keep.confirm);
 }
 
-void fields(auto& io, Update& it) { io.kind("update")("status", it.status)("answered", it.answered); }
+void fields(auto& io, Update& it) {
+  io.kind("update")("status", it.status)("answered", it.answered)("copies", it.copies);
+}
 void fields(auto& io, Leaving&) { io.kind("leaving"); }
 void fields(auto& io, Goodbye&) { io.kind("goodbye"); }
 void fields(auto& io, Refusal& refusal) { io.kind("refusal")("reason", refusal.reason); }
 void fields(auto& io, Order& order) { io.kind("order")("want", order.want)("by", order.by); }
-void fields(auto& io, Restart& restart) { io.kind("restart")("reason", restart.reason); }
-void fields(auto& io, Signal& signal) { io.kind("signal")("number", signal.number); }
-void fields(auto& io, Drained&) { io.kind("drained"); }
+void fields(auto& io, Restart& restart) {
+  io.kind("restart")("reason", restart.reason)("copy", restart.copy);
+}
+void fields(auto& io, Signal& signal) { io.kind("signal")("number", signal.number)("copy", signal.copy); }
+void fields(auto& io, SetStopped& it) { io.kind("setStopped")("copy", it.copy)("isStopped", it.is_stopped); }
+void fields(auto& io, Scale& scale) { io.kind("scale")("count", scale.count); }
+void fields(auto& io, Drained& drained) { io.kind("drained")("serial", drained.serial); }
 void fields(auto& io, Note& note) { io.kind("note")("isError", note.is_error)("text", note.text); }
 void fields(auto& io, KeepNewest& keep) { io.kind("keepNewest")("bytes", keep.bytes); }
 void fields(auto& io, Farewell&) { io.kind("farewell"); }

@@ -12,7 +12,7 @@
 namespace pillion::link {
 
 /// Raise it whenever a frame or a message changes. `Hello::version` and `Refusal` must never change.
-inline constexpr std::uint64_t protocol_version = 3;
+inline constexpr std::uint64_t protocol_version = 4;
 
 /// The sidecar sees one process where a restarted container gives it several shims in a row, each counting
 /// from zero. These are added to a shim's numbers. The shim keeps them for the next sidecar.
@@ -46,6 +46,7 @@ struct Update {
   supervise::Status status{};
   /// How many Orders, Restarts and confirmed Keeps it has dealt with on this connection.
   std::uint64_t answered = 0;
+  std::vector<supervise::ReplicaStatus> copies{};
 };
 
 /// The shim has begun to shut down.
@@ -78,13 +79,24 @@ struct Order {
 
 struct Restart {
   std::string reason{};
+  unsigned copy = 0;
 };
 
 struct Signal {
   int number = 0;
+  unsigned copy = 0;
+};
+struct SetStopped {
+  unsigned copy = 0;
+  bool is_stopped = false;
+};
+struct Scale {
+  unsigned count = 0;
 };
 
-struct Drained {};
+struct Drained {
+  std::uint64_t serial = 0;
+};
 
 struct Note {
   bool is_error = false;
@@ -105,8 +117,8 @@ struct KeepNewest {
 
 struct Farewell {};
 
-using SidecarMessage = std::variant<Refusal, Welcome, Order, Restart, Signal, Drained, Note, Keep, KeepNewest,
-                                    Farewell, instances::Order>;
+using SidecarMessage = std::variant<Refusal, Welcome, Order, Restart, Signal, SetStopped, Scale, Drained,
+                                    Note, Keep, KeepNewest, Farewell, instances::Order>;
 
 std::string encode(ShimMessage message);
 std::string encode(SidecarMessage message);

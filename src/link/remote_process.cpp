@@ -60,6 +60,7 @@ void RemoteProcess::attach(Channel& channel, const Hello& hello, Welcome welcome
 void RemoteProcess::detach(std::string_view reason) {
   channel_ = nullptr;
   backlog_.reset();
+  copies_.clear();
   overdue_.soon();
   // A start that it did not answer may have been carried out, so that counts as a run which was cut short.
   const bool may_have_begun = status_.awaits_start() && !is_leaving_;
@@ -74,7 +75,7 @@ void RemoteProcess::detach(std::string_view reason) {
     status_.run.stage = supervise::Run::Stage::over;
     status_.state = State::failed;
     status_.phase = supervise::Phase::failed;
-    status_.ready = status_.ending = false;
+    status_.ready = status_.all_ready = status_.child_is_coming = status_.ending = false;
     status_.pid.reset();
     status_.retry_at.reset();
     status_.since = scheduler_.now();
@@ -128,7 +129,9 @@ bool RemoteProcess::on_update(const Update& update) {
   const bool imported =
       std::ranges::all_of(backlog, [this](const std::string& lines) { return import(lines); });
   status_.run.first_line = std::min(status_.run.first_line, lines_.end());
-  if (status_ != before) changed.notify();
+  const bool have_copies_changed = copies_ != update.copies;
+  copies_ = update.copies;
+  if (status_ != before || have_copies_changed) changed.notify();
   take_answers(count);
   return imported;
 }
@@ -140,6 +143,11 @@ supervise::Status RemoteProcess::translate(supervise::Status status) const {
   status.run.first_line += offsets_.line;
   status.child += offsets_.child;
   return status;
+}
+
+std::vector<const supervise::ReplicaStatus*> RemoteProcess::copies() const {
+  const auto all = copies_ | std::views::transform([](const auto& copy) { return &copy; });
+  return {all.begin(), all.end()};
 }
 
 Result<> RemoteProcess::may_start() const {

@@ -36,14 +36,17 @@ class RemoteProcess final : public supervise::Process, public instances::Host {
 
   const config::Process& spec() const override { return spec_; }
   const supervise::Status& status() const override { return status_; }
+  std::vector<const supervise::ReplicaStatus*> copies() const override;
   logs::Lines& lines() override { return lines_; }
   state::Checkpoint& checkpoint() override { return checkpoint_; }
   Result<> may_start() const override;
   void order(supervise::Want want, supervise::Origin by) override;
   bool is_out_of_reach() const override { return is_silent_; }
-  void restart(std::string_view reason) override { ask(Restart{std::string(reason)}); }
-  void signal(int number) override { send(Signal{number}); }
-  void drained() override { send(Drained{}); }
+  void restart(std::string_view reason, unsigned copy) override { ask(Restart{std::string(reason), copy}); }
+  void signal(int number, unsigned copy) override { send(Signal{number, copy}); }
+  void set_stopped(unsigned copy, bool is_stopped) override { send(SetStopped{copy, is_stopped}); }
+  void scale(unsigned count) override { send(Scale{count}); }
+  void drained(supervise::Proxy /*proxy*/, std::uint64_t serial) override { send(Drained{serial}); }
 
   void order(instances::Order order) override { send(std::move(order)); }
   void listen(std::function<void(const instances::Report&)> listener) override {
@@ -86,6 +89,7 @@ class RemoteProcess final : public supervise::Process, public instances::Host {
   logs::Store& store_;
   config::Process spec_;
   supervise::Status status_;
+  std::vector<supervise::ReplicaStatus> copies_;
   Mirror lines_;
   state::Checkpoint checkpoint_;
   std::function<void(const instances::Report&)> listener_;

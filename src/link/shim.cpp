@@ -7,6 +7,7 @@
 #include "base/overloaded.hpp"
 #include "base/text.hpp"
 #include "base/version.hpp"
+#include "config/replicas.hpp"
 #include "instances/hosting.hpp"
 
 namespace pillion::link {
@@ -90,7 +91,7 @@ void Shim::on_closed(const std::string& reason) {
   welcome_.reset();
   answered_ = 0;
   context_.drain_timeout = {};  // With no proxy there is nothing to drain.
-  unit_.drained();
+  unit_.drained(supervise::Proxy::pinboard, 0);
   open_gate();
   retry_.after(was_linked ? 50ms : 1s);
 }
@@ -123,7 +124,7 @@ void Shim::obey(const SidecarMessage& message) {
         answer();
       },
       [this](const Restart& restart) {
-        unit_.restart(restart.reason);
+        unit_.restart(restart.reason, restart.copy);
         answer();
       },
       [this](const Keep& keep) {
@@ -131,8 +132,12 @@ void Shim::obey(const SidecarMessage& message) {
         release(keep.release_upto);
         if (keep.confirm) answer();
       },
-      [this](const Signal& signal) { unit_.signal(signal.number); },
-      [this](const Drained&) { unit_.drained(); },
+      [this](const Signal& signal) { unit_.signal(signal.number, signal.copy); },
+      [this](const SetStopped& order) { unit_.set_stopped(order.copy, order.is_stopped); },
+      [this](const Scale& scale) {
+        if (config::check_count(unit_.spec(), scale.count)) unit_.scale(scale.count);
+      },
+      [this](const Drained& drained) { unit_.drained(supervise::Proxy::pinboard, drained.serial); },
       [this](const Note& note) {
         unit_.lines().note(note.is_error ? logs::Source::err : logs::Source::out, note.text);
       },
@@ -186,9 +191,12 @@ void Shim::send_lines(std::size_t backlog_limit) {
 }
 
 void Shim::send_status() {
-  supervise::Status status = unit_.status();
-  status.detail = printable(status.detail);
-  send(Update{std::move(status), answered_});
+  Update update{unit_.status(), answered_};
+  update.status.detail = printable(update.status.detail);
+  update.status.restart_error = printable(update.status.restart_error);
+  for (const supervise::ReplicaStatus* copy : unit_.copies())
+    update.copies.emplace_back(*copy).detail = printable(copy->detail);
+  send(std::move(update));
 }
 
 void Shim::send(ShimMessage message) {

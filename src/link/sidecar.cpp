@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "base/version.hpp"
 #include "config/parse.hpp"
+#include "config/replicas.hpp"
 
 namespace pillion::link {
 
@@ -126,8 +127,9 @@ Result<RemoteProcess*> Sidecar::admit(const Hello& hello) {
   for (const auto& [name, process] : processes_) {
     if (!process.is_attached()) continue;
     if (name == spec.name) return fail("another shim has the name \"{}\"; give each its own --name", name);
-    if (!spec.namespaces.empty() && !process.spec().namespaces.empty())
-      return fail("only one process of a sidecar may have namespaces, and {} has", name);
+    if (const std::string* space = config::common_namespace(spec, process.spec()))
+      return fail("{} serves {} too; give each shim its own namespaces, or use --replicas", name,
+                  excerpt(*space));
   }
   if (!processes_.contains(spec.name) && processes_.size() >= most_processes)
     return fail("a sidecar takes {} processes at most", most_processes);

@@ -5,6 +5,7 @@
 
 #include "base/file.hpp"
 #include "base/text.hpp"
+#include "config/copy_name.hpp"
 #include "logs/store.hpp"
 #include "os/worker.hpp"
 
@@ -12,6 +13,15 @@ namespace pillion::logs {
 namespace {
 
 constexpr std::size_t pull_size = std::size_t{64} << 10U;
+
+/// By the "[2] " that a line begins with. While a process has one copy, its lines have no such label.
+unsigned copy_of(std::string_view record) {
+  std::string_view message = record.substr(Record::prefix_size);
+  if (message.starts_with(note_prefix)) message.remove_prefix(note_prefix.size());
+  const std::size_t end = message.substr(0, 7).find("] ");
+  if (!message.starts_with('[') || end == std::string_view::npos) return 1;
+  return parse_integer<unsigned>(message.substr(1, end - 1)).value_or(1);
+}
 
 }  // namespace
 
@@ -38,8 +48,13 @@ struct Browser::Feed {
 };
 
 Result<std::unique_ptr<Browser>> Browser::open(Store& store, Query query, std::function<void()> more) {
-  for (const std::string& name : query.names) {
+  for (std::string& name : query.names) {
     store.reopen(name);
+    if (const auto copy = config::CopyName::parse(name); copy && !store.logs().contains(name)) {
+      const std::string process(copy->process);
+      store.reopen(process);
+      if (store.logs().contains(process)) std::tie(name, query.copy) = std::pair(process, copy->number);
+    }
     if (!store.logs().contains(name)) return fail("there is no process named \"{}\"", excerpt(name));
   }
   return std::make_unique<Browser>(store, std::move(query), std::move(more));
@@ -180,15 +195,16 @@ bool Browser::comes_after(const Next& left, const Next& right) const {
 void Browser::step() {
   const std::string_view record = ready_.front().record;
   Feed& feed = *ready_.front().feed;
+  const bool is_wanted = query_.copy == 0 || copy_of(record) == query_.copy;
   if (forward_) {
     const std::string_view timestamp = record.substr(0, timestamp_size);
     if (record.size() == feed.rest.records.size()) feed.last_time = timestamp;
     show_loss(feed, timestamp);
-    show(feed, record);
+    if (is_wanted) show(feed, record);
     feed.rest.records.remove_prefix(record.size());
     feed.at = ++feed.rest.first;
   } else {
-    --to_pass_;
+    to_pass_ -= is_wanted ? 1 : 0;
     feed.rest.records.remove_suffix(record.size());
     feed.at = --feed.rest.end;
   }

@@ -21,6 +21,7 @@ struct Query {
   std::vector<std::string> names{};     ///< Empty for every process, also those added later.
   std::optional<std::uint64_t> last{};  ///< Begin this many lines before the end; else at the oldest.
   bool follow = false;                  ///< Go on with new lines for ever.
+  unsigned copy = 0;                    ///< Only the lines of this copy. A name such as "web.2" sets it.
 };
 
 /// Walks back through the Logs together to find where the last lines begin, then forward to show them.

@@ -21,6 +21,8 @@ inline bool is_captured(config::Capture capture, Source source) {
 class Tap {
  public:
   virtual ~Tap() = default;
+  /// For the lines that end from now on.
+  virtual void relabel(std::string_view label) = 0;
 };
 
 /// Where the output of one process goes: the console and its Lines. Call from the loop's thread.

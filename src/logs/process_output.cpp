@@ -50,6 +50,8 @@ class ProcessOutput::Stream final : public Tap {
   Stream& operator=(const Stream&) = delete;
   ~Stream() override { pipe_.close(); }
 
+  void relabel(std::string_view label) override { label_ = label_text(label); }
+
  private:
   Outlet& outlet() { return context_.console.outlet(writer_.source); }
 

@@ -97,6 +97,18 @@ bool Address::is_loopback() const {
   return host == "::1" || host.starts_with("127.");
 }
 
+bool Address::is_private() const {
+  const Address plain = unmapped();
+  if (plain.family() == AF_INET6) {
+    const auto& bytes = reinterpret_cast<const sockaddr_in6&>(plain.storage).sin6_addr.s6_addr;
+    return (bytes[0] & 0xFEU) == 0xFCU || is_loopback();  // RFC 4193
+  }
+  const std::uint32_t host = ntohl(reinterpret_cast<const sockaddr_in&>(plain.storage).sin_addr.s_addr);
+  // RFC 1918, and RFC 6598, which some clusters use for their pods.
+  return host >> 24U == 10 || host >> 20U == 0xAC1 || host >> 16U == 0xC0A8 || host >> 22U == 0x191 ||
+         is_loopback();
+}
+
 bool Address::operator==(const Address& other) const {
   return size == other.size && std::memcmp(get(), other.get(), size) == 0;
 }
@@ -175,9 +187,15 @@ Result<Address> local_address(int socket) {
   return address;
 }
 
+Result<Address> peer_address(int socket) {
+  Address address;
+  if (::getpeername(socket, address.get(), &address.size) != 0) return fail_errno("getpeername");
+  return address;
+}
+
 bool leads_to_loopback(int socket) {
-  Address peer;
-  return ::getpeername(socket, peer.get(), &peer.size) == 0 && peer.is_loopback();
+  const auto peer = peer_address(socket);
+  return peer && peer->is_loopback();
 }
 
 bool peer_is_same_user_or_root(int socket) {

@@ -26,6 +26,8 @@ struct Address {
   /// 127.0.0.1 for ::ffff:127.0.0.1, and so for any IPv4 address that is written as IPv6.
   Address unmapped() const;
   bool is_loopback() const;
+  /// Loopback, or in a range that the internet does not route.
+  bool is_private() const;
   bool operator==(const Address& other) const;
 };
 
@@ -51,6 +53,7 @@ Result<> connect_result(int socket);
 
 Result<Address> local_address(int socket);
 
+Result<Address> peer_address(int socket);
 bool leads_to_loopback(int socket);
 
 /// Whether the other end of a Unix socket belongs to this process's user or to root.

@@ -55,6 +55,8 @@ class Tree {
   /// Every process that is known to belong to it.
   std::vector<Pid> members();
   bool shares_our_group() const { return !own_group_; }
+  /// Undoes `owns_all_orphans`: it is no longer the only tree.
+  void share_orphans() { owns_all_orphans_ = false; }
 
   /// Sends the signal and SIGCONT to the leader, and from then on to each process whose parent has ended.
   /// So a worker is left to its master for as long as that lives. Only a shell is not counted on to pass

@@ -1,6 +1,7 @@
 #include "pinboard/client.hpp"
 
 #include "base/backoff.hpp"
+#include "config/replicas.hpp"
 #include "http/client.hpp"
 #include "os/random.hpp"
 #include "os/socket.hpp"
@@ -16,19 +17,88 @@ std::unexpected<Error> with_listen_advice(const Error& cause) {
 }  // namespace
 
 Client::Client(os::Loop& loop, Options options)
-    : loop_(loop),
-      settings_(options.settings),
-      transport_(
-          http::make_client(loop, {.url = settings_.url, .ca_file = options.ca_file, .use_proxy = true})),
-      agent_(loop, *transport_,
-             {settings_, std::move(options.client_id), os::random_hex, std::move(options.learn_secret)},
-             [this](std::uint16_t port) {
-               if (door_) door_->forget(port);
-             }),
-      resolver_(loop),
-      retry_(loop, [this] { find_address(); }) {}
+    : loop_(loop), options_(std::move(options)), resolver_(loop), retry_(loop, [this] { find_address(); }) {
+  add_worker(options_.client_id);
+}
 
-Result<> Client::begin() {
+Client::Worker& Client::add_worker(const std::string& client_id) {
+  Worker worker{.transport = http::make_client(
+                    loop_, {.url = settings_.url, .ca_file = options_.ca_file, .use_proxy = true})};
+  worker.agent = std::make_unique<Agent>(
+      loop_, *worker.transport, Identity{settings_, client_id, os::random_hex, options_.learn_secret},
+      [this](std::uint16_t port) {
+        if (door_) door_->forget(port);
+      });
+  if (url_) worker.agent->advertise(*url_);
+  return workers_.emplace_back(std::move(worker));
+}
+
+Client::Worker& Client::worker_for(const config::Process& spec) {
+  const auto is_heir = [&](const Worker& worker) {
+    return !worker.process && (worker.spec.name == spec.name || config::common_namespace(worker.spec, spec));
+  };
+  if (const auto found = std::ranges::find_if(workers_, is_heir); found != workers_.end()) return *found;
+  const auto is_spent = [](const Worker& worker) {
+    return !worker.process && worker.agent->health().lease_age.value_or(Duration::max()) > 5min;
+  };
+  if (is_spent(workers_.front())) return workers_.front();
+  for (std::size_t at = workers_.size(); at-- > 1;) {
+    if (!is_spent(workers_[at])) continue;
+    workers_[at].agent.reset();  // Before its transport.
+    workers_.erase(workers_.begin() + static_cast<std::ptrdiff_t>(at));
+  }
+  return add_worker(format("{}-{}", options_.client_id, spec.name));
+}
+
+void Client::attach(supervise::Process& process, instances::Host& host) {
+  Worker& worker = worker_for(process.spec());
+  worker.spec = {.name = process.spec().name, .namespaces = process.spec().namespaces};
+  worker.process = &process;
+  worker.agent->attach(process, host);
+}
+
+void Client::detach(const supervise::Process& process) {
+  const auto worker = std::ranges::find(workers_, &process, &Worker::process);
+  if (worker == workers_.end()) return;
+  worker->process = nullptr;
+  worker->agent->detach();
+}
+
+void Client::drain(std::function<void()> done) {
+  const auto left = std::make_shared<std::size_t>(workers_.size());
+  for (const Worker& worker : workers_) {
+    worker.agent->drain([left, done] {
+      if (--*left == 0) done();
+    });
+  }
+}
+
+void Client::resume(const supervise::Process& process) {
+  const auto worker = std::ranges::find(workers_, &process, &Worker::process);
+  if (worker != workers_.end()) worker->agent->resume();
+}
+
+void Client::begin(proxy::Exchange& exchange) {
+  // An ingress may have taken the advertised URL's path off already.
+  if (settings_.advertise_url) {
+    const std::string& base = settings_.advertise_url->target;
+    const std::string_view target = exchange.target();
+    if (!base.empty() && target.starts_with(base) && target.substr(base.size()).starts_with('/'))
+      exchange.drop_from_target(base.size());
+  }
+  if (workers_.size() == 1) return exchange.hand_to(workers_.front().agent->router());
+  auto worker =
+      std::ranges::find_if(workers_, [&](const Worker& one) { return one.agent->owns(exchange.secret()); });
+  if (worker == workers_.end()) {
+    path_.read(exchange.target());
+    worker = std::ranges::find_if(workers_, [this](const Worker& one) {
+      return one.process && std::ranges::count(one.spec.namespaces, path_.space()) > 0;
+    });
+  }
+  exchange.hand_to((worker == workers_.end() ? workers_.front() : *worker).agent->router());
+}
+
+Result<> Client::open_port() {
   const std::string& host = settings_.listen.host;
   if (resolves_without_dns(host.empty() ? settings_.url.server.host : host)) {
     if (const auto address = listen_address(settings_)) {
@@ -42,9 +112,18 @@ Result<> Client::begin() {
 }
 
 Health Client::health() const {
-  Health health = agent_.health();
+  std::optional<Health> all;
+  for (const Worker& worker : workers_) {
+    if (worker.process) all ? all->add(worker.agent->health()) : void(all = worker.agent->health());
+  }
+  Health health = all.value_or(workers_.front().agent->health());
   if (door_) health.proxy = door_->counters();
   return health;
+}
+
+std::optional<Health> Client::health_of(const supervise::Process& process) const {
+  const auto worker = std::ranges::find(workers_, &process, &Worker::process);
+  return worker == workers_.end() ? std::nullopt : std::optional(worker->agent->health());
 }
 
 Result<> Client::listen(const HostPort& address) {
@@ -53,7 +132,7 @@ Result<> Client::listen(const HostPort& address) {
   const auto bound = os::local_address(listener->get());
   if (!bound) return std::unexpected(bound.error());
   bound_ = bound->numeric();
-  door_.emplace(loop_, std::move(*listener), agent_.router());
+  door_.emplace(loop_, std::move(*listener), static_cast<proxy::Router&>(*this));
   return {};
 }
 
@@ -78,13 +157,14 @@ void Client::find_url() {
 }
 
 void Client::advertise(const Result<std::string>& url) {
-  agent_.advertise(url);
+  url_ = url;
+  for (const Worker& worker : workers_) worker.agent->advertise(url);
   if (!url) retry_.after(backoff_delay(500ms, 10s, failures_++, loop_.chance()));
 }
 
 Result<std::unique_ptr<Client>> Client::open(os::Loop& loop, Options options) {
   std::unique_ptr<Client> client(new Client(loop, std::move(options)));
-  if (const auto begun = client->begin(); !begun) return std::unexpected(begun.error());
+  if (const auto begun = client->open_port(); !begun) return std::unexpected(begun.error());
   return client;
 }
 

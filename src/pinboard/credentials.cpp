@@ -9,7 +9,7 @@
 
 namespace pillion::pinboard {
 
-Credentials::Credentials(RandomHex random) : random_(std::move(random)), key_(random_(32)) {}
+Credentials::Credentials(RandomHex random) : random_(std::move(random)), key_(random_(key_bytes)) {}
 
 void Credentials::next_attempt() {
   latest_ = Attempt{std::to_underlying(latest_) + 1};
@@ -26,6 +26,11 @@ std::optional<Attempt> Credentials::recognise(std::string_view secret) const {
   const auto number = parse_integer<std::uint64_t>(secret.substr(key_.size()), 16);
   if (!number || *number == 0 || Attempt{*number} > latest_) return std::nullopt;
   return Attempt{*number};
+}
+
+bool Credentials::is_well_formed(std::string_view secret) {
+  return secret.size() == (2 * key_bytes) + 8 &&
+         secret.find_first_not_of("0123456789abcdef") == std::string_view::npos;
 }
 
 bool Credentials::accept_probe(std::string_view challenge) {

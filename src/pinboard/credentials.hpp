@@ -39,12 +39,17 @@ class Credentials {
   /// The register call that this secret was made for, if any. It compares the key in constant time.
   std::optional<Attempt> recognise(std::string_view secret) const;
 
+  /// Whether it has the form of a secret, and so may be that of an earlier Pillion at this address.
+  static bool is_well_formed(std::string_view secret);
+
   /// Whether this is the latest challenge, whose probe then counts as arrived.
   bool accept_probe(std::string_view challenge);
   bool probed() const { return probed_.has_value(); }
   bool latest_probed() const { return probed_ == latest_; }
 
  private:
+  static constexpr std::size_t key_bytes = 32;
+
   RandomHex random_;
   std::string key_;
   std::string challenge_;

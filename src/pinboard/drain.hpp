@@ -1,6 +1,6 @@
 #pragma once
 
-#include "pinboard/requests.hpp"
+#include "pinboard/router.hpp"
 
 namespace pillion::pinboard {
 
@@ -17,7 +17,7 @@ class Drain {
   Instant began() const { return began_; }
 
   /// `known_since` is when Pinboard heard of the drain, or any past time if it cannot hear.
-  bool finished(Instant now, std::optional<Instant> known_since, const Requests& requests) {
+  bool finished(Instant now, std::optional<Instant> known_since, const Router& router) {
     constexpr Duration longest_notice = 1s;
     constexpr Duration in_transit = 250ms;
     constexpr Duration quiet = 2s;
@@ -25,17 +25,17 @@ class Drain {
     if (now >= give_up_) return true;
     if (!before_) {
       const Instant known = known_since.value_or(began_ + longest_notice);
-      const bool in_use = requests.last_arrival() + quiet > began_;
+      const bool in_use = router.last_arrival() + quiet > began_;
       if (now < known + (in_use ? in_transit : Duration::zero())) return false;
-      before_ = requests.next_ticket();
+      before_ = router.requests().next_ticket();
     }
-    return !requests.busy_before(*before_);
+    return !router.requests().is_busy_before(*before_);
   }
 
  private:
   Instant began_;
   Instant give_up_;
-  std::optional<Ticket> before_;
+  std::optional<routing::Ticket> before_;
 };
 
 }  // namespace pillion::pinboard

@@ -25,6 +25,7 @@ constexpr auto names_of(Phase) {
 using pillion::name_of;
 
 struct Health {
+  std::string client_id{};
   Phase phase = Phase::silent;
   bool registered = false;              ///< A session's lease is good.
   bool draining = false;                ///< By Pillion's own choice: a stop, `pillion drain` or a full pool.
@@ -39,7 +40,11 @@ struct Health {
   std::uint64_t evictions = 0;
   std::uint64_t registrations = 0;
   std::uint64_t failed_calls = 0;
+  std::uint64_t waiting = 0;  ///< Requests.
   http::Counters proxy{};
+
+  /// Makes it speak for another process too: counts are added, and of states the worse one stands.
+  void add(const Health& other);
 };
 
 }  // namespace pillion::pinboard

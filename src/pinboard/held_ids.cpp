@@ -1,6 +1,7 @@
 #include "pinboard/held_ids.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 #include "pinboard/wire.hpp"
@@ -18,13 +19,13 @@ std::size_t listed_size(const Id& id) { return id.text().size() + std::ranges::c
 
 }  // namespace
 
-HeldIds::HeldIds(Scheduler& scheduler, const config::Process& spec, std::size_t capacity,
-                 instances::Host& host, Requests& requests, Events events)
+HeldIds::HeldIds(Scheduler& scheduler, const supervise::Process& process, std::size_t capacity,
+                 instances::Host& host, Events events)
     : scheduler_(scheduler),
-      spec_(spec),
+      process_(process),
+      instances_(process.spec().instances),
       capacity_(capacity),
       host_(host),
-      requests_(requests),
       events_(std::move(events)),
       idle_(scheduler, [this] { evict_idle(); }) {
   host_.listen([this](const instances::Report& report) {
@@ -54,8 +55,12 @@ std::shared_ptr<HeldId> HeldIds::open(const Id& id) {
 std::shared_ptr<HeldId> HeldIds::add(const Id& id) {
   const auto [entry, is_new] = held_.try_emplace(id, std::make_shared<HeldId>());
   if (is_new) bytes_ += listed_size(id);
+  ++changes_;
+  most_remembered_ = std::max(most_remembered_, size() + departed_remembered);
+  if (size() + departed_.size() > most_remembered_) departed_.pop_front();
   entry->second->idle_since = scheduler_.now();
-  if (spec_.instances == config::Instances::per_id && !idle_.pending()) idle_.after(spec_.idle_timeout);
+  entry->second->child = process_.status().child;
+  if (instances_ == config::Instances::per_id && !idle_.pending()) idle_.after(process_.spec().idle_timeout);
   return entry->second;
 }
 
@@ -64,7 +69,6 @@ void HeldIds::remove(const Id& id) {
   held->gone = true;
   bytes_ -= listed_size(id);
   if (id.listed() && !held->duplicate) departed_.push_back(id);
-  if (departed_.size() > departed_remembered) departed_.pop_front();
   if (held_.empty()) clearing_ = false;
 }
 
@@ -78,12 +82,13 @@ void HeldIds::evict(const std::vector<Id>& ids, Instant force_at) {
     order.ids.push_back(id);
   }
   if (order.ids.empty()) return;
-  if (!stateless()) requests_.cut([](const HeldId& held) { return held.force_at.has_value(); });
+  if (!stateless()) events_.cut_evicted();
   host_.order(std::move(order));
 }
 
 void HeldIds::evict_duplicates(const std::vector<Id>& ids, Instant force_at) {
   if (ids.empty()) return;
+  ++changes_;
   for (const Id& id : ids) {
     if (const auto held = find(id.text())) held->duplicate = true;
   }
@@ -106,7 +111,7 @@ void HeldIds::evict_idle() {
   std::optional<Instant> next;
   for (const auto& [id, held] : held_) {
     if (held->force_at) continue;
-    const Instant expiry = (held->requests > 0 ? now : held->idle_since) + spec_.idle_timeout;
+    const Instant expiry = (held->requests > 0 ? now : held->idle_since) + process_.spec().idle_timeout;
     if (held->requests == 0 && expiry <= now) {
       idle.push_back(id);
     } else {
@@ -114,21 +119,30 @@ void HeldIds::evict_idle() {
     }
   }
   idle_.at(next);
-  evict(idle, now + spec_.stop_timeout);
+  evict(idle, now + process_.spec().stop_timeout);
 }
 
 std::vector<Id> HeldIds::to_reclaim(bool with_departed) const {
-  std::vector<Id> ids;
-  if (clearing_) return ids;
+  if (clearing_) return {};
+  std::vector<Id> ids = with_departed ? placed() : std::vector<Id>();
   for (const auto& [id, held] : held_) {
-    if (id.listed()) ids.push_back(id);
+    if (id.listed() && (!with_departed || held->duplicate)) ids.push_back(id);
   }
-  if (!with_departed) return ids;
+  return ids;
+}
+
+std::vector<Id> HeldIds::placed() const {
+  std::vector<Id> ids;
+  std::set<std::string_view> seen;
   std::size_t bytes = bytes_;
-  for (const Id& id : std::set(departed_.begin(), departed_.end())) {
-    if (held_.contains(id)) continue;
+  for (const Id& id : departed_ | std::views::reverse) {
+    if (held_.contains(id) || !seen.insert(id.text()).second) continue;
     bytes += listed_size(id);
     if (bytes <= room_for_ids) ids.push_back(id);
+  }
+  std::ranges::reverse(ids);
+  for (const auto& [id, held] : held_) {
+    if (id.listed() && !held->duplicate) ids.push_back(id);
   }
   return ids;
 }
@@ -141,8 +155,10 @@ std::deque<Id> HeldIds::departed() const {
 
 void HeldIds::set_departed(std::deque<Id> departed) {
   departed_ = std::move(departed);
-  std::erase_if(departed_,
-                [this](const Id& id) { return std::ranges::count(spec_.namespaces, id.space()) == 0; });
+  most_remembered_ = departed_.size();
+  std::erase_if(departed_, [this](const Id& id) {
+    return std::ranges::count(process_.spec().namespaces, id.space()) == 0;
+  });
 }
 
 void HeldIds::on_report(const instances::Inventory& inventory) {
@@ -151,29 +167,31 @@ void HeldIds::on_report(const instances::Inventory& inventory) {
   for (const instances::Inventory::Item& item : inventory.items) {
     const auto held = add(item.id);
     held->port = item.port;
+    held->was_opened = item.port != 0;
     if (item.leaving) held->force_at = Instant::max();
   }
 }
 
 void HeldIds::on_report(const instances::Opened& opened) {
-  if (const auto entry = held_.find(opened.id); entry != held_.end()) entry->second->port = opened.port;
+  const auto held = find(opened.id.text());
+  if (!held) return;
+  held->port = opened.port;
+  held->was_opened = true;
 }
 
 void HeldIds::on_report(const instances::Gone& gone) {
-  std::uint16_t last_port = 0;
   for (const Id& id : gone.ids) {
     const auto held = find(id.text());
     if (!held) continue;
     const std::uint16_t port = std::exchange(held->port, 0);
-    if (port != 0 && port != last_port) events_.port_gone(port);
-    if (port != 0) last_port = port;
+    if (port != 0 && instances_ == config::Instances::per_id) events_.port_gone(port);
 
     // The shared child drops the id, a request for it is forwarded, and only then does the Gone arrive here.
     // That request has brought the id back, so it stays held.
-    const bool revived = spec_.instances == config::Instances::shared && port != 0 && !held->force_at &&
+    const bool revived = instances_ == config::Instances::shared && port != 0 && !held->force_at &&
                          (held->requests > 0 || held->forwarded_at > gone.since);
     if (revived) {
-      host_.order(instances::Open{id});
+      host_.order(instances::Open{id, port});
     } else {
       remove(id);
     }

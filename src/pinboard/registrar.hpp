@@ -29,6 +29,7 @@ class Registrar {
 
   Lease& lease() { return lease_; }
   Credentials& credentials() { return credentials_; }
+  const Credentials& credentials() const { return credentials_; }
 
   void advertise(std::string url) { health_.advertised_url = std::move(url); }
   bool advertised() const { return !health_.advertised_url.empty(); }

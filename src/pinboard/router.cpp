@@ -7,51 +7,42 @@
 namespace pillion::pinboard {
 namespace {
 
-void answer(Request& request, const http::LocalReply& reply) {
-  request.stage = Request::Stage::answered;
-  request.exchange->reply(reply);
-}
-
-void refuse(Request& request, int status, std::string_view why) {
-  answer(request, {.status = status, .body = format("pillion: {}\n", why), .retry_later = status == 503});
-}
+constexpr std::string_view rule_for_ids = "an id is one segment of UTF-8 text, 1024 bytes at most";
 
 }  // namespace
 
-Router::Router(Scheduler& scheduler, bool require_secret, const Lease& lease, Credentials& credentials,
-               Requests& requests)
-    : scheduler_(scheduler),
-      require_secret_(require_secret),
+Router::Router(Scheduler& scheduler, const config::Pinboard& settings, const Lease& lease,
+               Credentials& credentials, std::function<void(std::uint16_t)> port_gone)
+    : routing::Router(scheduler, {supervise::Proxy::pinboard, settings.drain_timeout, std::move(port_gone)}),
+      require_secret_(settings.require_secret),
       lease_(lease),
-      credentials_(credentials),
-      requests_(requests),
-      wait_limit_(scheduler, [this] { reconsider(); }) {}
+      credentials_(credentials) {}
 
-void Router::begin(proxy::Exchange& exchange) { route(requests_.add(exchange, scheduler_.now())); }
-
-void Router::end(proxy::Exchange& exchange) {
-  requests_.remove(exchange, scheduler_.now());
-  if (on_end) on_end();
-}
-
-void Router::serve(const supervise::Process* process, HeldIds* ids) {
-  process_ = process;
+void Router::serve(supervise::Process* process, HeldIds* ids) {
   ids_ = ids;
+  follow(process);
 }
 
 void Router::close() { closed_from_ = closed_from_.value_or(requests_.next_ticket()); }
 
-void Router::reconsider() {
-  wait_limit_.cancel();
-  for (const auto [slot, ticket] : std::exchange(waiting_, {})) {
-    if (Request* request = requests_.find(slot, ticket)) route(*request);
-  }
+void Router::cut_evicted() {
+  requests_.cut([this](const Request& request) { return id_of(request) && id_of(request)->force_at; });
+}
+
+void Router::on_end(Request& request) {
+  bind(request, nullptr);
+  if (request_ended) request_ended();
 }
 
 void Router::route(Request& request) {
   const proxy::Exchange& exchange = *request.exchange;
   const auto session = credentials_.recognise(exchange.secret());
-  if (!session && require_secret_) return refuse(request, 403, "only Pinboard may call here");
+  if (!session && require_secret_) {
+    // No client tries again after a 403.
+    if (Credentials::is_well_formed(exchange.secret()))
+      return refuse(request, 503, "the id is placed on the session of an earlier Pillion");
+    return refuse(request, 403, "only Pinboard may call here");
+  }
 
   path_.read(exchange.target());
   if (path_.space() == "/_pinned") return answer_callback(request);
@@ -61,8 +52,11 @@ void Router::route(Request& request) {
     return refuse(request, 404, "expected /{namespace}/{id}, with a namespace that this worker serves");
   }
   if (!path_.safe()) return refuse(request, 400, R"(the path has a ".." segment or a broken escape)");
-  if (const auto why = why_unavailable(request); !why.empty()) return refuse(request, 503, why);
-  route_to_id(request, session.value_or(credentials_.session()));
+
+  if (!process_ || !ids_->has_inventory()) return refuse(request, 503, "the process is not running");
+  if (closed_from_ && request.ticket >= *closed_from_) return refuse(request, 503, "this worker is draining");
+  last_arrival_ = std::max(last_arrival_, request.arrived);
+  ids_->stateless() ? route_to_any(request) : route_to_id(request, session.value_or(credentials_.session()));
 }
 
 void Router::answer_callback(Request& request) {
@@ -81,53 +75,81 @@ void Router::answer_callback(Request& request) {
   refuse(request, 404, "no such callback or challenge");
 }
 
-std::string_view Router::why_unavailable(const Request& request) const {
-  const Instant now = scheduler_.now();
-  if (!process_ || !ids_->has_inventory() || !process_->status().ready) return "the process is not ready";
-  if (closed_from_ && request.ticket >= *closed_from_) return "this worker is draining";
-  if (now >= request.arrived + longest_wait) return "the id was not ready in time";
-  if (request.held && request.held->gone) return "the id could not be started";
-  if (ids_->clearing()) return "this worker is evicting its ids";
-  return {};
+/// A stateless child can do no harm whatever the lease says. Its ids are held only to be reclaimed.
+void Router::route_to_any(Request& request) {
+  if (!ids_->find(path_.id())) {
+    const auto id = instances::Id::parse(path_.id());
+    if (!id) return refuse(request, 400, rule_for_ids);
+    if (!ids_->clearing() && lease_.good(scheduler_.now())) ids_->open(*id);
+  }
+  forward_to_any(request, strip());
 }
 
 void Router::route_to_id(Request& request, Attempt session) {
-  const bool registering = lease_.in_flight() == Lease::CallKind::registration;
-  // Pinboard may use a new session before its reply gets here.
-  const bool too_new = registering && session > credentials_.session();
+  const bool is_per_id = process_->spec().is_per_id();
+  if (const auto earlier = id_of(request); earlier && earlier->gone) {
+    bind(request, nullptr);
+    const supervise::Status& status = process_->status();
+    const bool is_same_run = status.child == earlier->child && status.phase == supervise::Phase::alive;
+    if (!earlier->was_opened && is_per_id && is_same_run)
+      return refuse(request, 503, "the id could not be started");
+    if (!earlier->was_opened) return void(pause(request));
+  }
+  if (ids_->clearing()) return refuse(request, 503, "this worker is evicting its ids");
   const auto deadlines = lease_.deadlines();
   if (!deadlines || scheduler_.now() >= deadlines->close_at) {
+    // Pinboard may use a new session before its reply gets here.
+    const bool too_new =
+        lease_.in_flight() == Lease::CallKind::registration && session > credentials_.session();
     return too_new ? wait(request) : refuse(request, 503, "this worker holds no lease");
   }
 
   auto held = ids_->find(path_.id());
-  if (!held) {
-    const auto id = instances::Id::parse(path_.id());
-    if (!id) return refuse(request, 400, "an id is one segment of UTF-8 text, 1024 bytes at most");
-    // A new id must belong to the session that is kept alive, or Pinboard will soon place it elsewhere too.
-    const bool any_session = ids_->stateless() || lease_.by_registering();
-    if (too_new || (registering && !any_session)) return wait(request);
-    if (session != credentials_.session() && !any_session) {
-      return refuse(request, 503, "the id is placed on a session that is running out");
-    }
-    if (ids_->full()) return refuse(request, 503, "this worker is at its capacity");
-    held = ids_->open(*id);
-  }
+  if (!held) held = open_id(request, session);
+  if (!held) return;
   if (held->force_at) return wait(request);
-  requests_.bind(request, held);
+  bind(request, held);
   if (held->port == 0) return wait(request);
-
+  const auto& backend = balancer_.at(is_per_id ? 0 : held->port);
+  if (!backend) return wait_for_child(request);
   held->forwarded_at = scheduler_.now();
-  request.stage = Request::Stage::forwarded;
-  request.exchange->forward(held->port, process_->spec().strip_prefix ? path_.prefix_size() : 0);
+  forward(request, backend, held->port, strip());
 }
 
-void Router::wait(Request& request) {
-  if (waiting_.size() == waiting_.capacity()) {
-    std::erase_if(waiting_, [this](Waiting one) { return !requests_.find(one.slot, one.ticket); });
+std::shared_ptr<HeldId> Router::open_id(Request& request, Attempt session) {
+  const auto id = instances::Id::parse(path_.id());
+  const bool registering = lease_.in_flight() == Lease::CallKind::registration;
+  // A new id must belong to the session that is kept alive, or Pinboard will soon place it elsewhere too.
+  const bool any_session = lease_.by_registering();
+  if (!id) {
+    refuse(request, 400, rule_for_ids);
+  } else if (registering && (!any_session || session > credentials_.session())) {
+    wait(request);
+  } else if (session != credentials_.session() && !any_session) {
+    refuse(request, 503, "the id is placed on a session that is running out");
+  } else if (!balancer_.pick()) {
+    wait_for_child(request);
+  } else if (ids_->full()) {
+    refuse(request, 503, "this worker is at its capacity");
+  } else {
+    return ids_->open(*id);
   }
-  waiting_.push_back({request.exchange->tag, request.ticket});
-  if (!wait_limit_.pending()) wait_limit_.at(request.arrived + longest_wait);
+  return nullptr;
+}
+
+std::shared_ptr<HeldId>& Router::id_of(const Request& request) {
+  if (request.slot() >= ids_by_slot_.size()) ids_by_slot_.resize(request.slot() + 1);
+  return ids_by_slot_[request.slot()];
+}
+
+void Router::bind(const Request& request, const std::shared_ptr<HeldId>& held) {
+  std::shared_ptr<HeldId>& bound = id_of(request);
+  if (bound) {
+    --bound->requests;
+    bound->idle_since = scheduler_.now();
+  }
+  bound = held;
+  if (held) ++held->requests;
 }
 
 }  // namespace pillion::pinboard

@@ -4,58 +4,55 @@
 #include "pinboard/credentials.hpp"
 #include "pinboard/held_ids.hpp"
 #include "pinboard/lease.hpp"
-#include "supervise/process.hpp"
+#include "routing/router.hpp"
 
 namespace pillion::pinboard {
 
-/// Decides what becomes of each request at the advertised port: Pillion's own answer, the child's, or a
+/// Decides what becomes of each of Pinboard's requests for one process: Pillion's own answer, a child's, or a
 /// wait for its id's child or for a registration's reply.
-class Router final : public proxy::Router {
+class Router final : public routing::Router {
  public:
-  static constexpr Duration longest_wait = 40s;
+  Router(Scheduler& scheduler, const config::Pinboard& settings, const Lease& lease, Credentials& credentials,
+         std::function<void(std::uint16_t)> port_gone);
 
-  Router(Scheduler& scheduler, bool require_secret, const Lease& lease, Credentials& credentials,
-         Requests& requests);
-
-  void begin(proxy::Exchange& exchange) override;
-  void end(proxy::Exchange& exchange) override;
-
-  /// Both null while no process is attached.
-  void serve(const supervise::Process* process, HeldIds* ids);
+  /// Both null while no process is attached. Call `reconsider` when the lease or the ids have changed.
+  void serve(supervise::Process* process, HeldIds* ids);
 
   /// While closed, requests that arrive get 503; those that came before go on.
   void close();
   void reopen() { closed_from_.reset(); }
 
-  /// Looks again at the waiting requests. Call it when the lease, the ids or the process changed.
-  void reconsider();
+  void cut_evicted();
+
+  /// When the latest request for an id arrived. Pinboard's own probes do not count.
+  Instant last_arrival() const { return last_arrival_; }
 
   /// If set, it hears of each request's end.
-  std::function<void()> on_end;
+  std::function<void()> request_ended;
 
  private:
-  struct Waiting {
-    std::size_t slot;
-    Ticket ticket;
-  };
+  using Request = routing::Request;
 
-  void route(Request& request);
-  void route_to_id(Request& request, Attempt session);
+  void route(Request& request) override;
+  void on_end(Request& request) override;
   void answer_callback(Request& request);
-  std::string_view why_unavailable(const Request& request) const;
-  void wait(Request& request);
+  void route_to_any(Request& request);
+  void route_to_id(Request& request, Attempt session);
+  /// Null if the request has been dealt with.
+  std::shared_ptr<HeldId> open_id(Request& request, Attempt session);
+  /// The id that the request is counted for, or null.
+  std::shared_ptr<HeldId>& id_of(const Request& request);
+  void bind(const Request& request, const std::shared_ptr<HeldId>& held);
+  std::size_t strip() const { return process_->spec().strip_prefix ? path_.prefix_size() : 0; }
 
-  Scheduler& scheduler_;
   bool require_secret_;
   const Lease& lease_;
   Credentials& credentials_;
-  Requests& requests_;
-  const supervise::Process* process_ = nullptr;
   HeldIds* ids_ = nullptr;
-  std::optional<Ticket> closed_from_;
+  std::vector<std::shared_ptr<HeldId>> ids_by_slot_;
+  std::optional<routing::Ticket> closed_from_;
   ForwardedPath path_;
-  std::vector<Waiting> waiting_;
-  Timer wait_limit_;
+  Instant last_arrival_{};
 };
 
 }  // namespace pillion::pinboard

@@ -19,12 +19,15 @@ void write_instances(json::Writer& out, const std::vector<instances::Id>& ids) {
 }
 
 /// A Pinboard in single-hostname mode refuses all of these, so only those configured are sent.
-void write_binding(json::Writer& out, const config::Pinboard& settings) {
+void write_binding(json::Writer& out, const config::Pinboard& settings,
+                   const std::vector<std::string>& namespaces) {
   if (!settings.hostname.empty()) out.field("hostname", settings.hostname);
   if (!settings.env.empty()) out.field("env", settings.env);
   if (!settings.envs.empty()) {
     out.key("envs").begin_object();
-    for (const auto& [space, env] : settings.envs) out.field(space, env);
+    for (const auto& [space, env] : settings.envs) {
+      if (std::ranges::count(namespaces, space) > 0) out.field(space, env);
+    }
     out.end_object();
   }
   if (settings.takeover) out.field("takeover", name_of(*settings.takeover));
@@ -58,15 +61,15 @@ http::Request register_call(const config::Pinboard& settings, const std::string&
   out.field("challenge", registration.challenge).field("challengeValue", registration.challenge_value);
   if (!registration.instances.empty()) write_instances(out, registration.instances);
   if (registration.previous) out.field("prevSessionId", registration.previous->text);
-  write_binding(out, settings);
+  write_binding(out, settings, registration.namespaces);
   return registry_call(settings, "/registry/register", token, out.end_object().take());
 }
 
 Result<> check_namespaces(const config::Pinboard& settings, const std::vector<std::string>& namespaces) {
   for (const auto& [space, env] : settings.envs) {
     if (std::ranges::count(namespaces, space) == 0) {
-      return fail("pinboard.envs names {}, which is not among the process's namespaces ({})", space,
-                  join(namespaces, ", "));
+      return fail("pinboard.envs names {}, which is not among the namespaces that are linked so far ({})",
+                  space, join(namespaces, ", "));
     }
   }
   return {};

@@ -72,7 +72,7 @@ http::Request registry_call(const config::Pinboard& settings, std::string_view p
 http::Request register_call(const config::Pinboard& settings, const std::string& token,
                             const Registration& registration);
 
-/// What Pinboard would refuse and the settings alone do not show: a shim brings its own namespaces.
+/// A slip that the settings alone do not show: a shim brings its own namespaces.
 Result<> check_namespaces(const config::Pinboard& settings, const std::vector<std::string>& namespaces);
 
 CallResult read_registration(const http::Outcome& outcome);

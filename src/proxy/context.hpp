@@ -44,10 +44,17 @@ struct Timeouts {
   Duration pooled = 900ms;
 };
 
+/// Who connects to a front door.
+enum class Clients {
+  pinboard,
+  anybody,  ///< So the child is told who it was.
+};
+
 /// What the exchanges of one front door share.
 struct Context {
   Router& router;
   Timeouts timeouts;
+  Clients clients;
   ConnectionPool pool;
   BacklogQueues queues{};
   SpareStrings spares{};

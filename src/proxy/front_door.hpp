@@ -4,11 +4,12 @@
 
 namespace pillion::proxy {
 
-/// The advertised port: it reads each request's head, asks a Router, and relays the rest as bytes.
-/// Destroying it closes every connection, without a call to the Router. Call from the loop's thread.
+/// The advertised port, or an exposed one: it reads each request's head, asks a Router, and relays the rest
+/// as bytes. Destroying it closes every connection, and ends their exchanges. Call from the loop's thread.
 class FrontDoor {
  public:
-  FrontDoor(os::Loop& loop, Fd listener, Router& router, const Timeouts& timeouts = {});
+  FrontDoor(os::Loop& loop, Fd listener, Router& router, const Timeouts& timeouts = {},
+            Clients clients = Clients::pinboard);
 
   const http::Counters& counters() const { return context_.listener.counters(); }
 

@@ -1,7 +1,5 @@
 #include "proxy/relay.hpp"
 
-#include "proxy/rewrite.hpp"
-
 namespace pillion::proxy {
 namespace {
 
@@ -22,9 +20,10 @@ Relay::Relay(Context& context, http::Peer& client)
 
 Relay::~Relay() {
   if (stage_ == Stage::responding && ends_by_close_) client_.socket().abort();
+  if (stage_ != Stage::over && router_) router_->end(*this);
 }
 
-os::Bytes Relay::on_request(const http::Head& head, os::Bytes rest) {
+os::Bytes Relay::on_request(const http::Head& head, os::Bytes rest, const Sender* sender) {
   method_size_ = head.method.size();
   target_size_ = head.target.size();
   secret_ = find_secret(head);
@@ -33,7 +32,7 @@ os::Bytes Relay::on_request(const http::Head& head, os::Bytes rest) {
                          : Body::of_length(head.content_length.value_or(0));
 
   std::string& request = upstream_.request();
-  append_request_head(request, head);
+  append_request_head(request, head, sender);
   const auto piece = upload_.convert(rest, request);
   if (!piece) {
     stage_ = Stage::over;
@@ -42,12 +41,13 @@ os::Bytes Relay::on_request(const http::Head& head, os::Bytes rest) {
   }
   request.append(piece->data).append(piece->after);
   // Pinboard's own calls take nothing more, and the lease may hang on them.
-  if (!head.target.starts_with("/_pinned/") && !context_.listener.make_room()) {
+  const bool is_callback = sender == nullptr && head.target.contains("/_pinned/");
+  if (!is_callback && !context_.listener.make_room()) {
     stage_ = Stage::over;
     client_.answer(unavailable, upload_.done());
     return rest;
   }
-  context_.router.begin(*this);
+  hand_to(context_.router);
   if (stage_ == Stage::routing) advance();
   return rest;
 }
@@ -57,8 +57,14 @@ std::string_view Relay::method() const {
 }
 
 std::string_view Relay::target() const {
+  if (prefix_size_ > 0) return whole_target_;
   const std::string_view request = upstream_.request();
   return request.substr(std::min(request.size(), method_size_ + 1), target_size_);
+}
+
+void Relay::drop_from_target(std::size_t count) {
+  upstream_.request().erase(method_size_ + 1, count);
+  target_size_ -= count;
 }
 
 void Relay::reply(const http::LocalReply& reply) {
@@ -68,10 +74,13 @@ void Relay::reply(const http::LocalReply& reply) {
 void Relay::forward(std::uint16_t port, std::size_t strip) {
   if (stage_ != Stage::routing) return;
   stage_ = Stage::awaiting_response;
-  context_.spares.put_back(secret_);
-  if (strip > 0) {
-    strip = std::min(strip, target_size_);
-    upstream_.request().replace(method_size_ + 1, strip, target().substr(strip).starts_with('/') ? "" : "/");
+  if (strip > 0 && prefix_size_ == 0) {
+    whole_target_ = context_.spares.take();
+    whole_target_ = target();
+    prefix_size_ = std::min(strip, target_size_);
+    std::string& request = upstream_.request();
+    request.replace(method_size_ + 1, prefix_size_, whole_target_[prefix_size_] == '/' ? "" : "/");
+    set_forwarded_prefix(request, target().substr(0, prefix_size_));
   }
   check(upstream_.open(port, is_idempotent(method())));
   advance();
@@ -186,7 +195,8 @@ void Relay::end() {
   std::exchange(download_, {});
   upstream_.close(false);
   context_.spares.put_back(secret_);
-  context_.router.end(*this);
+  context_.spares.put_back(whole_target_);
+  router_->end(*this);
 }
 
 }  // namespace pillion::proxy

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "proxy/body.hpp"
+#include "proxy/rewrite.hpp"
 #include "proxy/upstream.hpp"
 
 namespace pillion::proxy {
@@ -15,13 +16,17 @@ class Relay final : public Exchange, private os::BufferedSocket::Owner {
   ~Relay() override;
 
   // As for http::Peer.
-  os::Bytes on_request(const http::Head& head, os::Bytes rest);
+  os::Bytes on_request(const http::Head& head, os::Bytes rest, const Sender* sender);
   void on_client_readable();
   void on_client_drained() { advance(); }
 
   std::string_view method() const override;
   std::string_view target() const override;
   std::string_view secret() const override { return secret_; }
+  std::size_t size() const override {
+    return upstream_.request().capacity() + client_.socket().kept().size();
+  }
+  void drop_from_target(std::size_t count) override;
   void reply(const http::LocalReply& reply) override;
   void forward(std::uint16_t port, std::size_t strip) override;
   void cut() override;
@@ -68,6 +73,8 @@ class Relay final : public Exchange, private os::BufferedSocket::Owner {
   http::Peer& client_;
   Upstream upstream_;
   std::string secret_;
+  std::string whole_target_;  ///< Once its prefix is stripped.
+  std::size_t prefix_size_ = 0;
   Body upload_;
   Body download_;
   std::size_t method_size_ = 0;

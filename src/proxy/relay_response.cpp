@@ -30,6 +30,9 @@ void Relay::on_overdue() {
 void Relay::check(Upstream::Outcome outcome) {
   switch (outcome) {
     case Upstream::Outcome::under_way: return;
+    case Upstream::Outcome::refused:
+      stage_ = Stage::routing;
+      return router_->take_back(*this) ? void() : fail(unavailable);
     case Upstream::Outcome::unreachable: return fail(unavailable);
     case Upstream::Outcome::lost: return fail(bad_gateway);
   }
@@ -55,6 +58,7 @@ void Relay::take_heads(os::Bytes bytes) {
       return check(upstream_.recover());
     }
     upstream_.commit();
+    context_.spares.put_back(secret_);
     if (parsed == http::Parsed::incomplete) break;
     if (parsed != http::Parsed::complete || head.status < 100) return fail(bad_gateway);
     bytes = bytes.subspan(head.size);
@@ -85,7 +89,8 @@ void Relay::begin_response(const http::Head& head, os::Bytes rest) {
   // A careless child sends the body that it announces all the same, and the next request would get it.
   keep_child_ = head.keep_alive && !upload_refused_ && !(bodiless && head.announces_body());
   append_response_head(context_.output, head, request.http11 && (unmeasured || head.chunked),
-                       request.connection_field(keep_client_));
+                       request.connection_field(keep_client_),
+                       std::string_view(whole_target_).substr(0, prefix_size_));
   pass_down(rest);
 }
 

@@ -1,6 +1,7 @@
 #include "proxy/rewrite.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <ranges>
 #include <vector>
 
@@ -14,8 +15,8 @@ using Kind = http::Field::Kind;
 constexpr std::string_view secret_name = "pinboard-proxy-secret";
 
 /// CGI, WSGI and PHP read other punctuation in a name as they read a hyphen.
-bool spells_secret(std::string_view name) {
-  return std::ranges::equal(name, secret_name, [](char given, char wanted) {
+bool spells(std::string_view name, std::string_view lower_name) {
+  return std::ranges::equal(name, lower_name, [](char given, char wanted) {
     const int lower = given | 0x20;
     return wanted == '-' ? lower < 'a' || lower > 'z' : lower == wanted;
   });
@@ -44,13 +45,57 @@ void append_field(std::string& out, const http::Field& field) {
   out.append(field.name).append(": ").append(field.value).append("\r\n");
 }
 
-void append_passing_fields(std::string& out, const http::Head& head, bool upgrade) {
+bool tells_of_sender(std::string_view name) {
+  constexpr std::string_view family = "x-forwarded-";
+  return spells(name.substr(0, family.size()), family) || spells(name, "forwarded") ||
+         spells(name, "x-real-ip");
+}
+
+/// Gathers what a request says of its sender, and adds what Pillion knows.
+class SenderFields {
+ public:
+  explicit SenderFields(const Sender& sender) : sender_(sender) {}
+
+  /// False if the field is to pass as it is.
+  bool take(const http::Field& field) {
+    if (!tells_of_sender(field.name)) return false;
+    const bool is_spelled_oddly = !std::ranges::all_of(
+        field.name, [](unsigned char letter) { return letter == '-' || std::isalnum(letter) != 0; });
+    if (!sender_.may_be_proxy || is_spelled_oddly) return true;
+    if (equal_ignoring_case(field.name, "x-forwarded-for")) {
+      if (!field.value.empty()) earlier_.append(field.value).append(", ");
+      return true;
+    }
+    has_protocol_ = has_protocol_ || equal_ignoring_case(field.name, "x-forwarded-proto");
+    return false;
+  }
+
+  void append_to(std::string& out) const {
+    out.append("X-Forwarded-For: ").append(earlier_).append(sender_.address).append("\r\n");
+    if (!has_protocol_) out += "X-Forwarded-Proto: http\r\n";
+  }
+
+ private:
+  const Sender& sender_;
+  std::string earlier_;
+  bool has_protocol_ = false;
+};
+
+/// A child that heeds X-Forwarded-Prefix has put it there itself.
+bool lacks_prefix(std::string_view location, std::string_view prefix) {
+  if (!location.starts_with('/') || location.starts_with("//") || location.starts_with("/\\")) return false;
+  return !location.starts_with(prefix) ||
+         (location.size() > prefix.size() && !std::string_view("/?#").contains(location[prefix.size()]));
+}
+
+/// `take` gives true for a field that it has dealt with itself.
+void append_passing_fields(std::string& out, const http::Head& head, bool upgrade, const auto& take) {
   const std::vector<std::string> named = named_by_connection(head);
   const auto passes = [&](const http::Field& field) {
     switch (field.kind) {
       case Kind::ordinary:
       case Kind::content_type:
-        return !spells_secret(field.name) &&
+        return !spells(field.name, secret_name) &&
                (named.empty() || !std::ranges::binary_search(named, lower_case(field.name)));
       case Kind::host: return true;
       case Kind::upgrade: return upgrade;
@@ -62,7 +107,7 @@ void append_passing_fields(std::string& out, const http::Head& head, bool upgrad
     return false;
   };
   for (const http::Field& field : head.fields) {
-    if (passes(field)) append_field(out, field);
+    if (passes(field) && !take(field)) append_field(out, field);
   }
   if (upgrade) out += "Connection: Upgrade\r\n";
 }
@@ -85,11 +130,15 @@ bool asks_to_upgrade(const http::Head& request) {
   return request.upgrade && request.http11 && !request.announces_body();
 }
 
-void append_request_head(std::string& out, const http::Head& request) {
+void append_request_head(std::string& out, const http::Head& request, const Sender* sender) {
   out.append(request.method).append(" ").append(request.target).append(" HTTP/1.1\r\n");
   if (!request.http11 && std::ranges::count(request.fields, Kind::host, &http::Field::kind) == 0)
     out += "Host: localhost\r\n";
-  append_passing_fields(out, request, asks_to_upgrade(request));
+  auto sender_fields = sender ? std::optional(SenderFields(*sender)) : std::nullopt;
+  append_passing_fields(out, request, asks_to_upgrade(request), [&](const http::Field& field) {
+    return sender_fields && sender_fields->take(field);
+  });
+  if (sender_fields) sender_fields->append_to(out);
   append_framing(out, request.chunked, request.content_length);
 
   bool takes_trailers = false;
@@ -99,11 +148,30 @@ void append_request_head(std::string& out, const http::Head& request) {
   out += "\r\n";
 }
 
+void set_forwarded_prefix(std::string& request, std::string_view prefix) {
+  std::size_t kept = request.find("\r\n") + 2;
+  std::size_t at = kept;
+  for (std::size_t end = 0; (end = request.find("\r\n", at) + 2) > at + 2; at = end) {
+    if (spells(std::string_view(request).substr(at, request.find(':', at) - at), "x-forwarded-prefix"))
+      continue;
+    std::memmove(&request[kept], &request[at], end - at);
+    kept += end - at;
+  }
+  request.replace(kept, at - kept, "X-Forwarded-Prefix: \r\n").insert(kept + 20, prefix);
+}
+
 void append_response_head(std::string& out, const http::Head& response, bool chunked,
-                          std::string_view connection_field) {
+                          std::string_view connection_field, std::string_view prefix) {
   out.append("HTTP/1.1 ").append(std::to_string(response.status)).append(" ");
   out.append(response.reason).append("\r\n");
-  append_passing_fields(out, response, response.status == 101 || response.status == 426);
+  append_passing_fields(
+      out, response, response.status == 101 || response.status == 426, [&](const http::Field& field) {
+        if (prefix.empty() || !equal_ignoring_case(field.name, "location") ||
+            !lacks_prefix(field.value, prefix))
+          return false;
+        out.append(field.name).append(": ").append(prefix).append(field.value).append("\r\n");
+        return true;
+      });
   if (response.status >= 200 && response.status != 204) append_framing(out, chunked, response.content_length);
   out.append(connection_field).append("\r\n");
 }
@@ -118,7 +186,7 @@ bool is_event_stream(const http::Head& response) {
 std::string passing_trailers(const http::Head& trailers) {
   std::string lines;
   for (const http::Field& field : trailers.fields) {
-    if (field.kind == Kind::ordinary && !spells_secret(field.name)) append_field(lines, field);
+    if (field.kind == Kind::ordinary && !spells(field.name, secret_name)) append_field(lines, field);
   }
   return lines;
 }

@@ -21,6 +21,7 @@ Upstream::Upstream(Context& context, os::BufferedSocket::Owner& user, std::funct
 Upstream::Outcome Upstream::open(std::uint16_t port, bool idempotent) {
   port_ = port;
   idempotent_ = idempotent;
+  tried_other_address_ = false;
   address_ = context_.pool.last_tried(port);
   return context_.queues.any_waiting(port) ? wait_for_room() : take_or_connect();
 }
@@ -84,7 +85,11 @@ Upstream::Outcome Upstream::keep_trying() {
 }
 
 Upstream::Outcome Upstream::try_other_address() {
-  if (tried_other_address_) return Outcome::unreachable;
+  if (tried_other_address_) {
+    connection_.reset();
+    stop_waiting();
+    return may_have_arrived_ ? Outcome::unreachable : Outcome::refused;
+  }
   tried_other_address_ = true;
   address_ = address_ == Loopback::ipv4 ? Loopback::ipv6 : Loopback::ipv4;
   return connect();
@@ -95,7 +100,10 @@ bool Upstream::may_repeat() const {
 }
 
 Upstream::Outcome Upstream::recover() {
-  if (may_repeat()) return connect();
+  if (may_repeat()) {
+    may_have_arrived_ = !connection_->closed_before_request();
+    return connect();
+  }
   return connection_->reused() || connected() ? Outcome::lost : try_other_address();
 }
 

@@ -19,7 +19,12 @@ class Upstream {
   std::string& request() { return request_; }
   const std::string& request() const { return request_; }
 
-  enum class Outcome { under_way, unreachable, lost };
+  enum class Outcome {
+    under_way,
+    refused,  ///< Nothing listens, and no child has seen any of the request. It may be opened again.
+    unreachable,
+    lost,
+  };
 
   Outcome open(std::uint16_t port, bool idempotent);
   Outcome keep_trying();
@@ -63,6 +68,7 @@ class Upstream {
   Loopback address_ = Loopback::ipv4;
   bool tried_other_address_ = false;
   bool idempotent_ = false;
+  bool may_have_arrived_ = false;
 };
 
 }  // namespace pillion::proxy

@@ -19,6 +19,7 @@ class Checkpoint {
  public:
   enum class When {
     now,
+    soon,      ///< As `now`, but nobody waits for it.
     sometime,  ///< For progress that may be lost. Nobody waits for it.
   };
   /// Answers each save for `now` with one `settle`, later. A disk that hangs is answered with a failure.

@@ -104,6 +104,8 @@ std::shared_ptr<Checkpoint> CheckpointFile::open(const std::string& name) {
       wait_for_write([weak](const Result<>& result) {
         if (const auto waiting = weak.lock()) waiting->settle(result);
       });
+    } else if (when == Checkpoint::When::soon) {
+      write();
     } else if (!later_.pending()) {
       later_.after(progress_delay);
     }

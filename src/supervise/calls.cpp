@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <sys/socket.h>
 
 #include <utility>
 
@@ -60,6 +61,40 @@ class TcpCall : public TimedCall {
   virtual void on_connected(Fd /*socket*/) { conclude({}); }
 
   std::optional<http::Dialer> dialer_;
+};
+
+/// Passes when the server has taken a connection on which nothing comes, and closed it. A master such as
+/// gunicorn's listens long before any worker has loaded the code, and perhaps none ever does.
+class AcceptCall final : public TcpCall {
+ public:
+  using TcpCall::TcpCall;
+
+ private:
+  void on_connected(Fd socket) override {
+    ::shutdown(socket.get(), SHUT_WR);
+    watch_.emplace(loop(), std::move(socket), [this] { look_for_close(); }).want_read(true);
+  }
+
+  void look_for_close() {
+    char byte = 0;
+    const bool has_closed = ::recv(watch_->fd(), &byte, 1, 0) >= 0;
+    if (!has_closed && (errno == EAGAIN || errno == EINTR)) return;
+    conclude(has_closed ? Result<>() : fail("its port closed before it took a connection"));
+    watch_.reset();
+  }
+
+  void look_again() override {
+    TcpCall::look_again();
+    if (watch_) look_for_close();
+    if (watch_) conclude(fail("it listens, but takes no connection"));
+  }
+
+  void release() override {
+    TcpCall::release();
+    watch_.reset();
+  }
+
+  std::optional<os::Watch> watch_;
 };
 
 /// A GET is a probe, which its status line decides. A hook is waited for to the end of its reply.
@@ -170,8 +205,11 @@ std::unique_ptr<Call> SystemLauncher::call_once(const config::Action& action, co
   };
   if (const auto* http = std::get_if<config::HttpAction>(&action))
     return std::make_unique<HttpCall>(terms, http->method, parse_url(resolved(http->url)), options_.ca_file);
-  if (const auto* tcp = std::get_if<config::TcpAction>(&action))
-    return std::make_unique<TcpCall>(terms, parse_host_port(resolved(tcp->address)));
+  if (const auto* tcp = std::get_if<config::TcpAction>(&action)) {
+    const Result<HostPort> where = parse_host_port(resolved(tcp->address));
+    if (tcp->awaits_close) return std::make_unique<AcceptCall>(terms, where);
+    return std::make_unique<TcpCall>(terms, where);
+  }
 
   auto plan = plan_for(std::get<config::Command>(action), spec, instance);
   if (plan && !null_) null_.reset(::open("/dev/null", O_RDWR | O_CLOEXEC));

@@ -85,6 +85,10 @@ void ChildStreams::connect(logs::Output& output, std::string_view label) {
     taps_.push_back(output.tap(std::move(channel.ours), source, label));
 }
 
+void ChildStreams::relabel(std::string_view label) const {
+  for (const auto& tap : taps_) tap->relabel(label);
+}
+
 void ChildStreams::resize() const {
   for (const Fd& terminal : terminals_) os::fit_terminal(terminal.get());
 }

@@ -28,6 +28,8 @@ class ChildStreams {
   /// After the spawn: closes the child's ends and begins to read.
   void connect(logs::Output& output, std::string_view label);
 
+  void relabel(std::string_view label) const;
+
   /// Reads what is left.
   void close() { taps_.clear(); }
 

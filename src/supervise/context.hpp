@@ -11,8 +11,11 @@ namespace pillion::supervise {
 struct Context {
   Scheduler& scheduler;
   Launcher& launcher;
-  /// The longest that a process with namespaces stays in the `draining` phase. Zero skips the phase.
+  /// How long Pinboard's requests have to finish before a child is stopped. Zero if it sends none.
   Duration drain_timeout{};
+  /// The same for those of `expose`, and in a shutdown, which must leave time for the stop.
+  Duration expose_drain_timeout{};
+  Duration last_expose_drain_timeout{};
   /// The console does not show notes, so those that tell of trouble are also given as diagnostics.
   bool diagnose_trouble = false;
   /// Takes the place of each process's `stop_signal`. 0 if the children have had it from elsewhere.

@@ -27,7 +27,7 @@ struct Intent {
   Want want = Want::nothing;
   Origin by = Origin::pillion;
   std::uint64_t serial = 0;      ///< Each order raises it by one, even one that repeats the last.
-  std::uint64_t generation = 0;  ///< A restart raises it, and children of an earlier one are replaced.
+  std::uint64_t generation = 0;  ///< A restart raises it, and is over when the run has caught up.
   bool recalled = false;         ///< It was given to an earlier Pillion, so nobody waits for an answer.
 
   bool operator==(const Intent&) const = default;

@@ -18,6 +18,7 @@ struct Instance {
   config::Environment env{};  ///< On top of the process's own.
   std::string label{};        ///< Goes before each of its lines, if not empty.
   std::uint16_t port = 0;     ///< Its `$PORT`, or 0.
+  unsigned copy = 0;          ///< Its `$PILLION_REPLICA`, or 0 for the child of an id.
 };
 
 /// A spawned program and its descendants. Destroying it kills what is left and silences its events.
@@ -41,6 +42,9 @@ class Child {
 
   /// Fails if another program would take a connection to there, or with a code that `is_shortage`.
   virtual Result<> check_port(const HostPort& where) = 0;
+
+  /// Its `Instance::label` has changed, along with the number of copies.
+  virtual void relabel(std::string_view label) = 0;
 
   /// To the program alone.
   virtual void signal(int number) = 0;

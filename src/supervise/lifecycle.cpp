@@ -27,9 +27,56 @@ void Lifecycle::forget_failures(Instant now) {
 
 void Lifecycle::want(Instant now, bool afresh) {
   if (afresh) forget_failures(now);
+  state_.has_had_child = state_.has_had_child && !afresh;
   state_.wanted = true;
+  state_.finished = state_.stopped = false;
   state_.due_at = now;
+  set_turn(Turn::none);
   enter(now, Phase::waiting);
+}
+
+void Lifecycle::renew(Instant now) {
+  state_.is_spared = false;
+  want(now, false);
+}
+
+void Lifecycle::unwant() {
+  state_.wanted = state_.stopped = state_.is_spared = false;
+  state_.turn = Turn::none;
+}
+
+void Lifecycle::finish(std::string_view why) {
+  state_.finished = true;
+  state_.turn = Turn::none;
+  if (!why.empty()) state_.detail += format("; {}", why);
+}
+
+void Lifecycle::set_stopped(Instant now, bool is_stopped) {
+  const bool was_at_rest = state_.stopped || state_.finished;
+  state_.stopped = is_stopped;
+  if (is_stopped) {
+    set_turn(Turn::none);
+    if (!state_.pid) enter(now, Phase::idle);
+  } else if (was_at_rest) {
+    state_.pid ? set_turn(Turn::leaving) : want(now, true);
+  }
+}
+
+void Lifecycle::begin_trial(Instant now, bool standby) {
+  want(now, standby);
+  state_.turn = Turn::on_trial;
+  state_.standby = standby;
+}
+
+void Lifecycle::set_turn(Turn turn) {
+  state_.turn = turn;
+  state_.standby = false;
+  if (turn == Turn::due) state_.finished = state_.is_spared = false;
+}
+
+void Lifecycle::spare() {
+  state_.turn = Turn::none;
+  state_.is_spared = state_.is_stale && state_.spec != nullptr;
 }
 
 void Lifecycle::back_off(Instant now, double chance) {
@@ -45,13 +92,22 @@ void Lifecycle::back_off(Instant now, double chance) {
   state_.retry_at = state_.due_at = now + delay;
 }
 
-void Lifecycle::drain(Instant now) {
-  if (state_.phase == Phase::alive && state_.ready) enter(now, Phase::draining);
+void Lifecycle::stop(Instant now, Proxies awaited, Duration limit) {
+  child_.unwanted = true;
+  if (state_.phase == Phase::alive && state_.was_ready) {
+    child_.awaited = awaited;
+    enter(now, Phase::draining, limit);
+  } else if (state_.phase == Phase::draining) {
+    child_.awaited &= awaited;
+    deadline_ = std::min(now + limit, *deadline_);
+  }
+  const bool is_at_work = state_.phase == Phase::alive || state_.phase == Phase::draining;
+  if (is_at_work && child_.awaited.none()) ask_to_end(now);
 }
 
-void Lifecycle::stop(Instant now) {
-  child_.unwanted = true;
-  if (state_.phase == Phase::alive || state_.phase == Phase::draining) ask_to_end(now);
+void Lifecycle::drained(Instant now, Proxy proxy) {
+  if (state_.phase == Phase::draining && child_.awaited.reset(std::to_underlying(proxy)).none())
+    ask_to_end(now);
 }
 
 bool Lifecycle::kill(Instant now, std::string_view reason) {
@@ -69,13 +125,16 @@ void Lifecycle::tick(Instant now) {
   if (!deadline_ || now < *deadline_) return;
   deadline_.reset();
   if (state_.phase == Phase::terminating) return escalate(now);
+  if (state_.phase == Phase::draining) return ask_to_end(now);
   blame(Fault::timeout);
   note(Tone::trouble, format("timed out after {}; stopping it", format_duration(now - state_.since)));
   ask_to_end(now);
 }
 
-void Lifecycle::spawned(Instant now, Spec spec, os::Pid pid, std::uint16_t port) {
-  spec_ = std::move(spec);
+void Lifecycle::spawned(Instant now, Spec spec, os::Pid pid, std::uint16_t port, std::uint64_t serial) {
+  state_.spec = std::move(spec);
+  state_.serial = serial;
+  state_.has_had_child = true;
   child_ = {};
   shortages_ = 0;
   spawn_error_.clear();
@@ -84,7 +143,7 @@ void Lifecycle::spawned(Instant now, Spec spec, os::Pid pid, std::uint16_t port)
   state_.since = now;
   state_.detail.clear();
   state_.unspawnable = state_.was_ready = state_.stuck = false;
-  enter(now, Phase::alive, spec_->timeout);
+  enter(now, Phase::alive, state_.spec->timeout);
 }
 
 void Lifecycle::spawn_failed(Instant now, const Error& error, double chance) {
@@ -136,7 +195,7 @@ void Lifecycle::unhealthy(Instant now, std::string_view reason) {
 void Lifecycle::stop_hook_failed(std::string_view reason) {
   if (child_.step != Step::asked || child_.exit) return;
   note(Tone::trouble,
-       format("its stop hook failed ({}); sending {}", reason, os::signal_name(spec_->stop_signal)));
+       format("its stop hook failed ({}); sending {}", reason, os::signal_name(state_.spec->stop_signal)));
   effects_.emplace_back(Terminate{});
 }
 
@@ -147,7 +206,7 @@ void Lifecycle::exited(Instant now, os::ExitStatus exit) {
   state_.exit_signal = exit.signal;
   if (state_.phase == Phase::terminating) {
     effects_.emplace_back(Terminate{});
-  } else if (state_.phase == Phase::alive && exit.code == 0 && !spec_->is_job()) {
+  } else if (state_.phase == Phase::alive && exit.code == 0 && !state_.spec->is_job()) {
     child_.step = Step::watching_leftovers;
     enter(now, Phase::terminating, detach_time);
   } else {
@@ -175,8 +234,8 @@ void Lifecycle::gone(Instant now) {
 void Lifecycle::ask_to_end(Instant now) {
   child_.asked = true;
   child_.step = Step::asked;
-  enter(now, Phase::terminating, spec_->stop_timeout);
-  effects_.push_back(spec_->stop ? Effect(CallStopHook{}) : Effect(Terminate{}));
+  enter(now, Phase::terminating, state_.spec->stop_timeout);
+  effects_.push_back(state_.spec->stop ? Effect(CallStopHook{}) : Effect(Terminate{}));
 }
 
 void Lifecycle::clear_leftovers(Instant now) {
@@ -196,7 +255,8 @@ void Lifecycle::escalate(Instant now) {
     case Step::none: return;
     case Step::asked:
       blame(Fault::forced);
-      note(Tone::trouble, format("did not stop within {}; killing it", format_duration(spec_->stop_timeout)));
+      note(Tone::trouble,
+           format("did not stop within {}; killing it", format_duration(state_.spec->stop_timeout)));
       return force(now);
     case Step::watching_leftovers:
       if (!child_.unwanted) {
@@ -212,7 +272,7 @@ void Lifecycle::escalate(Instant now) {
 }
 
 bool Lifecycle::succeeded() const {
-  const bool is_ok_code = child_.exit && std::ranges::count(spec_->ok_codes, child_.exit->code) != 0;
+  const bool is_ok_code = child_.exit && std::ranges::count(state_.spec->ok_codes, child_.exit->code) != 0;
   return child_.fault == Fault::none && (child_.asked || is_ok_code);
 }
 

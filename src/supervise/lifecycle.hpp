@@ -1,5 +1,7 @@
 #pragma once
 
+#include <bitset>
+#include <memory>
 #include <variant>
 #include <vector>
 
@@ -8,21 +10,36 @@
 
 namespace pillion::supervise {
 
+/// A copy's part in a restart.
+enum class Turn {
+  none,
+  due,       ///< It is to be replaced, when no other is.
+  leaving,   ///< Its child is being stopped, and the next follows at once.
+  on_trial,  ///< Its new child has yet to be ready and to last.
+};
+
 /// All that `reconcile` knows of a replica. In phase `idle` or `failed` its child has ended, and nothing has
 /// been decided about the next.
 struct ReplicaState : ReplicaStatus {
-  std::string key{};  ///< Empty, or for `per-id` the id.
+  std::string key{};  ///< For `per-id` the id. A copy has two keys, so that its children can overlap.
   bool wanted = false;
-  Instant due_at{};  ///< For its next spawn, in phase `waiting` or `backoff`.
+  bool finished = false;  ///< Its child has ended, and none follows.
+  Turn turn = Turn::none;
+  bool is_stale = false;       ///< A reload has changed the settings since its latest spawn.
+  bool is_spared = false;      ///< By a restart that halted, so it keeps the settings that are known to work.
+  Instant due_at{};            ///< For its next spawn, in phase `waiting` or `backoff`.
+  bool has_had_child = false;  ///< Since it was last wanted afresh.
   unsigned automatic_restarts = 0;
   unsigned quick_failures = 0;
 
   // Of the latest child.
+  std::shared_ptr<const config::Process> spec{};  ///< It was spawned with these, and is stopped by them.
   bool unspawnable = false;
   bool was_ready = false;
   bool did_its_work = false;  ///< It ended well, or went to the background. Known from phase `terminating`.
   bool stuck = false;         ///< SIGKILL has not ended its tree.
 
+  bool is_in_doubt() const { return !ready || crashes > 0; }
   bool has_ended() const { return phase == Phase::idle || phase == Phase::failed; }
   bool operator==(const ReplicaState&) const = default;
 };
@@ -46,6 +63,7 @@ class Lifecycle {
     Tone tone;
   };
   using Effect = std::variant<CallStopHook, Terminate, Kill, Note>;
+  using Proxies = std::bitset<names_of(Proxy{}).size()>;
   using Spec = std::shared_ptr<const config::Process>;
 
   /// A child that lived this long resets the back-off.
@@ -62,28 +80,41 @@ class Lifecycle {
   /// A child that is still not ready after this long has the reason noted.
   static constexpr Duration slow_start = 10s;
 
-  explicit Lifecycle(std::string key) { state_.key = std::move(key); }
+  Lifecycle(std::string key, unsigned copy) {
+    state_.key = std::move(key);
+    state_.copy = copy;
+  }
 
   const ReplicaState& state() const { return state_; }
-  /// The settings that the child was spawned with, by which it is stopped too.
-  const config::Process& spec() const { return *spec_; }
+  const config::Process& spec() const { return *state_.spec; }
   std::optional<Instant> deadline() const { return deadline_; }
   std::vector<Effect> take_effects();
 
   // Decisions. `chance` is in [0, 1).
   /// It has no child, and is to be spawned now. `afresh` forgets its failures.
   void want(Instant now, bool afresh);
+  /// As `want`, with the latest settings.
+  void renew(Instant now);
   void forget_failures(Instant now);
-  void unwant() { state_.wanted = false; }
+  void unwant();
   void back_off(Instant now, double chance);
-  void drain(Instant now);
-  void stop(Instant now);
+  /// `why` is added to its detail, if not empty.
+  void finish(std::string_view why);
+  void set_stopped(Instant now, bool is_stopped);
+  void set_turn(Turn turn);
+  /// As `want`, for a child that replaces another. A `standby` does so once it has passed.
+  void begin_trial(Instant now, bool standby);
+  void set_stale(bool is_stale) { state_.is_stale = is_stale; }
+  void spare();
+  /// Stops the child once these have let go of it, and after `limit` at the latest.
+  void stop(Instant now, Proxies awaited = {}, Duration limit = {});
   /// False if the child had ended by itself, or there is none.
   bool kill(Instant now, std::string_view reason);
 
   // What happened.
   void tick(Instant now);
-  void spawned(Instant now, Spec spec, os::Pid pid, std::uint16_t port);
+  void drained(Instant now, Proxy proxy);
+  void spawned(Instant now, Spec spec, os::Pid pid, std::uint16_t port, std::uint64_t serial);
   void spawn_failed(Instant now, const Error& error, double chance);
   void loading() { state_.detail = "its program is slow to load; its disk or mount may be stuck"; }
   void loaded(const Result<>& outcome, bool ready);
@@ -106,6 +137,7 @@ class Lifecycle {
     bool asked = false;         ///< Pillion asked it to end before it did.
     bool unwanted = false;      ///< A stop or a restart came, if only after its end.
     bool told_unready = false;
+    Proxies awaited;  ///< While it drains.
     std::optional<os::ExitStatus> exit;
     Duration lived{};
   };
@@ -119,7 +151,6 @@ class Lifecycle {
   void blame(Fault fault);
   void note(Tone tone, std::string text);
 
-  Spec spec_;
   ReplicaState state_;
   ChildLife child_;
   std::optional<Instant> deadline_;

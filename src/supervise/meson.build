@@ -1,6 +1,7 @@
 sources = files(
   'calls.cpp',
   'child_streams.cpp',
+  'copy_rules.cpp',
   'lifecycle.cpp',
   'prober.cpp',
   'reconcile.cpp',
@@ -12,4 +13,6 @@ sources = files(
   'table.cpp',
   'unit.cpp',
   'unit_actions.cpp',
+  'unit_copies.cpp',
+  'unit_ids.cpp',
 )

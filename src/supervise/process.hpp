@@ -21,6 +21,8 @@ class Process {
   /// A reload has set these, and its next child has them.
   virtual const config::Process& latest_spec() const { return spec(); }
   virtual const Status& status() const = 0;
+  /// Those that are wanted or have a child, valid until the next change. None for `per-id`.
+  virtual std::vector<const ReplicaStatus*> copies() const = 0;
   virtual logs::Lines& lines() = 0;
   virtual state::Checkpoint& checkpoint() = 0;
 
@@ -35,15 +37,22 @@ class Process {
   /// Its shim has stopped answering, so `status` may not be true and an order has to wait.
   virtual bool is_out_of_reach() const { return false; }
 
-  /// Replaces the children gracefully, within the same run. Does nothing unless the state is `running`.
-  virtual void restart(std::string_view reason) = 0;
+  // Where a call takes a copy, 0 stands for all.
+  /// Replaces the children one at a time, within the same run, and raises the intent's generation. Does
+  /// nothing unless the state is `running`.
+  virtual void restart(std::string_view reason, unsigned copy) = 0;
+  virtual void signal(int number, unsigned copy) = 0;
+  /// Stops one copy, or starts it again, within the same run. An order to run starts them all.
+  virtual void set_stopped(unsigned copy, bool is_stopped) = 0;
+  /// Takes the place of `replicas`, until that changes. A job that is running keeps its count.
+  virtual void scale(unsigned count) = 0;
 
-  virtual void signal(int number) = 0;
+  /// The proxy has no request left with the `draining` child that has this serial, or with 0, with any.
+  /// That phase also ends by itself, after its time.
+  virtual void drained(Proxy proxy, std::uint64_t serial) = 0;
 
-  /// Ends the `draining` phase: no request is left. It also ends by itself, after the drain timeout.
-  virtual void drained() = 0;
-
-  /// `status` or `spec` changed. What an observer orders is carried out after the others have heard.
+  /// `status`, `copies` or `spec` changed. What an observer orders is carried out after the others have
+  /// heard.
   Observers changed;
 };
 
@@ -60,6 +69,8 @@ class Workload {
   /// A reload has changed it, and its restart waits for what that reload started before it.
   virtual bool awaits_restart(std::string_view /*name*/) const { return false; }
 
+  /// Sets `Status::exit_by`, ahead of `freeze`.
+  virtual void exit_by(std::optional<Instant> /*deadline*/) {}
   /// A shutdown has begun: from now on nothing starts or restarts.
   virtual void freeze() = 0;
   virtual bool is_frozen() const = 0;

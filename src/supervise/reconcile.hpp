@@ -22,12 +22,17 @@ struct Situation {
   const Run& run;
   std::span<const ReplicaState* const> replicas;
   Gate gate = Gate::open;
-  bool is_per_id = false;   ///< Its replicas are wanted one by one, each for one child.
-  bool is_blocked = false;  ///< By the processes in `after`.
-  bool is_saving = false;   ///< Its checkpoint is on its way to the disk.
-  bool drains = false;      ///< Requests would be cut if its children were stopped now.
+  bool is_per_id = false;       ///< Its replicas are wanted one by one, each for one child.
+  unsigned copies = 1;          ///< How many are wanted otherwise.
+  bool restarts_whole = false;  ///< No old child may live beside a new one.
+  bool is_blocked = false;      ///< By the processes in `after`.
+  bool is_saving = false;       ///< Its checkpoint is on its way to the disk.
+  bool drains = false;          ///< Pinboard has to be told before its children are stopped.
   Instant drain_until{};
   Instant now{};
+
+  bool is_shut() const { return gate == Gate::frozen || gate == Gate::closed; }
+  bool is_restarting() const { return run.generation != intent.generation; }
 };
 
 struct Action {
@@ -42,19 +47,32 @@ struct Action {
     drain,
     clear,
     end_run,
+    end_restart,
+    add_copy,  ///< Of the number `copy`.
     // For `replica`.
     spawn,
     back_off,
     stop,
     release,  ///< Its one child has ended, so it is wanted no more.
+    remove,   ///< There are more copies than are wanted.
+    finish,   ///< No child follows the one that has ended.
+    // For `replica`, in a restart.
+    stop_first,
+    start_first,
+    renew,         ///< The old child is gone.
+    accept,        ///< The new child has passed its trial.
+    halt_restart,  ///< It has not.
   };
   Kind kind;
   const ReplicaState* replica = nullptr;
+  unsigned copy = 0;
 };
 
 struct Plan {
   std::vector<Action> actions{};
   std::optional<Instant> again_at{};
+
+  void again_by(Instant when) { again_at = std::min(when, again_at.value_or(when)); }
 };
 
 /// Decides what brings a Unit one step nearer to its intent. It is pure. The caller carries out the actions

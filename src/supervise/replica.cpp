@@ -21,7 +21,7 @@ Replica::Replica(Context& context, logs::Output& output, std::string name, std::
       instance_(std::move(instance)),
       name_(std::move(name)),
       changed_(std::move(changed)),
-      lifecycle_(std::move(key)),
+      lifecycle_(std::move(key), instance_.copy),
       timer_(context.scheduler, [this] { handle([this] { lifecycle_.tick(now()); }); }) {}
 
 void Replica::decide(const Decision& decision) {
@@ -75,7 +75,13 @@ void Replica::tell(Lifecycle::Tone tone, const std::string& text, bool is_final)
     log::write(is_final ? log::Level::error : log::Level::warning, format("{}: {}", name_, line));
 }
 
-void Replica::spawn(const Lifecycle::Spec& spec) {
+void Replica::relabel(std::string label) {
+  if (label == instance_.label) return;
+  instance_.label = std::move(label);
+  if (child_) child_->relabel(instance_.label);
+}
+
+void Replica::spawn(const Lifecycle::Spec& spec, std::uint64_t serial) {
   Result<std::unique_ptr<Child>> child = std::unexpected(Error{"out of memory", ENOMEM});
   contain([&] { child = launch(*spec); });
   decide([&](Lifecycle& lifecycle, Instant now) {
@@ -86,7 +92,7 @@ void Replica::spawn(const Lifecycle::Spec& spec) {
       return;
     }
     child_ = std::move(*child);
-    lifecycle.spawned(now, spec, child_->pid(), instance_.port);
+    lifecycle.spawned(now, spec, child_->pid(), instance_.port, serial);
     child_->is_loading() ? lifecycle.loading() : lifecycle.loaded({}, !readiness_probe());
     if (const Result<> port = spec->port ? check_own_port() : Result<>(); is_held_by_stranger(port))
       tell(Lifecycle::Tone::trouble, port.error().message);
@@ -94,8 +100,11 @@ void Replica::spawn(const Lifecycle::Spec& spec) {
 }
 
 Result<std::unique_ptr<Child>> Replica::launch(const config::Process& spec) {
-  instance_.port = spec.port.value_or(0);
-  if (instance_.port == 0 && !spec.namespaces.empty()) {
+  const unsigned fixed_port = spec.port ? *spec.port + instance_.copy - 1 : 0;
+  if (!std::in_range<std::uint16_t>(fixed_port))
+    return fail("its port would be {}, which is none", fixed_port);
+  instance_.port = static_cast<std::uint16_t>(fixed_port);
+  if (instance_.port == 0 && spec.takes_requests()) {
     auto port = context_.launcher.free_port();
     if (!port) return std::unexpected(port.error());
     port_ = std::move(*port);
@@ -132,8 +141,11 @@ void Replica::on_notified() {
 }
 
 std::optional<config::Probe> Replica::readiness_probe() const {
-  if (spec().ready || spec().namespaces.empty()) return spec().ready;
-  return config::Probe{.action = config::TcpAction{"localhost:$PORT"}};
+  if (spec().ready || !spec().takes_requests()) return spec().ready;
+  // Where no other child could serve instead, a request loses nothing by waiting in the backlog.
+  const bool has_rival =
+      spec().expose || state().standby || (!spec().is_per_id() && !instance_.label.empty());
+  return config::Probe{.action = config::TcpAction{"localhost:$PORT", has_rival}};
 }
 
 void Replica::adjust_probes() {
@@ -178,7 +190,7 @@ Result<> Replica::check_port_for(const config::Action& action) {
 
 /// Requests follow readiness, whatever kind of probe found it.
 Result<> Replica::check_port_for_readiness(const config::Probe& probe) {
-  if (!spec().namespaces.empty()) return check_own_port();
+  if (spec().takes_requests()) return check_own_port();
   return probe.action ? check_port_for(*probe.action) : Result<>();
 }
 

@@ -8,8 +8,8 @@ namespace pillion::supervise {
 /// One place for a child in a Unit. It feeds a Lifecycle the events of the child, its probes and its stop
 /// hook, and carries out the effects.
 ///
-/// A child is ready once its `ready` probe passes; without one, once its port accepts if it has namespaces,
-/// and otherwise at once. With namespaces and no port it gets a free one.
+/// A child is ready once its `ready` probe passes; without one, once its port accepts if it takes requests,
+/// and otherwise at once. If it takes requests and has no port, it gets a free one.
 class Replica {
  public:
   using Decision = std::function<void(Lifecycle&, Instant now)>;
@@ -20,7 +20,8 @@ class Replica {
 
   const ReplicaState& state() const { return lifecycle_.state(); }
 
-  void spawn(const Lifecycle::Spec& spec);
+  void spawn(const Lifecycle::Spec& spec, std::uint64_t serial);
+  void relabel(std::string label);
 
   /// Tells the Lifecycle a decision.
   void decide(const Decision& decision);

@@ -16,7 +16,7 @@ std::string obstacle_of(const Process* process) {
     case State::stopping: return std::string(name_of(status.state));
     case State::running:
       if (is_job) return "not finished";
-      return status.ready && status.phase == Phase::alive ? "" : "not ready";
+      return status.all_ready ? "" : "not ready";
     case State::idle:
       if (is_job && status.has_succeeded()) return "";
       return status.run.number == 0 ? "not started" : "stopped";

@@ -2,10 +2,20 @@
 
 namespace pillion::supervise {
 
+Duration settle_time_of(const config::Process& spec) {
+  // With no probe, a server may take this long to load its code and find it broken.
+  return !spec.is_job() && !spec.ready && !spec.takes_requests() ? Duration(1s) : 100ms;
+}
+
+std::string_view word_for_copy(const ReplicaStatus& copy) {
+  if (copy.phase == Phase::backoff) return copy.crashes > 0 ? "crashing" : "restarting";
+  if (copy.phase == Phase::draining || copy.phase == Phase::terminating) return "stopping";
+  return copy.phase == Phase::alive ? "running" : name_of(copy.phase);
+}
+
 std::string_view word_for(const Status& status) {
-  if (status.phase == Phase::waiting) return "waiting";
-  if (status.phase == Phase::backoff) return status.crashes > 0 ? "crashing" : "restarting";
-  return name_of(status.state);
+  const bool has_no_child = status.phase == Phase::waiting || status.phase == Phase::backoff;
+  return has_no_child ? word_for_copy(status) : name_of(status.state);
 }
 
 Intent intent_after(const Status& status, Want want, Origin by) {

@@ -24,7 +24,7 @@ enum class Phase {
   waiting,      ///< To be spawned: for the processes in `after`, or for the means.
   alive,        ///< It has a child, ready or not.
   backoff,      ///< Between two children.
-  draining,     ///< The child still serves while Pinboard's requests finish.
+  draining,     ///< The child lives on while the requests that it has finish.
   terminating,  ///< The child's tree is on its way out.
 };
 constexpr auto names_of(Phase) {
@@ -37,14 +37,14 @@ struct Run {
     over,
     waiting,   ///< For the processes in `after`.
     serving,   ///< Each replica that is wanted is kept going.
-    draining,  ///< The run or its children are to end, once Pinboard's requests have.
+    draining,  ///< The run, or every child of an id, is to end once Pinboard's requests have.
     clearing,  ///< Every child is being stopped.
   };
 
   Stage stage = Stage::over;
   std::uint64_t number = 0;      ///< From 1. A start whose spawn fails counts too.
   std::uint64_t serial = 0;      ///< Of the latest order to run that it answers.
-  std::uint64_t generation = 0;  ///< Of its children.
+  std::uint64_t generation = 0;  ///< Of the latest restart that is complete, or has halted.
   logs::LineNumber first_line = 0;
   Origin started_by = Origin::pillion;
   std::optional<Origin> stopped_by{};
@@ -75,10 +75,16 @@ struct ReplicaStatus {
   int exit_signal = 0;   ///< The signal that killed it, or 0.
   std::string detail{};  ///< For people: "exited with status 3 after 2s", "waiting for db".
 
+  unsigned copy = 0;         ///< Its number, from 1, or 0 for the replica of an id.
+  std::uint64_t serial = 0;  ///< What `Status::child` became when its child was spawned.
+  bool standby = false;  ///< It is to take over from an older child of this copy, and gets no request yet.
+  bool stopped = false;  ///< By `pillion stop NAME.N`.
+
   bool operator==(const ReplicaStatus&) const = default;
 };
 
-/// How a process is doing. A `per-id` one is alive and ready as soon as it runs, and has no pid.
+/// How a process is doing, which is as well as its best copy. A `per-id` one is alive as soon as it runs,
+/// ready unless its children keep failing to listen, and has no pid.
 struct Status : ReplicaStatus {
   /// It is `failed` too while Pillion tries again to spawn a run's first child.
   State state = State::idle;
@@ -90,6 +96,15 @@ struct Status : ReplicaStatus {
   std::uint64_t restarts = 0;      ///< Since Pillion started.
   bool succeeded_earlier = false;  ///< See `SavedIntent::succeeded`.
 
+  unsigned copies = 1;           ///< How many are wanted.
+  bool all_ready = false;        ///< Each of them is, and no restart is under way.
+  bool child_is_coming = false;  ///< One is starting, or follows another that is ending or has ended.
+  std::string restart_error{};   ///< Why the latest restart halted, if it did.
+  /// Pillion is shutting down for good, and has until then. Pinboard's lease may be left to run down first.
+  std::optional<Instant> exit_by{};
+
+  bool is_restarting() const { return run.is_under_way() && run.generation < intent.generation; }
+
   bool awaits_start() const { return run.leaves_unanswered(intent); }
   bool has_succeeded() const {
     return state == State::idle && (run.number > 0 ? !run.stopped_by : succeeded_earlier);
@@ -99,8 +114,16 @@ struct Status : ReplicaStatus {
   bool operator==(const Status&) const = default;
 };
 
+/// Those that relay requests to a child, and so have to let go of it before it is stopped.
+enum class Proxy { pinboard, expose };
+constexpr auto names_of(Proxy) { return names("pinboard", "expose"); }
+
+/// A child must last this long to count as started, so that one that dies at once is noticed.
+Duration settle_time_of(const config::Process& spec);
+
 /// The state's name, or "waiting", "crashing" or "restarting" while it is `running` with no child.
 std::string_view word_for(const Status& status);
+std::string_view word_for_copy(const ReplicaStatus& copy);
 
 /// The intent once this order is written. One that only repeats Core's is still Core's.
 Intent intent_after(const Status& status, Want want, Origin by);

@@ -14,8 +14,8 @@ namespace pillion::supervise {
 
 class SystemLauncher::SystemChild final : public Child {
  public:
-  explicit SystemChild(SystemLauncher& launcher)
-      : launcher_(launcher), suspend_(launcher.loop_, [this] { suspend(); }) {}
+  SystemChild(SystemLauncher& launcher, bool is_wrapped)
+      : launcher_(launcher), is_wrapped_(is_wrapped), suspend_(launcher.loop_, [this] { suspend(); }) {}
 
   /// Adds the standard streams and a notification socket to the plan, and spawns it.
   Result<> spawn(const config::Process& spec, std::string_view label, logs::Output& output,
@@ -26,7 +26,7 @@ class SystemLauncher::SystemChild final : public Child {
     if (opened) opened = listen_for_notifications(spec, plan, events.notified);
     if (!opened) return os::not_the_programs_fault(opened.error());
 
-    const os::Tree::Options options{.owns_all_orphans = launcher_.transparent(),
+    const os::Tree::Options options{.owns_all_orphans = is_wrapped_ && label.empty(),
                                     .cgroup_parent = launcher_.cgroup_,
                                     .daemon = spec.daemon,
                                     .grace = std::min<Duration>(spec.stop_timeout / 2, 20s)};
@@ -73,6 +73,11 @@ class SystemLauncher::SystemChild final : public Child {
     return port_check_.check(where, [this] { return tree_->members(); });
   }
 
+  void relabel(std::string_view label) override {
+    streams_.relabel(label);
+    if (!label.empty()) tree_->share_orphans();
+  }
+
   void signal(int number) override {
     if (!tree_->leader_lives() || is_loading()) return;
     if (number == SIGWINCH) streams_.resize();
@@ -95,8 +100,7 @@ class SystemLauncher::SystemChild final : public Child {
  private:
   ChildStreams::Input input_for(const config::Process& spec, const logs::Output& output) const {
     using Input = ChildStreams::Input;
-    if (!launcher_.transparent())
-      return spec.type == config::ProcessType::endless ? Input::silent : Input::empty;
+    if (!is_wrapped_) return spec.type == config::ProcessType::endless ? Input::silent : Input::empty;
     const bool is_intercepted = spec.pty || output.wants(logs::Source::out) ||
                                 (output.wants(logs::Source::err) && ::isatty(STDERR_FILENO) == 1);
     const bool is_interactive = is_intercepted && launcher_.options_.raw_console &&
@@ -108,7 +112,7 @@ class SystemLauncher::SystemChild final : public Child {
                                     const std::function<void()>& on_ready) {
     const bool is_probe = spec.ready && !spec.ready->action;
     const auto& relay = launcher_.handover_.notifications;
-    if (!is_probe && !relay) return {};
+    if (!is_probe && (!relay || !is_wrapped_)) return {};
     const auto probe = [on_ready](const os::Notification& notification) {
       if (std::ranges::count(split(notification.text, '\n'), "READY=1") > 0) on_ready();
     };
@@ -140,6 +144,7 @@ class SystemLauncher::SystemChild final : public Child {
   }
 
   SystemLauncher& launcher_;
+  bool is_wrapped_;  ///< See `Options::transparent`.
   Timer suspend_;
   std::vector<std::string> shell_;  ///< The command line, if Pillion gave the command to a shell.
   ChildStreams streams_;
@@ -154,7 +159,8 @@ Result<std::unique_ptr<Child>> SystemLauncher::launch(const config::Process& spe
                                                       logs::Output& output, Child::Events events) {
   auto plan = plan_for(spec.command, spec, instance);
   if (!plan) return std::unexpected(plan.error());
-  if (options_.transparent) {
+  const bool is_wrapped = options_.transparent && instance.copy == 1;
+  if (is_wrapped) {
     plan->close_from = options_.inherited.first_own_descriptor;
     plan->grouping = shares_terminal_ ? os::Grouping::ours : os::Grouping::group;
     plan->inherits_ignored_sigpipe = true;
@@ -165,7 +171,7 @@ Result<std::unique_ptr<Child>> SystemLauncher::launch(const config::Process& spe
     // With no terminal of its own, it neither gets our Ctrl-C nor is stopped for touching ours.
     plan->grouping = os::Grouping::session;
   }
-  auto child = std::make_unique<SystemChild>(*this);
+  auto child = std::make_unique<SystemChild>(*this, is_wrapped);
   const auto spawned = child->spawn(spec, instance.label, output, std::move(*plan), std::move(events));
   if (!spawned) return std::unexpected(spawned.error());
   return child;

@@ -22,6 +22,8 @@ Result<os::SpawnPlan> SystemLauncher::plan_for(const config::Command& command, c
                      .descriptor_limit = options_.inherited.descriptor_limit};
   config::Environment own = instance.env;
   if (instance.port != 0) own["PORT"] = std::to_string(instance.port);
+  if (instance.copy != 0) own["PILLION_REPLICA"] = std::to_string(instance.copy);
+  if (instance.copy != 0 && spec.from_procfile) own["PS"] = format("{}.{}", spec.name, instance.copy);
   own.insert(spec.env.begin(), spec.env.end());
   if (spec.dir.starts_with('/')) own.emplace("PWD", spec.dir);
   if (!spec.user.empty()) {

@@ -23,7 +23,7 @@ class SystemLauncher final : public Launcher {
     os::Inheritance inherited{};
     std::string ca_file{};
     /// One command is wrapped. Its child has Pillion's stdin, other descriptors and terminal, Pillion
-    /// stops when job control stops it, and every orphan is its own.
+    /// stops when job control stops it, and every orphan is its own. Further copies have none of that.
     bool transparent = false;
     bool raw_console = false;
   };

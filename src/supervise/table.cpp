@@ -4,13 +4,17 @@
 #include <ranges>
 
 #include "base/log.hpp"
+#include "config/replicas.hpp"
 
 namespace pillion::supervise {
 namespace {
 
-/// Whether one of the two would take the other's requests.
-bool collide(const config::Process& left, const config::Process& right) {
-  return (left.port && left.port == right.port) || (!left.namespaces.empty() && !right.namespaces.empty());
+/// Whether the new one would take the requests of the old one's children.
+bool collide(const Unit& next, const Unit& old) {
+  const config::Process& spec = next.latest_spec();
+  const config::PortRange ports = config::ports_of(spec, next.status().copies);
+  return ports.overlaps(config::ports_of(old.spec(), old.status().copies)) ||
+         config::common_namespace(spec, old.spec()) != nullptr;
 }
 
 }  // namespace
@@ -31,7 +35,7 @@ Table::Changes Table::apply(const std::vector<config::Process>& specs, bool held
       changes.added.push_back(spec.name);
       add(spec);
       if (!held) held_.push_back(spec.name);
-    } else if (found->second.unit->latest_spec() != spec) {
+    } else if (found->second.unit->latest_spec() != spec || found->second.unit->has_spared_copies()) {
       changes.changed.push_back(spec.name);
       update(*found->second.unit, spec);
     }
@@ -62,6 +66,7 @@ Table::Entry& Table::entry_for(const config::Process& spec) {
   logs::Output& output = storage_.output(spec);
   if (entry.unit) return entry;
   entry.unit = std::make_unique<Unit>(context_, spec, output, storage_.checkpoint(spec.name));
+  if (const auto count = first_counts.extract(spec.name)) entry.unit->scale(count.mapped());
   entry.subscription = entry.unit->changed.subscribe([this, &entry] { follow(entry); });
   return entry;
 }
@@ -69,11 +74,7 @@ Table::Entry& Table::entry_for(const config::Process& spec) {
 void Table::follow(Entry& entry) {
   Unit& unit = *entry.unit;
   const Status& status = unit.status();
-  if (status.pid && entry.announced_child != status.child) {
-    entry.announced_child = status.child;
-    log::write(context_.wraps_command ? log::Level::debug : log::Level::info,
-               format("started {} (pid {})", unit.spec().name, std::to_underlying(*status.pid)));
-  }
+  if (entry.announced_child != status.child) announce_children(entry);
   if (entry.stage == Stage::being_removed || !held_.empty() || !restarts_.empty()) sweep_.soon();
   on_change(unit);
   if (!status.run.is_under_way() && entry.ended_run != status.run.number) {
@@ -81,6 +82,16 @@ void Table::follow(Entry& entry) {
     on_run_end(unit);
   }
   changed.notify();
+}
+
+void Table::announce_children(Entry& entry) const {
+  const Unit& unit = *entry.unit;
+  for (const ReplicaStatus* copy : unit.copies()) {
+    if (!copy->pid || copy->serial <= entry.announced_child) continue;
+    log::write(context_.wraps_command ? log::Level::debug : log::Level::info,
+               format("started {} (pid {})", unit.name_of_copy(copy->copy), std::to_underlying(*copy->pid)));
+  }
+  entry.announced_child = unit.status().child;
 }
 
 void Table::add(const config::Process& spec) {
@@ -107,12 +118,15 @@ void Table::update(Unit& unit, const config::Process& spec) {
       unit.latest_spec().is_job() && spec.is_job() && (is_running || status.has_succeeded());
   const bool rests = is_job_done || status.intent.want == Want::stop;
 
+  const bool differs = !config::same_children(unit.latest_spec(), spec) || unit.has_spared_copies();
   storage_.output(spec);
   unit.reconfigure(spec);
-  if (!rests && is_running && status.run.stage != Run::Stage::waiting) restarts_.try_emplace(spec.name);
+  if (differs && !rests && is_running && status.run.stage != Run::Stage::waiting)
+    restarts_.try_emplace(spec.name);
   order_.set(unit);
   if (!rests && !is_running && spec.start == config::Start::now && !status.awaits_start())
     unit.order(Want::run, Origin::pillion);
+  on_change(unit);
 }
 
 void Table::remove(Entry& entry) {
@@ -140,13 +154,15 @@ void Table::close_gates() {
 /// A changed process keeps its old child until what the same reload began before it is ready.
 void Table::restart_changed() {
   const auto is_in_the_way = [this](const std::string& name) {
-    return restarts_.contains(name) || !obstacle_of(find(name)).empty();
+    const Process* earlier = find(name);
+    if (restarts_.contains(name) || !obstacle_of(earlier).empty()) return true;
+    return entries_.at(name).unit->has_spared_copies();
   };
   for (auto one = restarts_.begin(); one != restarts_.end();) {
     Unit& unit = *entries_.at(one->first).unit;
     const bool waits =
         unit.status().state == State::running && std::ranges::any_of(one->second, is_in_the_way);
-    if (!waits) unit.restart("its configuration changed");
+    if (!waits) unit.restart_stale();
     one = waits ? std::next(one) : restarts_.erase(one);
   }
 }
@@ -197,9 +213,8 @@ void Table::open_gates() {
     const auto found = entries_.find(name);
     if (found == entries_.end() || found->second.unit->gate() != Gate::held) continue;
     Unit& unit = *found->second.unit;
-    const bool must_wait = std::ranges::any_of(leaving, [&](const Unit* other) {
-      return other != &unit && collide(unit.latest_spec(), other->spec());
-    });
+    const bool must_wait = std::ranges::any_of(
+        leaving, [&](const Unit* other) { return other != &unit && collide(unit, *other); });
     must_wait ? held_.push_back(name) : unit.set_gate(Gate::open);
   }
 }
@@ -225,6 +240,10 @@ Process* Table::find(std::string_view name) const {
 }
 
 bool Table::is_being_removed(std::string_view name) const { return being_removed_.contains(name); }
+
+void Table::exit_by(std::optional<Instant> deadline) {
+  for (Unit* unit : units()) unit->exit_by(deadline);
+}
 
 void Table::freeze() {
   is_frozen_ = true;

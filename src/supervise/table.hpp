@@ -40,10 +40,14 @@ class Table final : public Workload {
   Process* find(std::string_view name) const override;
   bool is_being_removed(std::string_view name) const override;
   bool awaits_restart(std::string_view name) const override { return restarts_.contains(name); }
+  void exit_by(std::optional<Instant> deadline) override;
   void freeze() override;
   bool is_frozen() const override { return is_frozen_; }
   void stop_all(std::function<void()> done) override { order_.stop_all(std::move(done)); }
   void kill_all(std::string_view reason) override;
+
+  /// By name: what a Unit is scaled to when it is made.
+  std::map<std::string, unsigned> first_counts;
 
   // Each hook has one holder. `on_removed` must keep the Unit for as long as any Reader has its lines.
   /// A Unit is new, or has been put back. Its intent is written, but no run has begun.
@@ -67,6 +71,7 @@ class Table final : public Workload {
 
   Entry& entry_for(const config::Process& spec);
   void follow(Entry& entry);
+  void announce_children(Entry& entry) const;
   void add(const config::Process& spec);
   void update(Unit& unit, const config::Process& spec);
   void remove(Entry& entry);

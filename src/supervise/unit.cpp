@@ -6,6 +6,7 @@
 #include "base/codec.hpp"
 #include "base/log.hpp"
 #include "base/shortage.hpp"
+#include "config/replicas.hpp"
 
 namespace pillion::supervise {
 namespace {
@@ -70,26 +71,38 @@ void Unit::order(Want want, Origin by) {
   settle();
 }
 
-void Unit::restart(std::string_view reason) {
-  if (status_.state != State::running || status_.run.stage == Run::Stage::waiting || gate_ != Gate::open)
-    return;
-  if (status_.run.generation == status_.intent.generation)
-    output_.note(logs::Source::out, format("restarting: {}", reason));
-  ++status_.intent.generation;
-  settle();
+void Unit::signal(int number, unsigned copy) {
+  for (auto& [key, replica] : replicas_) {
+    if (copy == 0 || replica.state().copy == copy) replica.signal(number);
+  }
 }
 
-void Unit::signal(int number) {
-  for (auto& [key, replica] : replicas_) replica.signal(number);
-}
-
-void Unit::drained() {
-  drain_until_ = context_.scheduler.now();
+void Unit::drained(Proxy proxy, std::uint64_t serial) {
+  if (proxy == Proxy::pinboard && (serial == 0 || spec_->is_per_id()))
+    drain_until_ = context_.scheduler.now();
+  for (auto& [key, replica] : replicas_) {
+    if (replica.state().phase != Phase::draining || (serial != 0 && replica.state().serial != serial))
+      continue;
+    replica.decide([proxy](Lifecycle& lifecycle, Instant now) { lifecycle.drained(now, proxy); });
+    has_news_ = true;
+  }
   settle();
 }
 
 void Unit::reconfigure(config::Process spec) {
+  if (spec.replicas != latest_spec_->replicas || spec.is_per_id()) scaled_to_.reset();
   latest_spec_ = std::make_shared<const config::Process>(std::move(spec));
+  for_each_replica([this](Lifecycle& lifecycle, Instant) {
+    const ReplicaState& state = lifecycle.state();
+    lifecycle.set_stale(!state.spec || state.unspawnable ||
+                        !config::same_children(*state.spec, *latest_spec_));
+  });
+}
+
+void Unit::exit_by(std::optional<Instant> deadline) {
+  if (spec_->namespaces.empty()) return;
+  status_.exit_by = deadline;
+  settle();
 }
 
 void Unit::set_gate(Gate gate) {
@@ -103,7 +116,7 @@ void Unit::wait_for(std::string blocker) {
 }
 
 void Unit::kill(std::string_view reason) {
-  bool was_at_work = spec_->is_per_id() && status_.ready;
+  bool was_at_work = serves_ids();
   for_each_replica([&](Lifecycle& one, Instant now) { was_at_work = one.kill(now, reason) || was_at_work; });
   if (was_at_work) carry_out({Action::Kind::clear});
   settle();
@@ -114,24 +127,10 @@ void Unit::save_for_exit() {
   save();
 }
 
-bool Unit::want(const std::string& key, const Instance& instance) {
-  if (!spec_->is_per_id() || !status_.ready) return false;
-  Replica& wanted = replica_for(key, instance);
-  if (wanted.state().pid || context_.scheduler.now() < wanted.state().due_at) return false;
-  wanted.decide([](Lifecycle& lifecycle, Instant now) { lifecycle.want(now, false); });
-  settle();
-  return true;
-}
-
-void Unit::unwant(const std::string& key) {
-  if (!replicas_.contains(key)) return;
-  replicas_.at(key).decide([](Lifecycle& lifecycle, Instant) { lifecycle.unwant(); });
-  settle();
-}
-
 void Unit::kill(const std::string& key, std::string_view reason) {
   if (!replicas_.contains(key)) return;
   replicas_.at(key).decide([&](Lifecycle& lifecycle, Instant now) { lifecycle.kill(now, reason); });
+  has_news_ = has_news_ || !spec_->is_per_id();
   settle();
 }
 
@@ -143,32 +142,33 @@ const ReplicaState& Unit::replica(const std::string& key) const {
 
 Replica& Unit::replica_for(const std::string& key, const Instance& instance) {
   states_.reserve(std::bit_ceil(states_.size() + 1));
-  const auto [entry, is_new] =
-      replicas_.try_emplace(key, context_, output_, spec_->name, key, instance, [this] { settle(); });
+  const auto [entry, is_new] = replicas_.try_emplace(key, context_, output_, spec_->name, key, instance,
+                                                     [this, key] { on_replica_changed(replica(key)); });
   if (is_new) states_.push_back(&entry->second.state());
   return entry->second;
 }
 
-void Unit::prune_replicas() {
-  constexpr std::ptrdiff_t failures_remembered = 1024;
-  const auto is_spare = [](const ReplicaState* one) { return !one->wanted && !one->pid; };
-  const auto spare = std::ranges::stable_partition(states_, std::not_fn(is_spare));
-  std::ranges::sort(spare, std::greater(),
-                    [](const ReplicaState* one) { return std::pair(one->quick_failures > 0, one->due_at); });
-  const auto failures = std::ranges::count_if(spare, [](const auto* one) { return one->quick_failures > 0; });
-  const auto first_dropped = spare.begin() + std::min(failures, failures_remembered);
-  for (auto one = first_dropped; one != states_.end(); ++one) replicas_.erase(replicas_.find((*one)->key));
-  states_.erase(first_dropped, states_.end());
+void Unit::on_replica_changed(const ReplicaState& replica) {
+  if (replica.ready) failed_starts_ = {};
+  if (spec_->is_per_id() || states_.size() == 1) return settle();
+  has_news_ = true;
+  // Each round looks at every copy, so with many, the changes of one turn share a round.
+  constexpr std::size_t many = 16;
+  states_.size() < many ? settle() : again_.soon();
 }
 
 Situation Unit::situation() {
-  const bool has_requests = !spec_->namespaces.empty() && status_.ready;
+  const bool has_requests = !spec_->namespaces.empty() && (status_.ready || serves_ids());
   return {.spec = *latest_spec_,
           .intent = status_.intent,
           .run = status_.run,
           .replicas = states_,
           .gate = gate_,
           .is_per_id = spec_->is_per_id(),
+          .copies = status_.copies,
+          .restarts_whole =
+              spec_->is_per_id() ||
+              (spec_ != latest_spec_ && !config::may_run_together(*spec_, *latest_spec_, status_.copies)),
           .is_blocked = !blocker_.empty(),
           .is_saving = checkpoint_->is_saving(),
           .drains = has_requests && context_.drain_timeout > 0s,
@@ -197,8 +197,9 @@ bool Unit::take_step() {
   update_status();
   // The intent of a job must be on its way to the disk before `reconcile` asks whether it has arrived.
   if (status_.awaits_start()) save();
-  const Plan plan = reconcile(situation());
+  Plan plan = reconcile(situation());
   for (const Action& action : plan.actions) carry_out(action);
+  if (serves_ids() && !status_.ready) plan.again_by(failed_starts_.unready_until);
   again_.at(plan.again_at);
   // Observers see no half-made step, such as a run whose spawn is yet to be tried, but see each run's end.
   const bool has_ended = !plan.actions.empty() && plan.actions.back().kind == Action::Kind::end_run;
@@ -208,22 +209,27 @@ bool Unit::take_step() {
 
 void Unit::update_status() {
   const Run& run = status_.run;
-  const bool has_child = std::ranges::any_of(states_, [](const auto* one) { return one->pid.has_value(); });
+  const bool has_stale_child = spec_ != latest_spec_ && std::ranges::any_of(states_, [](const auto* one) {
+                                 return one->pid && one->is_stale;
+                               });
   // The replicas of a run that is being served must stay of one kind.
   const bool is_served = run.stage == Run::Stage::serving || run.stage == Run::Stage::draining;
   const bool is_same_kind = spec_->is_per_id() == latest_spec_->is_per_id();
-  if (spec_ != latest_spec_ && !has_child && (is_same_kind || !is_served)) {
+  if (spec_ != latest_spec_ && !has_stale_child && (is_same_kind || !is_served)) {
     spec_ = latest_spec_;
     has_news_ = true;
   }
-
+  update_count();
   if (run.stage == Run::Stage::waiting) status_.detail = blocker_;
-  if (!has_child) status_.pid.reset();
-  if (const ReplicaState& main = replica(""); main.wanted) {
-    static_cast<ReplicaStatus&>(status_) = main;
-    if (main.phase == Phase::backoff && !run.spawned) status_.phase = Phase::failed;
-    if (gate_ != Gate::open) status_.retry_at.reset();
+  if (std::ranges::none_of(states_, [](const auto* one) { return one->pid.has_value(); }))
+    status_.pid.reset();
+  if (serves_ids()) {
+    status_.ready = context_.scheduler.now() >= failed_starts_.unready_until;
+    status_.detail = status_.ready ? "one child for each id" : "its children keep failing to listen on $PORT";
   }
+  status_.all_ready = status_.ready && status_.phase == Phase::alive;
+  status_.child_is_coming = run.stage == Run::Stage::clearing && !run.stopped_by;
+  if (!spec_->is_per_id() && (is_served || run.stage == Run::Stage::clearing)) show_copies();
   status_.state = state_of(status_);
   status_.ending = is_ending(situation());
 }

@@ -18,20 +18,28 @@ class Unit final : public Process {
   Unit(Context& context, config::Process spec, logs::Output& output,
        std::shared_ptr<state::Checkpoint> checkpoint = std::make_shared<state::Checkpoint>());
 
-  /// The settings of its children. `reconfigure` changes them once there is none.
+  /// The settings of its children. `reconfigure` changes them once none has older ones.
   const config::Process& spec() const override { return *spec_; }
   const config::Process& latest_spec() const override { return *latest_spec_; }
   const Status& status() const override { return published_; }
+  std::vector<const ReplicaStatus*> copies() const override;
   logs::Lines& lines() override { return output_.lines(); }
   state::Checkpoint& checkpoint() override { return *checkpoint_; }
   Result<> may_start() const override;
   void order(Want want, Origin by) override;
-  void restart(std::string_view reason) override;
-  void signal(int number) override;
-  void drained() override;
+  void restart(std::string_view reason, unsigned copy) override;
+  void signal(int number, unsigned copy) override;
+  void set_stopped(unsigned copy, bool is_stopped) override;
+  void scale(unsigned count) override;
+  void drained(Proxy proxy, std::uint64_t serial) override;
 
   // For its owner.
   void reconfigure(config::Process spec);
+  /// As `restart`, for the children whose settings are not the latest.
+  void restart_stale();
+  /// A restart has halted, and left some children with older settings.
+  bool has_spared_copies() const;
+  void exit_by(std::optional<Instant> deadline);
   Gate gate() const { return gate_; }
   void set_gate(Gate gate);
   /// While `blocker` is not empty a new run waits, with it as its detail. A run under way is not touched.
@@ -45,13 +53,20 @@ class Unit final : public Process {
   /// Deletes the saved intent.
   void forget() { checkpoint_->save(section, ""); }
 
+  // For its Host.
+  std::span<const ReplicaState* const> replicas() const { return states_; }
+  /// One that is not known is neither wanted nor has a child.
+  const ReplicaState& replica(const std::string& key) const;
+  /// "web.2", or "web" while there is one.
+  std::string name_of_copy(unsigned copy) const;
+  /// Replaces the child of one copy now, whatever else is being restarted.
+  void replace(const std::string& key, std::string_view reason);
+  void kill(const std::string& key, std::string_view reason);
+
   // For `per-id`. A replica is wanted for one child: when that has ended, it is no longer.
   /// False if there can be no child now, as during the back-off from this key's failures.
   bool want(const std::string& key, const Instance& instance);
   void unwant(const std::string& key);
-  void kill(const std::string& key, std::string_view reason);
-  /// One that is not known is neither wanted nor has a child.
-  const ReplicaState& replica(const std::string& key) const;
   /// Forgets those that are over, but for the latest that have failed. Not from inside a notification.
   void prune_replicas();
   Observers replicas_changed;
@@ -67,17 +82,37 @@ class Unit final : public Process {
   void publish();
   void save();
   Situation situation();
-  Replica& replica_for(const std::string& key, const Instance& instance = {});
+  Replica& replica_for(const std::string& key, const Instance& instance);
+  void on_replica_changed(const ReplicaState& replica);
 
   // unit_actions.cpp: what `reconcile` has it do.
   void carry_out(const Action& action);
   void begin_run();
   void serve();
+  void drain();
+  void clear();
   void spawn(Replica& replica);
+  void stop(Replica& replica);
   void end_run(const ReplicaState* last);
-  void show_end(const ReplicaState& last, Run::Stage stage);
+  void show_end(const ReplicaState& last);
   void enter(Run::Stage stage, Phase phase);
   void for_each_replica(const Replica::Decision& decision);
+
+  // unit_copies.cpp: its copies, and restarts.
+  void update_count();
+  void show_copies();
+  std::string label_of(unsigned copy) const;
+  /// That one of its two which has no child.
+  Replica& spare_replica(unsigned copy);
+  void begin_restart(std::string_view reason, const std::function<bool(const ReplicaState&)>& is_chosen);
+  void stop_first(Replica& replica);
+  void accept(Replica& replica);
+  void halt_restart(Replica& replica);
+  void finish(Replica& replica);
+
+  // unit_ids.cpp: the children of ids.
+  void release(Replica& replica);
+  bool serves_ids() const;
 
   Context& context_;
   Lifecycle::Spec spec_;
@@ -94,6 +129,14 @@ class Unit final : public Process {
   Instant drain_until_{};
   std::map<std::string, Replica> replicas_;
   std::vector<const ReplicaState*> states_;  ///< Of `replicas_`.
+  std::optional<unsigned> scaled_to_;
+  /// Children of ids in a row that ended without having been ready.
+  struct FailedStarts {
+    unsigned count = 0;
+    std::size_t last_id = 0;  ///< A hash of it.
+    Instant unready_until{};
+  };
+  FailedStarts failed_starts_;
   Timer again_;
 
   bool has_news_ = false;  ///< Beyond the difference between the two statuses.

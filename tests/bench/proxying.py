@@ -36,6 +36,17 @@ PROXY = """
     }}
   }}
 """
+BALANCER = """
+  upstream copies {{ least_conn; {servers} keepalive 128; keepalive_requests 1000000000; }}
+  server {{
+    listen 127.0.0.1:{port} backlog=4096;
+    location / {{
+      proxy_pass http://copies; proxy_http_version 1.1; proxy_buffering off;
+      proxy_set_header Connection ""; proxy_set_header Host $http_host;
+      proxy_set_header X-Forwarded-For $proxy_add_x_forwarded_for; proxy_set_header X-Forwarded-Proto $scheme;
+    }}
+  }}
+"""
 
 
 @dataclass
@@ -63,6 +74,14 @@ def nginx(work: Workspace, body: str, port: int) -> list[int]:
 def web_server(work: Workspace, port: int) -> list[str]:
     """The end of a command line for `pillion run`."""
     return [f"--port={port}", "--", *nginx_command(work, SERVER.format(port=port), port)]
+
+
+def nginx_on_any_port(work: Workspace, connections: str) -> list[str]:
+    """A command that serves on $PORT."""
+    config = NGINX.format(name="PORT", body=SERVER.format(port="PORT"))
+    work.write("child.conf", config.replace("11000", connections))
+    script = 'sed "s/PORT/$PORT/g" child.conf >$PORT.conf; exec nginx -p "$PWD" -e stderr -c $PORT.conf'
+    return ["sh", "-c", script]
 
 
 def nginx_front(work: Workspace, child: int, tls: Certificates | None = None) -> Front:
@@ -141,6 +160,17 @@ def memory_with_tls() -> float:
             return pss_mib(front.pids)
 
 
+def four_copies(work: Workspace) -> tuple[Front, Front]:
+    """Pillion's exposed port and nginx, each balancing over the same four servers."""
+    ours, theirs = free_port(), free_port()
+    flags = ["--name=web", "--socket=s", "--console=off", "--replicas=4", f"--expose=127.0.0.1:{ours}"]
+    running = work.start("run", *flags, "--", *nginx_on_any_port(work, "11000"))
+    copies = work.process("web", "--socket=s", detail="4 of 4 ready")["replicas"]
+    servers = "".join(f"server 127.0.0.1:{copy['port']}; " for copy in copies)
+    body = BALANCER.format(servers=servers, port=theirs)
+    return Front(ours, [running.pid]), Front(theirs, nginx(work, body, theirs))
+
+
 def beside_peers() -> Iterator[Row]:
     yield Row("Memory, 1 child, TLS to both servers", "MiB PSS", memory_with_tls(), "the budget", 10, 1)
     with scratch() as work, Sandbox() as sandbox:
@@ -155,6 +185,10 @@ def beside_peers() -> Iterator[Row]:
             rounds=1,
         )
         yield Row("5,000 idle WebSockets", "MiB PSS", mine, "nginx", other, 1 / 2)
+    with scratch() as work:
+        pillion, peer = four_copies(work)
+        ours, theirs = several_medians(lambda: load(pillion), lambda: load(peer), rounds=5)
+        yield Row("`expose`, 4 copies, 64 connections", "µs CPU a request", ours[0], "nginx", theirs[0], 1)
 
 
 def download(work: Workspace, front: Front, megabytes: int) -> float:
@@ -170,13 +204,8 @@ def download(work: Workspace, front: Front, megabytes: int) -> float:
 def cold_starts(count: int) -> float:
     """Milliseconds for the first request of an id, whose child is a new nginx."""
     with scratch() as work, Sandbox() as sandbox:
-        work.write(
-            "child.conf", NGINX.format(name="PORT", body=SERVER.format(port="PORT")).replace("11000", "16")
-        )
-        script = 'sed "s/PORT/$PORT/g" child.conf >$PORT.conf; exec nginx -p "$PWD" -e stderr -c $PORT.conf'
-        front = pillion_front(
-            work, sandbox, "--instances=per-id", "--capacity=1000", "--", "sh", "-c", script
-        )
+        child = nginx_on_any_port(work, "16")
+        front = pillion_front(work, sandbox, "--instances=per-id", "--capacity=1000", "--", *child)
 
         def first_request(number: int) -> None:
             url = f"http://127.0.0.1:{front.port}/a/{number}/"

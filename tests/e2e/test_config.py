@@ -69,7 +69,7 @@ def test_every_problem_is_listed_with_its_line_key_and_cure(work: Workspace) -> 
         (WEB + 'stop_command = "x"\nstop_url = "http://localhost"', "keep one"),
         (WEB + 'namespaces = ["/a/b"]', "one path segment"),
         (WEB + 'namespaces = "/a"\ninstances = "per-id"\nport = 80', "port of its own"),
-        (WEB + 'namespaces = "/a"\n[process.b]\ncommand = "x"\nnamespaces = "/b"', "only one process"),
+        (WEB + 'namespaces = "/a"\n[process.b]\ncommand = "x"\nnamespaces = "/a"', "serves /a too"),
         (WEB + 'namespaces = "/a"\n[pinboard]\nenv = "x"', "only with a hostname"),
         (WEB + 'namespaces = "/a"\n[pinboard]\nhostname = "h"\nenvs = { "/b" = "x" }', "must be a namespace"),
     ],

@@ -1,2 +1,3 @@
 subdir('core')
+subdir('deploys')
 subdir('pinboard')

@@ -14,9 +14,11 @@ class FakeExchange final : public proxy::Exchange {
   FakeExchange(std::string target, std::string secret)
       : target_(std::move(target)), secret_(std::move(secret)) {}
 
-  void arrive_at(proxy::Router& router) {
-    router_ = &router;
-    router.begin(*this);
+  void arrive_at(proxy::Router& router) { hand_to(router); }
+  /// Nothing listens on the port that it was forwarded to.
+  void refuse() {
+    port = 0;
+    if (!router_->take_back(*this)) reply({.status = 503});
   }
   void finish() {
     if (auto* router = std::exchange(router_, nullptr)) router->end(*this);
@@ -28,6 +30,8 @@ class FakeExchange final : public proxy::Exchange {
   std::string_view method() const override { return "GET"; }
   std::string_view target() const override { return target_; }
   std::string_view secret() const override { return secret_; }
+  std::size_t size() const override { return bytes; }
+  void drop_from_target(std::size_t count) override { target_.erase(0, count); }
   bool endless() const override { return is_stream && port != 0; }
 
   void reply(const http::LocalReply& reply) override {
@@ -44,6 +48,7 @@ class FakeExchange final : public proxy::Exchange {
     finish();
   }
 
+  std::size_t bytes = 100;
   bool is_stream = false;
   std::function<void()> on_forward;
 
@@ -59,7 +64,6 @@ class FakeExchange final : public proxy::Exchange {
  private:
   std::string target_;
   std::string secret_;
-  proxy::Router* router_ = nullptr;
 };
 
 }  // namespace pillion::test

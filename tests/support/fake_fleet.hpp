@@ -8,6 +8,7 @@
 #include "instances/hosting.hpp"
 #include "pinboard/agent.hpp"
 #include "sandbox/model/pinboard.hpp"
+#include "support/agenda.hpp"
 #include "support/fake_exchange.hpp"
 #include "support/fake_launcher.hpp"
 #include "support/fake_output.hpp"
@@ -15,26 +16,6 @@
 
 /// Real workers, short of sockets and children, around the sandbox's model of Pinboard.
 namespace pillion::test {
-
-/// Things to happen later. Destroying it calls them off.
-class Agenda {
- public:
-  explicit Agenda(Scheduler& scheduler) : scheduler_(scheduler) {}
-
-  void after(Duration delay, std::function<void()> action) {
-    const auto slot = timers_.emplace(timers_.end());
-    slot->emplace(scheduler_, [this, slot, action = std::move(action)] {
-      timers_.erase(slot);
-      action();
-    });
-    (*slot)->after(delay);
-  }
-  void clear() { timers_.clear(); }
-
- private:
-  Scheduler& scheduler_;
-  std::list<std::optional<Timer>> timers_;
-};
 
 /// The way from one worker to the model. A call that is on its way arrives even if its caller hangs up.
 class FakeRegistry final : public http::Transport {
@@ -161,7 +142,12 @@ class FakeWorker {
   }
 
   void boot_process() {
-    unit.emplace(context_, spec, output).set_gate(supervise::Gate::open);
+    const auto keep = [this](const std::string& section, const std::string& text, state::Checkpoint::When) {
+      if (section == pinboard::RememberedIds::section) (*state_dir)[section] = text;
+    };
+    const auto checkpoint = state_dir ? std::make_shared<state::Checkpoint>(*state_dir, keep)
+                                      : std::make_shared<state::Checkpoint>();
+    unit.emplace(context_, spec, output, checkpoint).set_gate(supervise::Gate::open);
     host = instances::make_host(context_, *unit);
     unit->order(supervise::Want::run, supervise::Origin::pillion);
   }
@@ -174,6 +160,14 @@ class FakeWorker {
     agent->advertise("http://" + name);
     if (link_latency) link_.emplace(scheduler_, *host, *link_latency);
     agent->attach(*unit, link_ ? *link_ : *host);
+  }
+
+  /// As on SIGTERM, with this long to go.
+  void shut_down(std::optional<Duration> time) {
+    unit->exit_by(time.transform([this](Duration left) { return scheduler_.now() + left; }));
+    unit->set_gate(supervise::Gate::frozen);
+    const auto stop = [this] { unit->set_gate(supervise::Gate::closed); };
+    link_latency ? stop() : agent->drain(stop);
   }
 
   /// As when a sidecar is killed: the children live on.
@@ -216,6 +210,7 @@ class FakeWorker {
   config::Pinboard settings{.url = {.server = {"pinboard", 80}},
                             .token = {.value = std::string(sandbox::PinboardModel::default_token)}};
   std::optional<Duration> link_latency;
+  std::optional<state::Sections> state_dir;
   bool reachable = true;  ///< By Pinboard's probes.
   std::function<FakeLauncher::Answer()> port_check = [] { return FakeLauncher::Answer{}; };
   std::function<FakeLauncher::Answer()> evict_hook = [] { return FakeLauncher::Answer{.delay = 10ms}; };

@@ -131,6 +131,7 @@ class FakeLauncher final : public supervise::Launcher {
     os::Pid pid() const override { return child_->pid; }
     bool is_loading() const override { return child_->loading; }
     Result<> check_port(const HostPort& /*where*/) override { return child_->port_check; }
+    void relabel(std::string_view label) override { child_->instance.label = label; }
     void signal(int number) override {
       if (child_->running) child_->signals.push_back(number);
     }

@@ -10,6 +10,7 @@ foreach folder : [
   'instances',
   'core',
   'proxy',
+  'routing',
   'pinboard',
   'link',
   'app',

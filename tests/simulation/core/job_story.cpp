@@ -192,7 +192,7 @@ class JobStory {
     say("pillion start {}", name);
     Pillion& pillion = *holder_->pillion;
     jobs_.at(name).awaits_child = true;
-    pillion.commands().start(*pillion.find(name), [](const auto&) {});
+    pillion.commands().start({*pillion.find(name)}, [](const auto&) {});
   }
 
   void go_on(Life& life) {

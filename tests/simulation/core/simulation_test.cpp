@@ -1,19 +1,14 @@
 #include <doctest/doctest.h>
 
-#include <cstdlib>
 #include <iostream>
 
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "simulation/core/story.hpp"
+#include "support/seeds.hpp"
 
 namespace pillion::test {
 namespace {
-
-std::optional<std::uint64_t> number_in(const char* variable) {
-  const char* text = std::getenv(variable);
-  return text ? parse_integer<std::uint64_t>(text) : std::nullopt;
-}
 
 /// How much of the checking was waived.
 class Tally {

@@ -215,9 +215,9 @@ World::Answer World::order(Watch::Verb verb, const std::string& name) {
   });
   control::Commands& commands = pillions_.at(main).pillion.commands();
   switch (verb) {
-    case Watch::Verb::start: commands.start(*process, answered); break;
-    case Watch::Verb::stop: commands.stop(*process, answered); break;
-    case Watch::Verb::restart: commands.restart(*process, answered); break;
+    case Watch::Verb::start: commands.start({*process}, answered); break;
+    case Watch::Verb::stop: commands.stop({*process}, answered); break;
+    case Watch::Verb::restart: commands.restart({*process}, answered); break;
   }
   *is_given = true;
   tell_if_saved();

@@ -1,18 +1,11 @@
 // PILLION_SEEDS=N runs that many stories. PILLION_SEED=N replays one and prints it.
 #include <doctest/doctest.h>
 
-#include <cstdlib>
-
-#include "base/text.hpp"
 #include "simulation/pinboard/story.hpp"
+#include "support/seeds.hpp"
 
 namespace pillion::test {
 namespace {
-
-std::optional<std::uint64_t> number_from(const char* variable) {
-  const char* text = std::getenv(variable);
-  return text ? parse_integer<std::uint64_t>(text) : std::nullopt;
-}
 
 bool is_caught(PlantedBug bug, std::string_view violation = "is alive on") {
   for (std::uint64_t seed = 1; seed <= 2000; ++seed) {
@@ -22,13 +15,13 @@ bool is_caught(PlantedBug bug, std::string_view violation = "is alive on") {
 }
 
 TEST_CASE("no id is ever alive on two workers, and every id is served once the faults end") {
-  if (const auto seed = number_from("PILLION_SEED")) {
+  if (const auto seed = number_in("PILLION_SEED")) {
     const Outcome outcome = run_story(*seed, PlantedBug::none, true);
     MESSAGE(outcome.story);
     REQUIRE(outcome.violation == "");
     return;
   }
-  const std::uint64_t seeds = number_from("PILLION_SEEDS").value_or(200);
+  const std::uint64_t seeds = number_in("PILLION_SEEDS").value_or(200);
   std::uint64_t moves = 0;
   for (std::uint64_t seed = 1; seed <= seeds; ++seed) {
     const Outcome outcome = run_story(seed);

@@ -10,7 +10,7 @@ namespace {
 
 constexpr std::size_t id_count = 8;
 constexpr Duration troubled_time = 120s;
-constexpr Duration recovery_time = 100s;
+constexpr Duration recovery_time = 150s;
 
 void replace_in(std::string& text, std::string_view old, std::string_view with) {
   if (const auto at = text.find(old); at != std::string::npos) text.replace(at, old.size(), with);
@@ -51,6 +51,7 @@ class Story {
     Instant replies_lost_until{};
     Instant flaky_until{};
     Instant drained_until{};
+    bool is_leaving = false;
   };
 
   bool happens(double odds) { return clock_.chance() < odds; }
@@ -94,10 +95,13 @@ class Story {
     worker.spec.stop_timeout = 25s;
     if (happens(0.5)) worker.spec.evict = config::Command{{"evict"}};
     if (happens(0.5)) worker.link_latency = up_to(40ms);
+    if (happens(0.6)) worker.state_dir.emplace();
+    if (!worker.spec.is_per_id()) worker.spec.replicas = 1 + static_cast<unsigned>(pick(3));
     worker.settings.capacity = id_count;
-    tell("{}: {}, {} hook, {}", worker.name,
+    tell("{}: {} of {}, {} hook, {}, {} state directory", worker.name, worker.spec.replicas,
          worker.spec.instances == config::Instances::per_id ? "per-id" : "shared",
-         worker.spec.evict ? "a" : "no", worker.link_latency ? "behind a link" : "in one process");
+         worker.spec.evict ? "a" : "no", worker.link_latency ? "behind a link" : "in one process",
+         worker.state_dir ? "a" : "no");
 
     worker.registry.outward = [this, &node] { return passage(node, node.calls_lost_until); };
     worker.registry.back = [this, &node] { return passage(node, node.replies_lost_until); };
@@ -188,13 +192,15 @@ class Story {
       tell("{}: {} ({})", node.worker.name, what, format_duration(length));
     };
     if (happens(0.3)) node.flaky_until = until;  // Troubles are worst in pairs.
-    switch (pick(6)) {
+    switch (pick(node.is_leaving ? 4 : 8)) {
       case 0: node.calls_lost_until = until; return say("its calls are lost");
       case 1: node.replies_lost_until = until; return say("nothing from Pinboard reaches it");
       case 2: node.flaky_until = until; return say("messages are lost or late");
       case 3: return say(drain_by_operator(node, length));
       case 4: return say(upset_process(node.worker, length));
-      default: return say(crash(node.worker, length));
+      case 5: return say(change_copies(node.worker, length));
+      case 6: return say(redeploy(node, length));
+      default: return say(crash(node, length));
     }
   }
 
@@ -214,7 +220,7 @@ class Story {
       case 0:
         if (!worker.launcher.children.empty()) worker.launcher.last().exit(1);
         return "a child crashes";
-      case 1: worker.unit->restart("asked to"); return "a graceful restart";
+      case 1: worker.unit->restart("asked to", 0); return "a graceful restart";
       case 2:
         worker.unit->order(supervise::Want::stop, supervise::Origin::core);
         agenda_.after(length, [this, &worker] { start_when_stopped(worker); });
@@ -228,13 +234,54 @@ class Story {
     }
   }
 
+  std::string_view change_copies(FakeWorker& worker, Duration length) {
+    if (!worker.agent || worker.spec.is_per_id()) return "has no copies to change";
+    const auto copy = 1 + static_cast<unsigned>(pick(3));
+    switch (pick(3)) {
+      case 0: worker.unit->scale(copy); return "is scaled";
+      case 1: worker.unit->restart("asked to", copy); return "one copy is restarted";
+      default:
+        worker.unit->set_stopped(copy, true);
+        agenda_.after(length, [&worker] {
+          if (worker.unit) worker.unit->set_stopped(0, false);
+        });
+        return "one copy is stopped";
+    }
+  }
+
+  std::string_view redeploy(Node& node, Duration length) {
+    FakeWorker& worker = node.worker;
+    if (!worker.agent) return "is down already";
+    node.is_leaving = true;
+    worker.shut_down(happens(0.8) ? std::optional(60s) : std::nullopt);
+    if (happens(0.2)) {
+      agenda_.after(up_to(12s), [&node] {
+        if (node.is_leaving) node.worker.unit->exit_by(std::nullopt);
+      });
+    }
+    boot_when_gone(node, happens(0.7) ? length / 20 : length);
+    return "is told to leave, and comes back after at most";
+  }
+
+  void boot_when_gone(Node& node, Duration pause) {
+    agenda_.after(100ms, [this, &node, pause] {
+      const supervise::Unit& unit = *node.worker.unit;
+      if (unit.gate() != supervise::Gate::closed || unit.status().run.is_under_way())
+        return boot_when_gone(node, pause);
+      node.is_leaving = false;
+      node.worker.crash();
+      agenda_.after(pause, [&node] { node.worker.boot(); });
+    });
+  }
+
   void start_when_stopped(FakeWorker& worker) {
     if (!worker.unit) return;
     if (worker.unit->may_start()) return worker.unit->order(supervise::Want::run, supervise::Origin::core);
     agenda_.after(1s, [this, &worker] { start_when_stopped(worker); });
   }
 
-  std::string_view crash(FakeWorker& worker, Duration length) {
+  std::string_view crash(Node& node, Duration length) {
+    FakeWorker& worker = node.worker;
     if (!worker.agent) return "is down already";
     if (!worker.link_latency || happens(0.3)) {
       worker.crash();
@@ -242,7 +289,11 @@ class Story {
       return "it is killed with its children";
     }
     worker.crash_agent();
-    agenda_.after(happens(0.5) ? length : length / 10, [&worker] { worker.boot_agent(); });
+    agenda_.after(happens(0.5) ? length : length / 10, [this, &node] {
+      // The ids then pass to a session that nobody knows, and the next call gets them back as duplicates.
+      if (happens(0.3)) node.replies_lost_until = clock_.now() + 200ms;
+      node.worker.boot_agent();
+    });
     return "its sidecar is killed, for at most";
   }
 

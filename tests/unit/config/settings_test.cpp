@@ -30,7 +30,7 @@ TEST_CASE("flags are distinct, and no variable could come from a Kubernetes serv
 TEST_CASE("each default that the table states as a value is the real one") {
   for (const Section& section : sections()) {
     for (const auto& [key, flag, name, field, fallback, help, scope, secret, credential] : section.settings) {
-      if (fallback.empty() || fallback.contains(' ') || key == "admin_listen") continue;
+      if (fallback.empty() || fallback.contains(' ') || fallback == "off") continue;
       Draft draft;
       REQUIRE(field.read(draft, {.items = {std::string(fallback)}}));
       CHECK(field.show(draft) == field.show({}));

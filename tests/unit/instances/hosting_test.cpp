@@ -18,7 +18,7 @@ struct HostingRig : supervise::TableRig {
                   [this](const supervise::Unit& unit, Host&) {
                     served = format("{} {}", unit.spec().name, name_of(unit.spec().instances));
                   },
-                  [this] { served.clear(); }};
+                  [this](const supervise::Unit&) { served.clear(); }};
 };
 
 TEST_CASE_FIXTURE(HostingRig, "the old child keeps its namespaces until it is drained and gone") {
@@ -34,7 +34,8 @@ TEST_CASE_FIXTURE(HostingRig, "the old child keeps its namespaces until it is dr
   clock.advance(14s);
   CHECK(served == "app shared");
   CHECK(launcher.children[0]->signals.empty());
-  clock.advance(2s);
+  table.find("app")->drained(supervise::Proxy::pinboard, 0);
+  clock.advance(1s);
   CHECK(served == next);
   CHECK(status(spec.name).ready);
 }
@@ -42,7 +43,7 @@ TEST_CASE_FIXTURE(HostingRig, "the old child keeps its namespaces until it is dr
 TEST_CASE_FIXTURE(HostingRig, "a per-id process can become a plain one") {
   apply({{.name = "app", .namespaces = {"/rooms"}, .instances = config::Instances::per_id}});
   apply({{.name = "app"}});
-  table.find("app")->drained();
+  table.find("app")->drained(supervise::Proxy::pinboard, 0);
   CHECK((served.empty() && launcher.alive() == 1));
 }
 

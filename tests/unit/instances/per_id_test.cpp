@@ -54,8 +54,8 @@ TEST_CASE_FIXTURE(PerIdRig, "a restart ends the back-off of an id") {
     launcher.last().exit(1);
     clock.advance(10ms);
   }
-  unit->restart("its configuration changed");
-  unit->drained();
+  unit->restart("its configuration changed", 0);
+  unit->drained(supervise::Proxy::pinboard, 0);
   open("a");
   CHECK(launcher.alive() == 1);
 }
@@ -118,7 +118,7 @@ TEST_CASE_FIXTURE(PerIdRig, "a per-id process drains, and has stopped when its l
   unit->order(Want::stop, Origin::core);
   CHECK(status().state == State::stopping);
   CHECK(status().phase == Phase::draining);
-  SUBCASE("told") { unit->drained(); }
+  SUBCASE("told") { unit->drained(supervise::Proxy::pinboard, 0); }
   SUBCASE("by the timeout") { clock.advance(15s); }
   open("late");
   CHECK(is_gone("late"));
@@ -133,8 +133,8 @@ TEST_CASE_FIXTURE(PerIdRig, "a restart or a kill ends every child within the sam
   boot();
   open("a");
   SUBCASE("restart") {
-    unit->restart("asked to");
-    unit->drained();
+    unit->restart("asked to", 0);
+    unit->drained(supervise::Proxy::pinboard, 0);
   }
   SUBCASE("kill") { unit->kill("asked to"); }
   clock.advance(10ms);

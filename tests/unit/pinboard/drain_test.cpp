@@ -52,7 +52,7 @@ TEST_CASE_FIXTURE(Rig, "a quiet worker stops as soon as Pinboard knows") {
 TEST_CASE_FIXTURE(Rig, "under requests that always overlap, a restart ends soon and cuts none short") {
   boot();
   auto earlier = open("a");
-  process().restart("asked to");
+  process().restart("asked to", 0);
   for (int round = 0; round < 10 && earlier->open(); ++round) {
     auto later = open("a");
     clock.advance(100ms);

@@ -2,6 +2,7 @@ sources = files(
   'address_test.cpp',
   'drain_test.cpp',
   'eviction_test.cpp',
+  'redeploy_test.cpp',
   'registration_test.cpp',
   'router_test.cpp',
 )

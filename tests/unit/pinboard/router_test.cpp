@@ -83,15 +83,18 @@ TEST_CASE_FIXTURE(Rig, "a known id is forwarded at once, less its prefix if aske
   CHECK(exchange->target().substr(exchange->stripped) == "/x?y");
 }
 
-TEST_CASE_FIXTURE(Rig, "while the child is down a request gets 503, to be tried again") {
+TEST_CASE_FIXTURE(Rig, "while the child stays down a request waits, and then gets 503, to be tried again") {
   boot();
   worker.port_check = [] { return FakeLauncher::Answer{fail("refused")}; };
   worker.launcher.last().exit(1);
   clock.advance(1s);
   const auto exchange = worker.receive("/threads/a", session().worker.secret);
+  clock.advance(5s);
+  CHECK(exchange->open());
+  CHECK(session().worker.draining);
+  clock.advance(20s);
   CHECK(exchange->answer.status == 503);
   CHECK(exchange->answer.retry_later);
-  CHECK(session().worker.draining);
 }
 
 TEST_CASE_FIXTURE(Rig, "a request that overtakes the registration's reply waits for it") {

@@ -1,6 +1,7 @@
 sources = files(
   'body_test.cpp',
   'children_test.cpp',
+  'forwarded_test.cpp',
   'messages_test.cpp',
   'refusals_test.cpp',
   'streams_test.cpp',

@@ -199,12 +199,12 @@ TEST_CASE_FIXTURE(StreamRig, "after a cut no byte passes") {
   CHECK(client.was_reset());
 }
 
-TEST_CASE_FIXTURE(StreamRig, "destroying the door closes all, and does not call the Router") {
+TEST_CASE_FIXTURE(StreamRig, "destroying the door closes all, and ends their exchanges") {
   auto [client, child, head] = tunnel();
   door.reset();
   CHECK(client.take_rest().empty());
   CHECK(child.take_rest().empty());
-  CHECK(live.size() == 1);
+  CHECK(live.empty());
 }
 
 }  // namespace

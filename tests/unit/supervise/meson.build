@@ -1,2 +1,9 @@
-sources = files('probe_test.cpp', 'restart_test.cpp', 'start_order_test.cpp', 'stop_test.cpp', 'table_test.cpp')
+sources = files(
+  'copies_test.cpp',
+  'probe_test.cpp',
+  'restart_test.cpp',
+  'start_order_test.cpp',
+  'stop_test.cpp',
+  'table_test.cpp',
+)
 deps = [supervise_dep]

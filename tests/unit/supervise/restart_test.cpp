@@ -167,7 +167,7 @@ TEST_CASE_FIXTURE(Rig, "a restart keeps the run, and stops the old child by the 
   config::Process next = spec;
   next.stop_signal = SIGINT;
   unit().reconfigure(next);
-  unit().restart("asked to");
+  unit().restart("asked to", 0);
   clock.settle();
   CHECK(launcher.children[0]->signals == std::vector{SIGTERM});
   CHECK(launcher.last().spec == next);
@@ -180,7 +180,7 @@ TEST_CASE_FIXTURE(Rig, "nothing starts or restarts once frozen") {
   REQUIRE(start());
   SUBCASE("alive") { unit().set_gate(Gate::frozen); }
   SUBCASE("restarting") {
-    unit().restart("asked to");
+    unit().restart("asked to", 0);
     unit().set_gate(Gate::frozen);
   }
   exit(1);

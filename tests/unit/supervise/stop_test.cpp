@@ -104,7 +104,7 @@ TEST_CASE_FIXTURE(Rig, "a process with namespaces drains before it is signalled"
   CHECK(status().phase == Phase::draining);
   CHECK(status().ready);
   CHECK(launcher.last().signals.empty());
-  SUBCASE("until it is drained") { unit().drained(); }
+  SUBCASE("until it is drained") { unit().drained(supervise::Proxy::pinboard, 0); }
   SUBCASE("or the time is up") { clock.advance(15s); }
   clock.settle();
   CHECK(status().state == State::idle);
@@ -125,9 +125,9 @@ TEST_CASE_FIXTURE(Rig, "any order of events leaves one child at most, and a last
   const std::vector<std::function<void()>> events{
       [&] { std::ignore = start(Origin::cli); },
       [&] { unit().order(Want::stop, Origin::cli); },
-      [&] { unit().restart("test"); },
+      [&] { unit().restart("test", 0); },
       [&] { unit().kill("test"); },
-      [&] { unit().drained(); },
+      [&] { unit().drained(supervise::Proxy::pinboard, 0); },
       [&] { unit().wait_for(random() % 4 == 0 ? "db" : ""); },
       [&] { launcher.last().exit(static_cast<int>(random() % 2)); },
       [&] { launcher.spawn_error = random() % 4 == 0 ? std::optional(Error{"no"}) : std::nullopt; },

@@ -1,0 +1,1 @@
+sources = files('balancer.cpp', 'exposed_ports.cpp', 'requests.cpp', 'router.cpp')

@@ -1,0 +1,2 @@
+sources = files('router_test.cpp')
+deps = [routing_dep]
