@@ -56,7 +56,7 @@ class Site:
         self.url = sandbox.pinboard.url if sandbox else f"http://127.0.0.1:{port}"
         self.write("1")
         self.pillion = work.start("up", env=sandbox.pinboard.env() if sandbox else {})
-        until(lambda: work.status()["ready"], "the site to be ready")
+        until(lambda: bool(work.status()["ready"]), "the site to be ready")
 
     def write(self, release: str) -> None:
         self.work.write("pillion.toml", f'{self._toml}env.RELEASE = "{release}"\n')
@@ -241,7 +241,7 @@ def test_a_wrapped_command_is_restarted_and_scaled_too(work: Workspace, sandbox:
         if own:
             url, flags = sandbox.pinboard.url, ["--namespace=/threads"]
         wrapper = work.start("shim", "--name=web", "--link=link", *flags, "--", *ABRUPT)
-    until(lambda: work.status("--socket=s")["ready"], "the command to be ready")
+    until(lambda: bool(work.status("--socket=s")["ready"]), "the command to be ready")
     with Load(url) as load:
         for command in (
             "restart web",

@@ -45,7 +45,7 @@ class Worker:
         self.pillion = self._work.start("run", *self._args, env=self._sandbox.pinboard.env() | NODE)
 
     def serves(self) -> None:
-        until(lambda: self._work.status(f"--state-dir={self.name}")["ready"], f"{self.name} to serve")
+        until(lambda: bool(self._work.status(f"--state-dir={self.name}")["ready"]), f"{self.name} to serve")
 
     def child_ready_at(self) -> float:
         """Waits for that."""
@@ -200,7 +200,7 @@ def test_each_process_with_namespaces_has_a_session_of_its_own(work: Workspace, 
     for name in ("chat", "files"):
         toml += f'[process.{name}]\ncommand = {json.dumps(ABRUPT)}\nnamespaces = "/{name}"\nenv.RELEASE = "{name}"\n'
     work.up(toml, env=sandbox.pinboard.env())
-    until(lambda: work.status()["ready"], "both to serve")
+    until(lambda: bool(work.status()["ready"]), "both to serve")
     assert sorted(session.client_id for session in sandbox.pinboard.sessions()) == ["w", "w-files"]
     for name in ("chat", "files"):
         answer = sandbox.pinboard.fetch(f"/{name}/a/b").json()
