@@ -76,6 +76,7 @@ for_size = get_option('buildtype') == 'release' ? ['optimization=s'] : []
 threads_dep = dependency('threads')
 openssl_dep = dependency('openssl', version: '>=3.0', static: is_static)
 boost_dep = dependency('boost', version: '>=1.81', include_type: 'system')
+abseil_time_dep = dependency('absl_time', static: is_static, include_type: 'system')
 # Only its client is used, so its server's known faults do not reach Pillion.
 httplib_dep = dependency('cpp-httplib', version: '>=0.43.2', include_type: 'system')
 rapidjson_dep = dependency('RapidJSON', include_type: 'system')

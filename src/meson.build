@@ -3,10 +3,12 @@ layers = {
   'base': {'uses': []},
   'os': {'uses': ['base'], 'options': for_size},
   'http': {'uses': ['os']},
-  'config': {'uses': ['http'], 'options': for_size},
+  'calendar': {'uses': ['base'], 'options': for_size},
+  'config': {'uses': ['http', 'calendar'], 'options': for_size},
   'logs': {'uses': ['os']},
   'state': {'uses': ['config'], 'options': for_size},
-  'supervise': {'uses': ['http_client', 'state'], 'options': for_size},
+  'supervise': {'uses': ['http_client', 'state', 'logs'], 'options': for_size},
+  'guards': {'uses': ['supervise'], 'options': for_size},
   'instances': {'uses': ['supervise'], 'options': for_size},
   'core': {'uses': ['supervise'], 'options': for_size},
   'proxy': {'uses': ['http']},
@@ -14,7 +16,7 @@ layers = {
   'pinboard': {'uses': ['openssl', 'logs', 'instances', 'routing']},
   'link': {'uses': ['logs', 'instances'], 'options': for_size},
   'control': {'uses': ['core', 'pinboard'], 'options': for_size},
-  'app': {'uses': ['link', 'control'], 'options': for_size},
+  'app': {'uses': ['link', 'control', 'guards'], 'options': for_size},
   'cli': {'uses': ['app'], 'options': for_size},
 }
 

@@ -9,6 +9,7 @@ sources = files(
   'policy.cpp',
   'reloader.cpp',
   'services.cpp',
+  'shim_schedule.cpp',
   'shutdown.cpp',
   'systemd.cpp',
   'systemd_unit.cpp',

@@ -22,7 +22,8 @@ namespace {
     overlaps.emplace(*services.disk, services.logs->store(), *services.core, app.config.state_dir,
                      app.config.processes.front().name);
   }
-  app.serve(own.table, steps_to_stop(own.table, services.core.get(), overlaps ? &*overlaps : nullptr));
+  app.serve(own.table,
+            own.and_hooks(steps_to_stop(own.table, services.core.get(), overlaps ? &*overlaps : nullptr)));
   app.fails_on_lost_output = true;
   own.share_systemd();
   WrapperPolicy policy(*app.shutdown, own.table, own.context,
@@ -49,7 +50,7 @@ std::string enter_project(config::Config& config, const ReadConfig& read_again) 
   const auto withdraw = [entry = enter_project(config, read_again)] { ::unlink(entry.c_str()); };
   App app(std::move(config), {}, withdraw);
   OwnProcesses own(app, false);
-  app.serve(own.table, steps_to_stop(own.table, app.services.core.get()));
+  app.serve(own.table, own.and_hooks(steps_to_stop(own.table, app.services.core.get())));
   app.tell_systemd();
   Reloader reloader(app.loop, app.config, own.table, own.exposed, *app.services.logs, std::move(read_again));
   app.supervisor->reload = std::bind_front(&Reloader::reload, &reloader);
@@ -68,7 +69,7 @@ std::string enter_project(config::Config& config, const ReadConfig& read_again) 
   own.table.apply(app.config.processes, true);
   link::Shim shim(own.context, *own.table.units().front(), os::random_hex(8),
                   link::dial(app.loop, app.config.link));
-  app.serve(own.table, steps_to_stop(own.table, shim));
+  app.serve(own.table, own.and_hooks(steps_to_stop(own.table, shim)));
   own.share_systemd();
   WrapperPolicy policy(*app.shutdown, own.table, own.context,
                        {.witness = app.witness ? &*app.witness : nullptr, .is_container = true});

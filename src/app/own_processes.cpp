@@ -1,5 +1,9 @@
 #include "app/own_processes.hpp"
 
+#include "app/shim_schedule.hpp"
+#include "base/file.hpp"
+#include "os/proc.hpp"
+
 namespace pillion::app {
 namespace {
 
@@ -29,7 +33,9 @@ OwnProcesses::OwnProcesses(App& app, bool wraps_command)
               .wraps_command = wraps_command},
       table(context, app.services.storage(std::bind_front(&OwnProcesses::output_for, this))),
       exposed(app.loop, table, app.config.drain_timeout),
-      app_(app) {
+      app_(app),
+      sampler_(app.loop),
+      guards_(context, table, guard_options()) {
   if (const Result<> opened = exposed.open(app.config.processes); !opened)
     app.refuse_to_start(opened.error());
   app.exposed = &exposed;
@@ -46,7 +52,32 @@ OwnProcesses::OwnProcesses(App& app, bool wraps_command)
   table.on_change = [this](supervise::Unit& unit) {
     exposed.follow(unit);
     if (hosting_) hosting_->follow(unit);
+    guards_.follow(unit);
   };
+}
+
+guards::Guards::Options OwnProcesses::guard_options() {
+  const config::Config& config = app_.config;
+  const auto checkpoint = [this, &config](supervise::Unit& unit) -> state::Checkpoint& {
+    if (config.mode != config::Mode::shim) return unit.checkpoint();
+    if (!shim_schedule_)
+      shim_schedule_ = open_shim_schedule(*app_.services.disk, config.link, unit.spec().name);
+    return *shim_schedule_;
+  };
+  const auto watch_clock = [this] {
+    if (!clock_watch_) clock_watch_.emplace(app_.loop, [this] { guards_.clock_stepped(); });
+  };
+  return {sampler_, os::own_memory, config.file.empty() ? "" : parent_directory(config.file), checkpoint,
+          watch_clock};
+}
+
+Steps OwnProcesses::and_hooks(Steps steps) {
+  steps.push_back(
+      {.start = [this](const Shutdown&, const Shutdown::Done& done) { guards_.await_hooks(done); },
+       .limit_on_request = 5s,
+       .ends_on_force = true,
+       .leaves_time = true});
+  return steps;
 }
 
 logs::Output& OwnProcesses::output_for(const config::Process& spec) const {

@@ -2,7 +2,10 @@
 
 #include "app/app.hpp"
 #include "app/notify_relay.hpp"
+#include "guards/guards.hpp"
 #include "instances/hosting.hpp"
+#include "os/clock_watch.hpp"
+#include "os/worker.hpp"
 #include "routing/exposed_ports.hpp"
 #include "supervise/system_launcher.hpp"
 
@@ -18,6 +21,9 @@ class OwnProcesses {
   /// speaks to systemd itself unless it has a `ready` probe.
   void share_systemd();
 
+  /// These steps of a shutdown, and then a wait for the calls of `on_failure`.
+  Steps and_hooks(Steps steps);
+
   supervise::SystemLauncher launcher;
   supervise::Context context;
   supervise::Table table;
@@ -26,7 +32,13 @@ class OwnProcesses {
  private:
   logs::Output& output_for(const config::Process& spec) const;
 
+  guards::Guards::Options guard_options();
+
   App& app_;
+  os::Worker sampler_;  ///< Of memory.
+  std::unique_ptr<state::Checkpoint> shim_schedule_;
+  guards::Guards guards_;
+  std::optional<os::ClockWatch> clock_watch_;
   std::optional<instances::Hosting> hosting_;
   std::optional<NotifyRelay> notify_relay_;
 };

@@ -1,5 +1,6 @@
 #include "app/wiring.hpp"
 
+#include "guards/timetable.hpp"
 #include "pinboard/remembered_ids.hpp"
 
 namespace pillion::app {
@@ -55,7 +56,8 @@ void report_to_core(link::Sidecar& sidecar, core::Client& core) {
 void settle_removed(supervise::Table& table, state::CheckpointFile& checkpoints, bool has_core) {
   for (const std::string& name : checkpoints.names()) {
     if (table.find(name)) continue;
-    checkpoints.open(name)->save(pinboard::RememberedIds::section, "");
+    for (const char* section : {pinboard::RememberedIds::section, guards::Timetable::section})
+      checkpoints.open(name)->save(section, "");
     const auto spec = has_core ? core::recall_spec(name, *checkpoints.open(name)) : std::nullopt;
     spec ? table.add_removed(*spec) : checkpoints.open(name)->save(supervise::Unit::section, "");
   }

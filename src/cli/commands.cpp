@@ -18,6 +18,9 @@ constexpr Option file_option{
 
 constexpr std::array up_options{
     Option{"scale", 0, {Shape::list, "NAME=N"}, "Run this many copies, in place of the file's count"}};
+constexpr std::array check_options{
+    up_options[0],
+    Option{"from", 0, {Shape::text, "TIME"}, "Show the times of schedules after this one, in RFC 3339"}};
 constexpr std::array control_options{file_option};
 constexpr std::array start_options{
     Option{"wait", 0, {}, "Wait until it has ended, and fail if it failed: for a job"}, file_option};
@@ -51,7 +54,7 @@ constexpr auto all_commands = std::to_array<Command>({
     {"signal", "NAME SIGNAL", 2, 2, "Send a signal to a process", control_command, scope::control, control_options},
     {"reload", "", 0, 0, "Read the file again, and restart what changed", control_command, scope::control, control_options},
     {"drain", "", 0, 0, "Have Pinboard place no new id here", control_command, scope::control, control_options},
-    {"check", "[FILE]", 0, 1, "Validate a file and print the plan, with secrets hidden", check_command, scope::up, up_options},
+    {"check", "[FILE]", 0, 1, "Validate a file and print the plan, with secrets hidden", check_command, scope::up, check_options},
     {"doctor", "[FILE]", 0, 1, "Find what is wrong on the way to Core or Pinboard", doctor_command, scope::up},
     {"sidecar", "", 0, 0, "Kubernetes: talk to Core and Pinboard for the pod's shims", mode_command<Mode::sidecar>, scope::sidecar},
     {"shim", "-- COMMAND...", 1, Command::rest, "Kubernetes: wrap one command, and report to the sidecar", mode_command<Mode::shim>, scope::shim},

@@ -86,7 +86,8 @@ class Doctor {
       }
     } else if (core.operator_user.empty() && core.capture_console) {
       for (const config::Process& process : config_.processes) {
-        if (process.start == config::Start::now && process.capture != config::Capture::none)
+        if ((process.start == config::Start::now || !process.schedule.empty()) &&
+            process.capture != config::Capture::none)
           names.push_back(process.name);
       }
     }

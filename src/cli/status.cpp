@@ -48,6 +48,14 @@ std::string remarks_on(const json::Value& process) {
   if (const std::string detail = text_at(process, "detail"); !detail.empty()) remarks.push_back(detail);
   if (json::find(process, "retry_in_seconds"))
     remarks.push_back("retry in " + duration_at(process, "retry_in_seconds"));
+  if (const json::Value* schedule = json::find(process, "schedule")) {
+    remarks.push_back("next at " + text_at(*schedule, "next"));
+    if (const std::string time = text_at(*schedule, "last_success");
+        !time.empty() && json::integer_at(process, "exit_code") != 0)
+      remarks.push_back("last succeeded at " + time);
+    if (const std::int64_t skipped = count_at(*schedule, "skipped"); skipped > 0)
+      remarks.push_back(counted(skipped, "run") + " skipped");
+  }
   if (remarks.empty() && phase == "idle") remarks.emplace_back("waiting for a start");
   if (const std::string error = text_at(process, "restart_error"); !error.empty() && phase == "alive")
     remarks.push_back("the last restart halted: " + error);

@@ -87,6 +87,7 @@ std::vector<WrittenCommand> commands_of(const Process& process, const ProcessVal
   if (process.live) add(process.live->action, written.values.contains("live") ? "live" : "live.exec");
   add(process.stop, "stop_command");
   add(process.evict, "evict_command");
+  if (process.on_failure) commands.push_back({*process.on_failure, written.origin_of("on_failure")});
   return commands;
 }
 

@@ -12,6 +12,7 @@
 #include "base/secret.hpp"
 #include "base/time.hpp"
 #include "base/url.hpp"
+#include "os/limits.hpp"
 
 /// The resolved settings: validated, with defaults applied and paths absolute.
 /// The settings reference says what each one means.
@@ -27,6 +28,7 @@ enum class Restart { never, on_failure, always };
 enum class Capture { both, stdout_only, stderr_only, none };
 enum class Instances { shared, stateless, per_id };
 enum class Replace { stop_first, start_first };
+enum class Overlap { skip, queue };
 enum class Takeover { wind_down, deny };
 
 constexpr auto names_of(Console) { return names("raw", "prefix", "json", "off"); }
@@ -36,6 +38,7 @@ constexpr auto names_of(Restart) { return names("never", "on-failure", "always")
 constexpr auto names_of(Capture) { return names("both", "stdout", "stderr", "none"); }
 constexpr auto names_of(Instances) { return names("shared", "stateless", "per-id"); }
 constexpr auto names_of(Replace) { return names("stop-first", "start-first"); }
+constexpr auto names_of(Overlap) { return names("skip", "queue"); }
 constexpr auto names_of(Takeover) { return names("wind_down", "deny"); }
 
 inline bool wraps_command(Mode mode) { return mode == Mode::run || mode == Mode::shim; }
@@ -82,6 +85,18 @@ struct Probe {
   bool operator==(const Probe&) const = default;
 };
 
+struct Size {
+  std::uint64_t bytes = 0;
+
+  bool operator==(const Size&) const = default;
+};
+
+struct Umask {
+  std::uint16_t bits = 0;
+
+  bool operator==(const Umask&) const = default;
+};
+
 /// A reload replaces the children of a process exactly when this changed; but see `same_children`.
 struct Process {
   std::string name{};  ///< 1 to 128 printable characters, with no "/".
@@ -119,6 +134,19 @@ struct Process {
   std::optional<HostPort> expose{};
   Replace replace = Replace::stop_first;
   Duration start_timeout = 60s;
+
+  std::string
+      schedule{};  ///< As `calendar::parse_schedule` reads it. It makes the process an `on_command` job.
+  std::string timezone{};  ///< Empty for Pillion's own.
+  Overlap overlap = Overlap::skip;
+  bool catch_up = false;
+
+  bool shares_on_failure = false;  ///< It is from the top of the file, and runs in the file's folder.
+  std::optional<Umask> umask{};
+  std::optional<std::int16_t> nice{};
+  std::optional<Command> on_failure{};
+  std::optional<Size> max_memory{};
+  std::vector<os::Limit> limits{};
 
   bool is_job() const { return type == ProcessType::progressive; }
   bool takes_requests() const { return expose || !namespaces.empty(); }
@@ -169,7 +197,7 @@ struct Config {
   Duration drain_timeout = Pinboard().drain_timeout;  ///< For `expose`, which needs no Pinboard.
   std::string state_dir{};                            ///< Empty for none.
   bool state_dir_is_default = false;   ///< Nobody asked for it, so Pillion may go on without it.
-  bool state_dir_is_for_core = false;  ///< It is there only to keep what Core is owed.
+  bool state_dir_is_for_core = false;  ///< It only keeps what Core is owed, and a schedule's times.
   std::string socket{};                ///< Empty for none.
   /// A link to the socket, by which the project's folder alone leads to it. Empty for none.
   std::string signpost{};

@@ -21,6 +21,9 @@ struct Document {
 std::optional<Document> parse_toml(std::string_view text, const std::string& file, const std::string& base,
                                    Problems& problems);
 
+/// Gives each process the keys of `[defaults]` that it lacks, and the pairs of `env` and `limits`.
+void apply_defaults(const Values& defaults, std::vector<ProcessValues>& processes, Problems& problems);
+
 /// The global settings on those lines of a broken file that make sense by themselves.
 Values salvage_toml(std::string_view text, const std::string& base);
 

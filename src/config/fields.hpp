@@ -5,6 +5,7 @@
 #include <functional>
 #include <utility>
 
+#include "config/guards.hpp"
 #include "config/parse.hpp"
 #include "config/setting.hpp"
 #include "config/show.hpp"

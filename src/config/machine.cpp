@@ -161,7 +161,10 @@ class Programs {
 class MachineCheck {
  public:
   MachineCheck(const Config& config, bool only_warn, Problems& problems)
-      : inherited_(config.child_environment), only_warn_(only_warn), problems_(problems) {}
+      : inherited_(config.child_environment),
+        folder_(parent_directory(config.file)),
+        only_warn_(only_warn),
+        problems_(problems) {}
 
   void check(const Process& process, const ProcessValues& written) {
     const std::string earlier = process.after.empty() ? "" : process.after.front();
@@ -169,11 +172,12 @@ class MachineCheck {
     const auto folder = written.values.contains("dir") ? check_folder(process.dir) : Result<>();
     report(folder, written.origin_of("dir"), earlier);
 
-    const Programs::Search search{process.dir, path_variable(process), !process.user.empty()};
+    Programs::Search search{process.dir, path_variable(process), !process.user.empty()};
     // A PATH that could not be expanded has been reported, and would make every program seem missing.
     if (search.path_variable && search.path_variable->contains("${")) return;
     std::string runs_first = earlier;
     for (const auto& [command, origin] : commands_of(process, written)) {
+      if (process.shares_on_failure && &command == &*process.on_failure) search.dir = folder_;
       std::string before = runs_first;
       const auto programs = programs_of(command);
       for (const std::string& program : programs) {
@@ -217,6 +221,7 @@ class MachineCheck {
   }
 
   const Environment& inherited_;
+  std::string folder_;
   bool only_warn_;
   Problems& problems_;
   Programs programs_;

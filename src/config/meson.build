@@ -1,8 +1,10 @@
 sources = files(
   'commands.cpp',
+  'defaults.cpp',
   'dotenv.cpp',
   'environment.cpp',
   'expand.cpp',
+  'guards.cpp',
   'load.cpp',
   'machine.cpp',
   'names.cpp',

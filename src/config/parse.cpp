@@ -12,16 +12,6 @@
 namespace pillion::config {
 namespace {
 
-/// The items of a list, or the pieces of one text with commas.
-std::vector<std::string> listed(const Value& value) {
-  if (value.is_list && value.source == Source::file) return value.items;
-  std::vector<std::string> pieces;
-  for (const std::string& item : value.items) {
-    for (const std::string_view piece : split(item, ',')) pieces.emplace_back(trim(piece));
-  }
-  return pieces;
-}
-
 bool is_printable(std::string_view text) { return printable(text) == text; }
 
 bool is_variable_name(std::string_view name) {
@@ -69,6 +59,15 @@ std::string with_port(std::string text, std::string_view port) {
 }
 
 namespace parse {
+
+std::vector<std::string> listed(const Value& value) {
+  if (value.is_list && value.source == Source::file) return value.items;
+  std::vector<std::string> pieces;
+  for (const std::string& item : value.items) {
+    for (const std::string_view piece : split(item, ',')) pieces.emplace_back(trim(piece));
+  }
+  return pieces;
+}
 
 Result<bool> boolean(const Value& value) {
   const std::string word = lower_case(trim(value.text()));

@@ -14,6 +14,9 @@
 /// From what was written to what it means. An error says what to write instead, and never repeats the value.
 namespace pillion::config::parse {
 
+/// The items of a list, or the pieces of one text with commas.
+std::vector<std::string> listed(const Value& value);
+
 Result<bool> boolean(const Value& value);
 Result<std::string> label(const Value& value);  ///< Printable, on one line.
 Result<std::string> path(const Value& value);

@@ -58,6 +58,26 @@ std::string name_project(const Request& request, const Sources& sources, bool un
   return name;
 }
 
+/// A wrapped command has a state directory only for what it may owe Core, or for the times of its schedule.
+void default_state_of_run(const Request& request, bool may_owe_runs, Draft& draft) {
+  Config& config = draft.config;
+  const Process& process = config.processes.front();
+  if (!may_owe_runs && process.schedule.empty()) return;
+  // One for each Core, so that a try against another does not take what this one is owed. Without a Core
+  // nothing keeps two commands from having one name.
+  const std::string owner = may_owe_runs
+                                ? draft.core.url.text()
+                                : format("{} {}", absolute_path("."), join(process.command.argv, " "));
+  const std::string name = format("{}.{:x}", draft.core.worker_name, stable_hash(owner));
+  config.state_dir = xdg_state_path(request.environment, path_segment(name));
+  config.state_dir_is_default = config.state_dir_is_for_core = true;
+  if (config.state_dir.empty() && (may_owe_runs || process.catch_up)) {
+    config.warnings.push_back(
+        format("there is no $HOME for a state directory, so a run that {} is lost; set --state-dir",
+               may_owe_runs ? "Core misses" : "is missed"));
+  }
+}
+
 }  // namespace
 
 void default_places(const Request& request, const Sources& sources, Draft& draft) {
@@ -94,15 +114,8 @@ void default_places(const Request& request, const Sources& sources, Draft& draft
   }
   const bool may_owe_runs =
       sources.globals.contains("core.url") && !draft.core.operator_user.empty() && draft.core_enabled;
-  if (!has_state_dir && unit_state.empty() && request.mode == Mode::run && may_owe_runs) {
-    // One for each Core, so that a try against another does not take what this one is owed.
-    const std::string name = format("{}.{:x}", worker, stable_hash(draft.core.url.text()));
-    config.state_dir = xdg_state_path(request.environment, path_segment(name));
-    config.state_dir_is_default = config.state_dir_is_for_core = true;
-    if (config.state_dir.empty())
-      config.warnings.emplace_back(
-          "there is no $HOME for a state directory, so a run that Core misses is lost; set --state-dir");
-  }
+  if (!has_state_dir && unit_state.empty() && request.mode == Mode::run)
+    default_state_of_run(request, may_owe_runs, draft);
   // The socket's place may come from a flag, or from another terminal's variables.
   if (request.mode == Mode::up && from_unit("RUNTIME_DIRECTORY").empty()) {
     config.signpost =

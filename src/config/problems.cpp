@@ -35,19 +35,23 @@ std::string Origin::text() const {
 }
 
 void Problems::List::add(const Origin& origin, std::string_view message) {
-  if (count < limits::problems_shown) {
-    const std::string where = origin.text();
-    kept.emplace(std::pair(origin.file, origin.line),
-                 where + (where.empty() ? "" : ": ") + printable(message));
-  }
   ++count;
+  if (kept.size() < limits::problems_shown) {
+    const std::string where = origin.text();
+    std::string line = where + (where.empty() ? "" : ": ") + printable(message);
+    // Each process finds the same fault in what it has inherited.
+    const auto is_same = [&](const auto& other) { return other.second == line; };
+    if (std::ranges::any_of(kept, is_same)) return void(++repeats);
+    kept.emplace(std::pair(origin.file, origin.line), std::move(line));
+  }
 }
 
 std::vector<std::string> Problems::List::lines(std::string_view noun_for_rest) const {
   std::vector<std::string> all;
   all.reserve(kept.size() + 1);
   for (const auto& [place, line] : kept) all.push_back(line);
-  if (count > kept.size()) all.push_back("and " + counted(count - kept.size(), noun_for_rest));
+  if (const std::size_t rest = count - repeats - kept.size(); rest > 0)
+    all.push_back("and " + counted(rest, noun_for_rest));
   return all;
 }
 

@@ -30,7 +30,8 @@ class Problems {
  private:
   struct List {
     std::multimap<std::pair<std::string, unsigned>, std::string> kept{};  ///< By file and line.
-    std::size_t count = 0;
+    std::size_t count = 0;  ///< With the repeats, which are not shown.
+    std::size_t repeats = 0;
 
     void add(const Origin& origin, std::string_view message);
     std::vector<std::string> lines(std::string_view noun_for_rest) const;

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "calendar/zone.hpp"
 #include "config/environment.hpp"
 #include "config/parse.hpp"
 #include "config/replicas.hpp"
@@ -24,6 +25,7 @@ class ProcessRules {
       : request_(request), written_(written), draft_(draft), process_(draft.process), problems_(problems) {}
 
   void apply() {
+    settle_schedule();
     settle_restarts();
     settle_hook("stop", process_.stop, "POST");
     settle_hook("evict", process_.evict, "DELETE");
@@ -34,6 +36,8 @@ class ProcessRules {
     settle_serving();
     settle_port();
     check_copies();
+    process_.shares_on_failure =
+        request_.mode == Mode::up && written_.origin_of("on_failure").name == "on_failure";
   }
 
  private:
@@ -48,11 +52,42 @@ class ProcessRules {
     return request_.mode == Mode::up ? std::string(key) : format("--{}", find_setting(key, true)->flag);
   }
 
+  /// A default is for the processes that it suits, so only what a process says itself can contradict it.
+  bool says(std::string_view key) const { return has(key) && !written_.values.at(key).is_inherited; }
+
+  void settle_schedule() {
+    if (process_.schedule.empty()) {
+      for (const std::string_view key : {"timezone", "overlap", "catch_up"}) {
+        if (says(key))
+          complain(key, format("is for a schedule; add {}, or remove this", spelled("schedule")));
+      }
+      process_.timezone.clear();
+      return;
+    }
+    const auto refuse = [this](std::string_view key, bool is_wrong, std::string_view why) {
+      if (is_wrong && says(key)) complain(key, format("a process with a schedule {}; remove this", why));
+    };
+    refuse("type", !process_.is_job(), "runs to its end");
+    refuse("start", process_.start == Start::now, "never runs merely because Pillion started");
+    refuse("restart", process_.restart == Restart::always, "must end before its next time");
+    refuse("essential", process_.essential, "never ends for good");
+    process_.type = ProcessType::progressive;
+    process_.start = Start::on_command;
+    process_.essential = false;
+    if (process_.restart == Restart::always) process_.restart = Restart::never;
+
+    const auto zone = calendar::Zone::named(process_.timezone);
+    const auto now = std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now());
+    if (!zone) return complain("schedule", zone.error().message);
+    if (!zone->next(calendar::parse_schedule(process_.schedule).value(), now))
+      complain("schedule", "it would never run, since the clocks of its zone skip each of those times");
+  }
+
   void settle_restarts() {
     if (!has("restart") && request_.mode == Mode::up && process_.type == ProcessType::endless) {
       process_.restart = Restart::on_failure;
     }
-    if (process_.max_restarts > 0U && process_.restart == Restart::never) {
+    if (process_.max_restarts > 0U && process_.restart == Restart::never && says("max_restarts")) {
       complain("max_restarts",
                format("this process is never restarted; set {} to on-failure or always", spelled("restart")));
     }
@@ -122,6 +157,7 @@ class ProcessRules {
     if (const Result<> fits = check_count(process_, process_.replicas); !fits)
       complain("replicas", fits.error().message);
     if (process_.expose) check_expose();
+    if (process_.is_job() && !says("replace")) process_.replace = Replace::stop_first;
     if (process_.replace == Replace::start_first) check_start_first();
   }
 

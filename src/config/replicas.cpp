@@ -78,6 +78,13 @@ bool same_children(const Process& left, Process right) {
   right.replicas = left.replicas;
   right.replace = left.replace;
   right.start_timeout = left.start_timeout;
+  right.schedule = left.schedule;
+  right.timezone = left.timezone;
+  right.overlap = left.overlap;
+  right.catch_up = left.catch_up;
+  right.on_failure = left.on_failure;
+  right.shares_on_failure = left.shares_on_failure;
+  right.max_memory = left.max_memory;
   return left == right;
 }
 

@@ -32,7 +32,7 @@ constexpr auto general_settings = std::to_array<Setting>({
      everywhere},
     {"state_dir", "state-dir", "PILLION_STATE_DIR",
      field<parse::path_or_none, in_config, &Config::state_dir>(Shape::path, "DIR"),
-     "$STATE_DIRECTORY/.pillion; else for up pillion/WORKER_NAME in the XDG state directory, and for run with an operator a folder beside it; else none",
+     "$STATE_DIRECTORY/.pillion; else for up pillion/WORKER_NAME in the XDG state directory, and for run with an operator or a schedule a folder beside it; else none",
      "Where the journal and the state of the runs are kept, or none", locating},
     {"socket", "socket", "PILLION_SOCKET",
      field<parse::path_or_none, in_config, &Config::socket>(Shape::path, "PATH"),
@@ -258,6 +258,39 @@ constexpr auto deploy_settings = std::to_array<Setting>({
      "How long a replacement may take to get ready, before the restart halts", processes},
 });
 
+constexpr auto schedule_settings = std::to_array<Setting>({
+    {"schedule", "schedule", "",
+     field<parse::schedule, in_process, &Process::schedule>(Shape::text, "WHEN"), "",
+     "Run it as a job at these times: five cron fields, @hourly to @yearly, or every DURATION", processes},
+    {"timezone", "timezone", "",
+     field<parse::timezone, in_process, &Process::timezone>(Shape::text, "ZONE"), "Pillion's own",
+     "The schedule's time zone, such as Europe/Berlin", processes},
+    {"overlap", "overlap", "",
+     choice<in_process, &Process::overlap>, "skip",
+     "What becomes of a time at which the last run is not over: nothing, or one run when it is", processes},
+    {"catch_up", "catch-up", "",
+     toggle<in_process, &Process::catch_up>, "false",
+     "Run once at the start, if a time was missed while Pillion was down", processes},
+});
+
+constexpr auto guard_settings = std::to_array<Setting>({
+    {"on_failure", "on-failure", "",
+     field<parse::command, in_process, &Process::on_failure>(Shape::command, "COMMAND", false), "",
+     "Run this after a failure, with the last lines on its stdin. At the top of the file it serves every process", processes},
+    {"max_memory", "max-memory", "",
+     field<parse::memory_size, in_process, &Process::max_memory>(Shape::text, "SIZE"), "no limit",
+     "Replace a copy whose whole tree stays above this, such as 300M. A job fails instead", processes},
+    {"umask", "umask", "",
+     field<parse::umask, in_process, &Process::umask>(Shape::text, "OCTAL"), "Pillion's own",
+     "The permissions that its new files lack, such as 027", processes},
+    {"nice", "nice", "",
+     number<-20, 19, in_process, &Process::nice>, "Pillion's own",
+     "Its priority, from -20 for the highest to 19", processes},
+    {"limits", "limits", "",
+     field<parse::resource_limits, in_process, &Process::limits>(Shape::pairs, "NAME=VALUE"), "Pillion's own",
+     "Limits as ulimit sets them, such as nofile=65536 or core=0", processes},
+});
+
 constexpr auto serving_settings = std::to_array<Setting>({
     {"namespaces", "namespace", "",
      field<parse::namespaces, in_process, &Process::namespaces>(Shape::list, "/NAME"), "",
@@ -288,6 +321,8 @@ constexpr auto all_sections = std::to_array<Section>({
     {"Process", process_settings, true},
     {"Probes", probe_settings, true},
     {"Replicas and deploys", deploy_settings, true},
+    {"Schedules", schedule_settings, true},
+    {"Guards", guard_settings, true},
     {"Serving", serving_settings, true},
     {"Core", core_settings},
     {"Pinboard", pinboard_settings},

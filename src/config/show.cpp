@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "base/text.hpp"
+#include "calendar/zone.hpp"
 #include "config/setting.hpp"
 #include "config/text.hpp"
 
@@ -38,6 +39,17 @@ std::string server_plan(const Draft& draft, std::string_view table, const Secret
                 plan_lines(draft, false, format("{}.", table), [](std::string_view) { return true; }));
 }
 
+std::string next_times(const Process& process, calendar::Time from) {
+  if (process.schedule.empty()) return "";
+  const calendar::Schedule schedule = calendar::parse_schedule(process.schedule).value();
+  const calendar::Zone zone = calendar::Zone::named(process.timezone).value();
+  std::string lines;
+  std::optional<calendar::Time> time = zone.next(schedule, from);
+  for (int count = 0; count < 3 && time; ++count, time = zone.next(schedule, *time))
+    lines += format("# next: {}\n", zone.text_of(*time));
+  return lines;
+}
+
 std::string process_plan(const Process& process) {
   const Draft draft{.process = process,
                     .ready = process.ready.value_or(Probe{}),
@@ -47,6 +59,7 @@ std::string process_plan(const Process& process) {
     if (key == "ready.notify") return draft.ready_notify;
     if (key.starts_with("ready.")) return draft.ready.action.has_value();
     if (key.starts_with("live.")) return process.live.has_value();
+    if (key == "overlap" || key == "catch_up") return !process.schedule.empty();
     if (key == "instances" || key == "strip_prefix") return !process.namespaces.empty();
     if (key == "replicas" || key == "replace" || key == "start_timeout") return !process.is_per_id();
     return key != "idle_timeout" || process.instances == Instances::per_id;
@@ -95,7 +108,7 @@ std::string show_signal(int number) {
   return name == nullptr ? show(number) : show(std::string(name));
 }
 
-std::string show_plan(const Config& config) {
+std::string show_plan(const Config& config, std::chrono::sys_seconds from) {
   Draft draft{.core = config.core.value_or(Core{}), .pinboard = config.pinboard.value_or(Pinboard{})};
   draft.config = config;
   for (std::string* path : {&draft.config.state_dir, &draft.config.socket}) {
@@ -107,7 +120,7 @@ std::string show_plan(const Config& config) {
                           : "\n# Pinboard is off: it needs a URL, and a process with namespaces.\n";
   for (Process process : config.processes) {
     if (config.scale.contains(process.name)) process.replicas = config.scale.at(process.name);
-    plan += process_plan(process);
+    plan += process_plan(process) + next_times(process, from);
   }
   return plan;
 }

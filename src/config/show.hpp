@@ -43,6 +43,7 @@ std::string show(const std::vector<Item>& items) {
 }
 
 /// Every setting that is in effect, in the layout of pillion.toml, with secrets and variables' values hidden.
-std::string show_plan(const Config& config);
+/// A schedule has its next three times after `from`.
+std::string show_plan(const Config& config, std::chrono::sys_seconds from);
 
 }  // namespace pillion::config

@@ -94,26 +94,40 @@ class TomlReader {
 
   Document read(const toml::table& root) {
     Document document;
+    Values defaults;
+    Values at_top;
     for (const auto& [key, node] : root) {
       if (key == "process") {
         read_processes(node, document.processes);
+      } else if (key == "defaults") {
+        read_defaults(node, defaults);
+      } else if (key == "on_failure") {
+        read_entry({"", at_top, true}, "on_failure", node);
       } else {
-        read_entry({"", document.globals}, std::string(key.str()), node);
+        read_entry({"", document.globals, false}, std::string(key.str()), node);
       }
     }
+    defaults.merge(at_top);
+    apply_defaults(defaults, document.processes, problems_);
     return document;
   }
 
  private:
   struct Target {
-    std::string prefix;  ///< "process.NAME.", or nothing for the global settings.
+    std::string prefix;  ///< Of its keys in messages, such as "process.NAME.".
     Values& values;
-
-    bool per_process() const { return !prefix.empty(); }
+    bool per_process;
   };
 
   Origin origin(const toml::node& node, std::string name) const {
     return {file_, node.source().begin.line, std::move(name)};
+  }
+
+  void read_defaults(const toml::node& node, Values& defaults) {
+    if (!node.is_table())
+      return problems_.add(origin(node, "defaults"), "must be a table; write [defaults] above its keys");
+    for (const auto& [key, value] : *node.as_table())
+      read_entry({"defaults.", defaults, true}, std::string(key.str()), value);
   }
 
   void read_processes(const toml::node& node, std::vector<ProcessValues>& processes) {
@@ -132,7 +146,7 @@ class TomlReader {
         continue;
       }
       for (const auto& [key, value] : *entry->as_table()) {
-        read_entry({process.origin.name + '.', process.values}, std::string(key.str()), value);
+        read_entry({process.origin.name + '.', process.values, true}, std::string(key.str()), value);
       }
       processes.push_back(std::move(process));
       if (processes.size() > limits::processes) break;
@@ -141,18 +155,18 @@ class TomlReader {
 
   // NOLINTNEXTLINE(misc-no-recursion): only as deep as the settings' keys, which have two parts at most.
   void read_entry(const Target& target, const std::string& key, const toml::node& node) {
-    const auto& keys = target.per_process() ? process_keys_ : global_keys_;
+    const auto& keys = target.per_process ? process_keys_ : global_keys_;
     const auto below = [&](std::string_view known) {
       return known.starts_with(key) && known.substr(key.size()).starts_with('.');
     };
     const bool is_group = std::ranges::any_of(keys, below);
     const Origin where = origin(node, target.prefix + key);
     if (is_group && node.is_table()) {
-      if (target.per_process() && node.as_table()->empty()) problems_.add(where, "is empty; give it a check");
+      if (target.per_process && node.as_table()->empty()) problems_.add(where, "is empty; give it a check");
       for (const auto& [name, value] : *node.as_table())
         read_entry(target, format("{}.{}", key, name.str()), value);
     } else if (std::ranges::find(keys, key) != keys.end()) {
-      const Setting& setting = *find_setting(key, target.per_process());
+      const Setting& setting = *find_setting(key, target.per_process);
       auto value = value_of(node, setting.field.form);
       if (!value) return problems_.add(where, value.error().message);
       value->origin = where;
@@ -161,7 +175,7 @@ class TomlReader {
     } else if (is_group) {
       problems_.add(where, format("must be a table; write [{}] above its keys", key));
     } else {
-      problems_.add(where, problems_.full() ? "" : advice(key, target.per_process()));
+      problems_.add(where, problems_.full() ? "" : advice(key, target.per_process));
     }
   }
 
@@ -175,13 +189,13 @@ class TomlReader {
       return "is not a process's setting; move it to the top of the file, above every [table]";
     }
     auto keys = per_process ? process_keys_ : global_keys_;
-    if (!per_process) keys.insert(keys.begin(), {"core", "pinboard", "process"});
+    if (!per_process) keys.insert(keys.begin(), {"core", "pinboard", "process", "defaults", "on_failure"});
     if (const std::string_view near = nearest(key, keys); !near.empty()) {
       return format("unknown key; did you mean {}?", near);
     }
     const std::string_view last = key.substr(key.rfind('.') + 1);
     if (!per_process && find_setting(last, true) != nullptr)
-      return "belongs under a [process.NAME]; move it there";
+      return "belongs under a [process.NAME]; move it there, or under [defaults]";
     if (!per_process && std::ranges::find(global_keys_, last) != global_keys_.end()) {
       return "is not a server's setting; move it to the top of the file, above every [table]";
     }

@@ -28,6 +28,7 @@ struct Value {
   Origin origin{};
   std::string base{};  ///< The directory that a relative path starts from. Empty for the working directory.
   std::vector<unsigned> item_lines{};  ///< From TOML, the line of each item.
+  bool is_inherited = false;           ///< It was written for every process, not for this one.
 
   const std::string& text() const { return items.front(); }
 };

@@ -66,6 +66,21 @@ void add_processes(Exposition& out, const Supervisor& supervisor) {
                    [&](const auto& process) { return requests_waiting(supervisor, process); });
 }
 
+void add_schedules(Exposition& out, const Supervisor& supervisor) {
+  using supervise::ScheduleStatus;
+  const auto add = [&](const char* name, const char* help, std::uint64_t ScheduleStatus::* figure) {
+    out.family(name, help);
+    for (const supervise::Process* process : supervisor.processes()) {
+      if (process->schedule())
+        out.sample(process->schedule()->*figure, format("{{{}}}", process_label(*process)));
+    }
+  };
+  add("schedule_next_run_timestamp_seconds", "When the next run is due.", &ScheduleStatus::next_at);
+  add("schedule_last_success_timestamp_seconds", "When a run last succeeded, or 0.",
+      &ScheduleStatus::last_success_at);
+  add("schedule_skipped_total", "Times at which the last run was not over.", &ScheduleStatus::skipped);
+}
+
 void add_core(Exposition& out, const Supervisor& supervisor, const core::Client& core) {
   const core::Health& health = core.health();
   out.family("core_up", "Whether the latest beat succeeded.").sample(health.reachable);
@@ -116,6 +131,7 @@ std::string metrics(const Supervisor& supervisor) {
   Exposition out;
   out.family("build_info", "Pillion's version.").sample(1, format("{{version=\"{}\"}}", version()));
   add_processes(out, supervisor);
+  add_schedules(out, supervisor);
   if (supervisor.core) add_core(out, supervisor, *supervisor.core);
   if (supervisor.pinboard) add_pinboard(out, supervisor.pinboard->health());
   return out.take();

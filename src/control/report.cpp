@@ -70,6 +70,14 @@ void write_process(json::Writer& out, const Supervisor& supervisor, const superv
   out.field("condition", word_for(status));
   write_child(out, status, now);
   write_copies(out, supervisor, process, now);
+  if (const supervise::ScheduleStatus* schedule = process.schedule()) {
+    out.key("schedule")
+        .begin_object()
+        .field("next", printable(schedule->next))
+        .field("skipped", schedule->skipped);
+    if (!schedule->last_success.empty()) out.field("last_success", printable(schedule->last_success));
+    out.end_object();
+  }
   if (!status.restart_error.empty()) out.field("restart_error", printable(status.restart_error));
   if (const auto& address = process.latest_spec().expose) out.field("expose", address->text());
   if (process.spec().takes_requests()) out.field("requests_waiting", requests_waiting(supervisor, process));

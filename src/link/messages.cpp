@@ -27,6 +27,11 @@ void fields(auto& io, Status& status) {
   io("childIsComing", status.child_is_coming)("restartError", status.restart_error)("exitBy", status.exit_by);
 }
 
+void fields(auto& io, ScheduleStatus& status) {
+  io("next", status.next)("nextAt", status.next_at)("skipped", status.skipped);
+  io("lastSuccess", status.last_success)("lastSuccessAt", status.last_success_at);
+}
+
 }  // namespace pillion::supervise
 
 namespace pillion::link {
@@ -59,7 +64,8 @@ void fields(auto& io, Keep& keep) {
 }
 
 void fields(auto& io, Update& it) {
-  io.kind("update")("status", it.status)("answered", it.answered)("copies", it.copies);
+  io.kind("update")("status", it.status)("answered", it.answered)("copies", it.copies)
+      .if_any("schedule", it.schedule);
 }
 void fields(auto& io, Leaving&) { io.kind("leaving"); }
 void fields(auto& io, Goodbye&) { io.kind("goodbye"); }

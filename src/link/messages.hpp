@@ -47,6 +47,7 @@ struct Update {
   /// How many Orders, Restarts and confirmed Keeps it has dealt with on this connection.
   std::uint64_t answered = 0;
   std::vector<supervise::ReplicaStatus> copies{};
+  std::optional<supervise::ScheduleStatus> schedule{};
 };
 
 /// The shim has begun to shut down.

@@ -61,6 +61,7 @@ void RemoteProcess::detach(std::string_view reason) {
   channel_ = nullptr;
   backlog_.reset();
   copies_.clear();
+  schedule_.reset();
   overdue_.soon();
   // A start that it did not answer may have been carried out, so that counts as a run which was cut short.
   const bool may_have_begun = status_.awaits_start() && !is_leaving_;
@@ -131,6 +132,7 @@ bool RemoteProcess::on_update(const Update& update) {
   status_.run.first_line = std::min(status_.run.first_line, lines_.end());
   const bool have_copies_changed = copies_ != update.copies;
   copies_ = update.copies;
+  schedule_ = update.schedule;
   if (status_ != before || have_copies_changed) changed.notify();
   take_answers(count);
   return imported;

@@ -37,6 +37,7 @@ class RemoteProcess final : public supervise::Process, public instances::Host {
   const config::Process& spec() const override { return spec_; }
   const supervise::Status& status() const override { return status_; }
   std::vector<const supervise::ReplicaStatus*> copies() const override;
+  const supervise::ScheduleStatus* schedule() const override { return schedule_ ? &*schedule_ : nullptr; }
   logs::Lines& lines() override { return lines_; }
   state::Checkpoint& checkpoint() override { return checkpoint_; }
   Result<> may_start() const override;
@@ -90,6 +91,7 @@ class RemoteProcess final : public supervise::Process, public instances::Host {
   config::Process spec_;
   supervise::Status status_;
   std::vector<supervise::ReplicaStatus> copies_;
+  std::optional<supervise::ScheduleStatus> schedule_;
   Mirror lines_;
   state::Checkpoint checkpoint_;
   std::function<void(const instances::Report&)> listener_;

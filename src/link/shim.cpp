@@ -196,6 +196,7 @@ void Shim::send_status() {
   update.status.restart_error = printable(update.status.restart_error);
   for (const supervise::ReplicaStatus* copy : unit_.copies())
     update.copies.emplace_back(*copy).detail = printable(copy->detail);
+  if (unit_.schedule()) update.schedule = *unit_.schedule();
   send(std::move(update));
 }
 

@@ -4,6 +4,7 @@ sources = files(
   'cursor.cpp',
   'hub.cpp',
   'journal.cpp',
+  'last_lines.cpp',
   'log.cpp',
   'masks.cpp',
   'outlet.cpp',

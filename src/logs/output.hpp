@@ -6,6 +6,7 @@
 
 #include "base/fd.hpp"
 #include "config/config.hpp"
+#include "logs/last_lines.hpp"
 #include "logs/lines.hpp"
 
 namespace pillion::logs {
@@ -43,6 +44,9 @@ class Output {
   virtual void note(Source source, std::string_view text) = 0;
 
   virtual Lines& lines() = 0;
+
+  /// While this is set, both streams pass through Pillion, and it gets their lines and the notes.
+  std::unique_ptr<LastLines> last_lines;
 };
 
 }  // namespace pillion::logs

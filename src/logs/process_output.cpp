@@ -62,7 +62,7 @@ class ProcessOutput::Stream final : public Tap {
 
   void on_bytes(std::string_view bytes) {
     context_.console.show_bytes(writer_, bytes);
-    if (!context_.console.shows_lines() && !output_.stores(writer_.source)) return;
+    if (!context_.console.shows_lines() && !output_.stores(writer_.source) && !output_.last_lines) return;
     if (!had_memory_for([&] { splitter_.feed(bytes, new_batch()); })) return lose(bytes);
     const std::uint64_t stored = stored_state_;
     if (context_.batch.count() > 0) forget_unfinished();
@@ -133,6 +133,7 @@ class ProcessOutput::Stream final : public Tap {
   }
 
   void store(std::string_view records, std::size_t count) {
+    if (output_.last_lines) had_memory_for([&] { output_.last_lines->add(records); });
     if (!output_.stores(writer_.source)) return;
     output_.log_.append(records, count);
     context_.store.make_room();
@@ -161,7 +162,7 @@ bool ProcessOutput::stores(Source source) const {
 }
 
 bool ProcessOutput::wants(Source source) const {
-  return context_.console.mode() != config::Console::raw || stores(source);
+  return context_.console.mode() != config::Console::raw || stores(source) || last_lines;
 }
 
 bool ProcessOutput::ships_streams_alike() const {
@@ -177,6 +178,7 @@ void ProcessOutput::note(Source source, std::string_view text) {
   Console::Writer writer{name_, source};
   context_.console.show_lines(writer, batch);
   log_.append(batch.records(), batch.count());
+  if (last_lines) last_lines->add(batch.records());
 }
 
 }  // namespace pillion::logs

@@ -149,6 +149,14 @@ ExecSteps::Failure prepare_and_execute(ExecSteps& steps, int& report) {
   if (result >= 0 && plan.close_from) result = close_others(*plan.close_from, report);
   if (result >= 0) result = set_limits(plan);
   if (result < 0) return {Stage::setup, static_cast<int>(-result)};
+  for (const Limit& limit : plan.limits) {
+    const rlimit amounts{limit.soft, limit.hard};
+    result = call(SYS_prlimit64, 0, limit.resource, &amounts);
+    if (result < 0) return {Stage::limit, static_cast<int>(-result), limit.resource};
+  }
+  if (plan.umask) call(SYS_umask, *plan.umask);
+  if (plan.nice) result = call(SYS_setpriority, PRIO_PROCESS, 0, *plan.nice);
+  if (result < 0) return {Stage::nice, static_cast<int>(-result)};
   if (plan.user) result = become(*plan.user);
   if (result < 0) return {Stage::user, static_cast<int>(-result)};
 

@@ -10,12 +10,13 @@ namespace pillion::os {
 /// Pillion's memory meanwhile, and Pillion may be running, so it calls nothing and writes only to its own
 /// stack and to what is here.
 struct ExecSteps {
-  enum class Stage { setup, user, dir, exec, interpreter };
+  enum class Stage { setup, limit, nice, user, dir, exec, interpreter };
 
   /// Written to `report` if a step fails. A successful exec closes it.
   struct Failure {
     Stage stage = Stage::setup;
     int error = 0;
+    int resource = 0;  ///< For `limit`.
   };
 
   static constexpr std::size_t pid_digits = 10;

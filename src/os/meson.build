@@ -1,10 +1,12 @@
 sources = files(
   'cgroup.cpp',
   'channel.cpp',
+  'clock_watch.cpp',
   'inheritance.cpp',
   'install.cpp',
   'keyboard.cpp',
   'kill_switch.cpp',
+  'limits.cpp',
   'lock.cpp',
   'name_services.cpp',
   'notify.cpp',

@@ -57,6 +57,20 @@ std::string rest_of_entry(const std::string& path, char separator, std::string_v
   return "";
 }
 
+/// The sum of two of a file's lines such as "RssAnon:  12 kB". Nothing if it lacks one.
+std::optional<std::uint64_t> bytes_listed(const std::string& path, std::string_view first,
+                                          std::string_view second) {
+  const std::string text = read_proc(path);
+  std::uint64_t sum = 0;
+  for (const std::string_view name : {first, second}) {
+    const std::size_t at = text.find(format("\n{}:", name));
+    if (at == std::string::npos) return std::nullopt;
+    const std::string_view rest = trim(std::string_view(text).substr(at + name.size() + 2));
+    sum += 1024 * parse_integer<std::uint64_t>(rest.substr(0, rest.find(' '))).value_or(0);
+  }
+  return sum;
+}
+
 }  // namespace
 
 /// The numbers in another namespace's /proc would name the wrong processes.
@@ -153,6 +167,22 @@ std::uint64_t tree_memory(Pid root) {
     }
   }
   return pages * static_cast<std::uint64_t>(::getpagesize());
+}
+
+std::uint64_t own_memory(const std::vector<Pid>& tree, std::uint64_t enough) {
+  const auto resident = [](Pid pid) {
+    return bytes_listed(proc_path(pid, "status"), "RssAnon", "RssShmem").value_or(0);
+  };
+  std::uint64_t sum = 0;
+  for (const Pid pid : tree) sum += resident(pid);
+  if (sum <= enough) return sum;
+  sum = 0;
+  for (const Pid pid : tree) {
+    // Only a user who may trace a process is told its share.
+    const auto share = bytes_listed(proc_path(pid, "smaps_rollup"), "Pss_Anon", "Pss_Shmem");
+    sum += share ? *share : resident(pid);
+  }
+  return sum;
 }
 
 std::optional<int> highest_descriptor() {

@@ -55,6 +55,10 @@ std::vector<std::string> command_line_of(Pid pid);
 /// The resident memory of a process and its descendants, in bytes.
 std::uint64_t tree_memory(Pid root);
 
+/// The memory that these processes hold, with each shared page counted once and no file cache. That takes the
+/// kernel long, so while a quick upper bound is within `enough`, it gives that.
+std::uint64_t own_memory(const std::vector<Pid>& tree, std::uint64_t enough);
+
 /// The highest descriptor that this process has open.
 std::optional<int> highest_descriptor();
 

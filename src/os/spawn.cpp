@@ -163,6 +163,9 @@ Error Spawn::explain(ExecSteps::Failure failure) const {
   };
   switch (failure.stage) {
     case ExecSteps::Stage::setup: return because("cannot start " + program);
+    case ExecSteps::Stage::limit:
+      return because(format("cannot set the limit {} for {}", name_of_resource(failure.resource), program));
+    case ExecSteps::Stage::nice: return because(format("cannot run {} at nice {}", program, *plan_.nice));
     case ExecSteps::Stage::user: return because(format("cannot run {} as uid {}", program, plan_.user->uid));
     case ExecSteps::Stage::dir: return because(format("cannot run {} in {}", program, plan_.dir));
     case ExecSteps::Stage::interpreter:

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "os/limits.hpp"
 #include "os/user.hpp"
 
 namespace pillion::os {
@@ -30,6 +31,9 @@ struct SpawnPlan {
   std::array<int, 3> stdio{-1, -1, -1};  ///< -1 for ours.
   std::optional<int> close_from{};       ///< Descriptors from this one up are closed.
   std::optional<rlimit> descriptor_limit{};
+  std::vector<Limit> limits{};  ///< These, the umask and the priority are set before the user changes.
+  std::optional<mode_t> umask{};
+  std::optional<int> nice{};
   std::optional<rlim_t> tag{};  ///< The Reaper's mark, for the soft RLIMIT_LOCKS.
   bool inherits_ignored_sigpipe = false;
   Grouping grouping = Grouping::group;

@@ -1,12 +1,15 @@
 #include <fcntl.h>
 #include <sys/socket.h>
 
+#include <sys/mman.h>
 #include <utility>
 
+#include "base/file.hpp"
 #include "base/shortage.hpp"
 #include "config/parse.hpp"
 #include "http/dialer.hpp"
 #include "http/status_request.hpp"
+#include "os/channel.hpp"
 #include "os/signals.hpp"
 #include "supervise/system_launcher.hpp"
 
@@ -178,6 +181,43 @@ class CommandCall final : public TimedCall {
   std::unique_ptr<os::Tree> tree_;
 };
 
+/// A command with a text on its stdin, whose last words explain its failure.
+class InputCall final : public Call {
+ public:
+  InputCall(const CallTerms& terms, os::Reaper& reaper, Result<os::SpawnPlan> plan, std::string_view input) {
+    const Fd text(::memfd_create("input", MFD_CLOEXEC));
+    const bool is_written = text && write_all(text.get(), input) && ::lseek(text.get(), 0, SEEK_SET) == 0;
+    auto pipe = is_written ? os::open_pipe() : fail_errno("cannot hold its input");
+    if (plan && !pipe) plan = std::unexpected(pipe.error());
+    if (plan) {
+      plan->stdio = {text.get(), pipe->theirs.get(), pipe->theirs.get()};
+      output_.emplace(terms.loop, std::move(pipe->ours), [this] { read_output(); }).want_read(true);
+    }
+    const auto explain = [this, done = terms.done](Result<> outcome) {
+      if (output_) read_output();
+      const std::string_view said = trim(said_);
+      if (!outcome && !said.empty())
+        outcome.error().message += ": " + excerpt(said.substr(said.rfind('\n') + 1));
+      done(std::move(outcome));
+    };
+    call_.emplace(CallTerms{terms.loop, terms.timeout, explain}, reaper, std::move(plan));
+  }
+
+ private:
+  void read_output() {
+    std::array<char, 4096> bytes;
+    const ssize_t size = ::read(output_->fd(), bytes.data(), bytes.size());
+    if (size == 0) output_->want_read(false);
+    if (size <= 0) return;
+    said_.append(bytes.data(), size);
+    said_.erase(0, said_.size() - std::min(said_.size(), bytes.size()));
+  }
+
+  std::optional<os::Watch> output_;
+  std::string said_;
+  std::optional<CommandCall> call_;
+};
+
 /// The instance's port, or else the process's own variable.
 std::string port_of(const config::Process& spec, const Instance& instance,
                     const config::Environment& inherited) {
@@ -196,6 +236,16 @@ std::unique_ptr<Call> SystemLauncher::call(const config::Action& action, const c
                                        [this, action, &spec, instance](const CallTerms& terms) {
                                          return call_once(action, spec, instance, terms);
                                        });
+}
+
+std::unique_ptr<Call> SystemLauncher::call_with_input(const config::Command& command,
+                                                      const config::Process& spec, const Instance& instance,
+                                                      std::string input, Duration timeout,
+                                                      std::function<void(Result<>)> done) {
+  const auto attempt = [this, command, &spec, instance, input = std::move(input)](const CallTerms& terms) {
+    return std::make_unique<InputCall>(terms, reaper_, plan_for(command, spec, instance), input);
+  };
+  return std::make_unique<RetriedCall>(CallTerms{loop_, timeout, std::move(done)}, attempt);
 }
 
 std::unique_ptr<Call> SystemLauncher::call_once(const config::Action& action, const config::Process& spec,

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "base/scheduler.hpp"
+#include "supervise/failure.hpp"
 #include "supervise/launcher.hpp"
 
 namespace pillion::supervise {
@@ -24,6 +25,9 @@ struct Context {
   /// Pillion stands in front of one command. It then keeps quiet about spawns, and runs a `now` job
   /// whatever was ordered before, since that is what it was called for.
   bool wraps_command = false;
+
+  /// Hears of each failure, with the name of its process. It must give no order from inside.
+  std::function<void(const std::string& name, const Failure&)> on_failure = [](const auto&, const auto&) {};
 };
 
 }  // namespace pillion::supervise

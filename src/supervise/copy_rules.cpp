@@ -26,7 +26,8 @@ std::optional<Action::Kind> after_end(const Situation& is, const ReplicaState& c
   using enum Action::Kind;
   if (copy.finished) return std::nullopt;
   if (copy.turn == Turn::on_trial) return is.spec.is_job() && copy.did_its_work ? accept : halt_restart;
-  if (awaits_replacement(is, copy)) return copy.turn == Turn::leaving ? std::optional(renew) : std::nullopt;
+  if (awaits_replacement(is, copy))
+    return copy.turn == Turn::leaving ? std::optional(begin_trial) : std::nullopt;
   return will_restart(is, copy) ? back_off : finish;
 }
 

@@ -43,6 +43,9 @@ class Child {
   /// Fails if another program would take a connection to there, or with a code that `is_shortage`.
   virtual Result<> check_port(const HostPort& where) = 0;
 
+  /// Every process that is known to be of its tree.
+  virtual std::vector<os::Pid> members() = 0;
+
   /// Its `Instance::label` has changed, along with the number of copies.
   virtual void relabel(std::string_view label) = 0;
 
@@ -83,6 +86,11 @@ class Launcher {
   virtual std::unique_ptr<Call> call(const config::Action& action, const config::Process& spec,
                                      const Instance& instance, Duration timeout,
                                      std::function<void(Result<>)> done) = 0;
+
+  /// As `call`, with `input` on the command's stdin. An error ends with the last line that it wrote.
+  virtual std::unique_ptr<Call> call_with_input(const config::Command& command, const config::Process& spec,
+                                                const Instance& instance, std::string input, Duration timeout,
+                                                std::function<void(Result<>)> done) = 0;
 
   /// Whether an ordinary program would get the processes and threads that it needs.
   virtual bool has_room_for_a_program() = 0;

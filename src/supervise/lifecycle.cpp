@@ -80,11 +80,12 @@ void Lifecycle::spare() {
 }
 
 void Lifecycle::back_off(Instant now, double chance) {
-  ++state_.automatic_restarts;
+  const bool is_replacement = state_.turn == Turn::on_trial;
+  if (!is_replacement) ++state_.automatic_restarts;
   const unsigned earlier = state_.quick_failures++;
   const Duration delay =
       earlier == 0 ? 0s : backoff_delay(first_backoff, longest_backoff, earlier - 1, chance);
-  if (state_.wanted && !state_.unspawnable) {
+  if (state_.wanted && !state_.unspawnable && (!is_replacement || delay > 0s)) {
     note(state_.phase == Phase::idle ? Tone::plain : Tone::trouble,
          delay == 0s ? "restarting" : "restarting in " + format_duration(delay));
   }
@@ -142,7 +143,7 @@ void Lifecycle::spawned(Instant now, Spec spec, os::Pid pid, std::uint16_t port,
   state_.port = port;
   state_.since = now;
   state_.detail.clear();
-  state_.unspawnable = state_.was_ready = state_.stuck = false;
+  state_.unspawnable = state_.was_ready = state_.stuck = state_.outgrew = false;
   enter(now, Phase::alive, state_.spec->timeout);
 }
 
@@ -162,6 +163,7 @@ void Lifecycle::spawn_failed(Instant now, const Error& error, double chance) {
   state_.did_its_work = state_.was_ready = false;
   ++state_.crashes;
   state_.quick_failures = std::max(state_.quick_failures, 1U);  // Trying again at once would only fail again.
+  effects_.emplace_back(Failure{Failure::Reason::spawn, *state_.exit_code, state_.copy});
 }
 
 void Lifecycle::loaded(const Result<>& outcome, bool ready) {
@@ -189,6 +191,14 @@ void Lifecycle::unhealthy(Instant now, std::string_view reason) {
   if (state_.phase != Phase::alive) return;
   blame(Fault::unhealthy);
   note(Tone::trouble, format("its liveness probe failed ({}); stopping it", reason));
+  ask_to_end(now);
+}
+
+void Lifecycle::outgrew(Instant now, const std::string& size, bool is_fatal) {
+  note(Tone::trouble, format("{}; {} it", size, is_fatal ? "stopping" : "replacing"));
+  state_.outgrew = !is_fatal;
+  if (!is_fatal) return;
+  blame(Fault::outgrown);
   ask_to_end(now);
 }
 
@@ -220,7 +230,7 @@ void Lifecycle::gone(Instant now) {
   state_.pid.reset();
   state_.stuck = false;
   state_.exit_code = fault == Fault::timeout ? exit_code::timeout : exit.code;
-  if (fault == Fault::unhealthy && exit.code == 0) state_.exit_code = 1;
+  if ((fault == Fault::unhealthy || fault == Fault::outgrown) && exit.code == 0) state_.exit_code = 1;
   state_.exit_signal = fault == Fault::timeout ? 0 : exit.signal;
   state_.detail = format("{} after {}", os::describe(exit), format_duration(child_.lived));
   if (fault == Fault::detached) state_.detail += ", and left programs running; see `daemon`";
@@ -229,6 +239,17 @@ void Lifecycle::gone(Instant now) {
   if (child_.lived >= stable_life) state_.quick_failures = state_.crashes = 0;
   state_.crashes = succeeded() ? 0 : state_.crashes + 1;
   enter(now, succeeded() ? Phase::idle : Phase::failed);
+  if (const auto reason = failure_reason())
+    effects_.emplace_back(Failure{*reason, *state_.exit_code, state_.copy});
+}
+
+/// Nothing for a good end, or for any end of a stop that was requested.
+std::optional<Failure::Reason> Lifecycle::failure_reason() const {
+  if (child_.fault == Fault::timeout) return Failure::Reason::timeout;
+  if (child_.fault == Fault::unhealthy) return Failure::Reason::probe;
+  if (child_.fault == Fault::outgrown) return Failure::Reason::memory;
+  if (succeeded() || child_.unwanted || child_.fault == Fault::forced) return std::nullopt;
+  return Failure::Reason::exit;
 }
 
 void Lifecycle::ask_to_end(Instant now) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/result.hpp"
+#include "supervise/failure.hpp"
 #include "supervise/status.hpp"
 
 namespace pillion::supervise {
@@ -37,6 +38,7 @@ struct ReplicaState : ReplicaStatus {
   bool unspawnable = false;
   bool was_ready = false;
   bool did_its_work = false;  ///< It ended well, or went to the background. Known from phase `terminating`.
+  bool outgrew = false;       ///< It is replaced for its `max_memory`.
   bool stuck = false;         ///< SIGKILL has not ended its tree.
 
   bool is_in_doubt() const { return !ready || crashes > 0; }
@@ -62,7 +64,7 @@ class Lifecycle {
     std::string text;
     Tone tone;
   };
-  using Effect = std::variant<CallStopHook, Terminate, Kill, Note>;
+  using Effect = std::variant<CallStopHook, Terminate, Kill, Note, Failure>;
   using Proxies = std::bitset<names_of(Proxy{}).size()>;
   using Spec = std::shared_ptr<const config::Process>;
 
@@ -121,6 +123,8 @@ class Lifecycle {
   void replaced(os::Pid pid) { state_.pid = pid; }
   void readiness(Instant now, const Result<>& result);
   void unhealthy(Instant now, std::string_view reason);
+  /// It is above its `max_memory`. With `is_fatal` it is stopped as failed; otherwise the caller replaces it.
+  void outgrew(Instant now, const std::string& size, bool is_fatal);
   void stop_hook_failed(std::string_view reason);
   void exited(Instant now, os::ExitStatus exit);
   void gone(Instant now);
@@ -128,7 +132,7 @@ class Lifecycle {
  private:
   /// How far the end of a tree has come.
   enum class Step { none, asked, watching_leftovers, clearing_leftovers, killed };
-  enum class Fault { none, timeout, unhealthy, forced, detached };
+  enum class Fault { none, timeout, unhealthy, outgrown, forced, detached };
 
   /// All that is begun afresh with each child.
   struct ChildLife {
@@ -147,6 +151,7 @@ class Lifecycle {
   void force(Instant now);
   void escalate(Instant now);
   bool succeeded() const;
+  std::optional<Failure::Reason> failure_reason() const;
   void enter(Instant now, Phase phase, std::optional<Duration> limit = {});
   void blame(Fault fault);
   void note(Tone tone, std::string text);

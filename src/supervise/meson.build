@@ -14,5 +14,6 @@ sources = files(
   'unit.cpp',
   'unit_actions.cpp',
   'unit_copies.cpp',
+  'unit_guards.cpp',
   'unit_ids.cpp',
 )

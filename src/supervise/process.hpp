@@ -23,6 +23,8 @@ class Process {
   virtual const Status& status() const = 0;
   /// Those that are wanted or have a child, valid until the next change. None for `per-id`.
   virtual std::vector<const ReplicaStatus*> copies() const = 0;
+  /// Null if it has none.
+  virtual const ScheduleStatus* schedule() const = 0;
   virtual logs::Lines& lines() = 0;
   virtual state::Checkpoint& checkpoint() = 0;
 

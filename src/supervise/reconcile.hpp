@@ -59,7 +59,7 @@ struct Action {
     // For `replica`, in a restart.
     stop_first,
     start_first,
-    renew,         ///< The old child is gone.
+    begin_trial,   ///< The old child is gone.
     accept,        ///< The new child has passed its trial.
     halt_restart,  ///< It has not.
   };

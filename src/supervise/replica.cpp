@@ -62,6 +62,7 @@ void Replica::carry_out_effects() {
         stop_hook_.reset();
       },
       [this](const Lifecycle::Note& note) { tell(note.tone, note.text, state().unspawnable); },
+      [this](const Failure& failure) { context_.on_failure(name_, failure); },
   };
   for (auto effects = lifecycle_.take_effects(); !effects.empty(); effects = lifecycle_.take_effects()) {
     for (const auto& effect : effects) contain([&] { std::visit(carry_out, effect); });

@@ -30,6 +30,8 @@ class Replica {
     if (child_) child_->signal(number);
   }
 
+  std::vector<os::Pid> tree() { return child_ ? child_->members() : std::vector<os::Pid>(); }
+
   /// Adds a line of Pillion's own to the output. Trouble that `is_final` is an error, not a warning.
   void tell(Lifecycle::Tone tone, const std::string& text, bool is_final = false);
 

@@ -114,6 +114,17 @@ struct Status : ReplicaStatus {
   bool operator==(const Status&) const = default;
 };
 
+/// How a process's schedule stands. A time is in RFC 3339 or empty, and beside it in seconds since 1970 or 0.
+struct ScheduleStatus {
+  std::string next{};
+  std::uint64_t next_at = 0;
+  std::string last_success{};
+  std::uint64_t last_success_at = 0;
+  std::uint64_t skipped = 0;  ///< Since Pillion started.
+
+  bool operator==(const ScheduleStatus&) const = default;
+};
+
 /// Those that relay requests to a child, and so have to let go of it before it is stopped.
 enum class Proxy { pinboard, expose };
 constexpr auto names_of(Proxy) { return names("pinboard", "expose"); }

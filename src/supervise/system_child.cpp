@@ -73,6 +73,8 @@ class SystemLauncher::SystemChild final : public Child {
     return port_check_.check(where, [this] { return tree_->members(); });
   }
 
+  std::vector<os::Pid> members() override { return tree_->members(); }
+
   void relabel(std::string_view label) override {
     streams_.relabel(label);
     if (!label.empty()) tree_->share_orphans();
@@ -159,6 +161,9 @@ Result<std::unique_ptr<Child>> SystemLauncher::launch(const config::Process& spe
                                                       logs::Output& output, Child::Events events) {
   auto plan = plan_for(spec.command, spec, instance);
   if (!plan) return std::unexpected(plan.error());
+  plan->limits = spec.limits;
+  plan->nice = spec.nice;
+  if (spec.umask) plan->umask = spec.umask->bits;
   const bool is_wrapped = options_.transparent && instance.copy == 1;
   if (is_wrapped) {
     plan->close_from = options_.inherited.first_own_descriptor;

@@ -233,7 +233,7 @@ std::vector<Process*> Table::processes() const {
   return {all.begin(), all.end()};
 }
 
-Process* Table::find(std::string_view name) const {
+Unit* Table::find(std::string_view name) const {
   const auto found = entries_.find(name);
   return found == entries_.end() || found->second.stage == Stage::removed ? nullptr
                                                                           : found->second.unit.get();

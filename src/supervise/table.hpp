@@ -37,7 +37,7 @@ class Table final : public Workload {
   std::vector<Unit*> units() const;
 
   std::vector<Process*> processes() const override;
-  Process* find(std::string_view name) const override;
+  Unit* find(std::string_view name) const override;
   bool is_being_removed(std::string_view name) const override;
   bool awaits_restart(std::string_view name) const override { return restarts_.contains(name); }
   void exit_by(std::optional<Instant> deadline) override;

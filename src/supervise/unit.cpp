@@ -28,6 +28,7 @@ Unit::Unit(Context& context, config::Process spec, logs::Output& output,
       checkpoint_(std::move(checkpoint)),
       again_(context.scheduler, [this] { settle(); }) {
   published_.since = status_.since = context.scheduler.now();
+  keep_last_lines();
   if (!checkpoint_->is_kept()) return;
   on_saved_ = checkpoint_->settled.subscribe([this] { settle(); });
   const std::string text = checkpoint_->recall(section);
@@ -92,6 +93,7 @@ void Unit::drained(Proxy proxy, std::uint64_t serial) {
 void Unit::reconfigure(config::Process spec) {
   if (spec.replicas != latest_spec_->replicas || spec.is_per_id()) scaled_to_.reset();
   latest_spec_ = std::make_shared<const config::Process>(std::move(spec));
+  keep_last_lines();
   for_each_replica([this](Lifecycle& lifecycle, Instant) {
     const ReplicaState& state = lifecycle.state();
     lifecycle.set_stale(!state.spec || state.unspawnable ||

@@ -23,6 +23,7 @@ class Unit final : public Process {
   const config::Process& latest_spec() const override { return *latest_spec_; }
   const Status& status() const override { return published_; }
   std::vector<const ReplicaStatus*> copies() const override;
+  const ScheduleStatus* schedule() const override { return schedule_.get(); }
   logs::Lines& lines() override { return output_.lines(); }
   state::Checkpoint& checkpoint() override { return *checkpoint_; }
   Result<> may_start() const override;
@@ -52,6 +53,17 @@ class Unit final : public Process {
   void save_for_exit();
   /// Deletes the saved intent.
   void forget() { checkpoint_->save(section, ""); }
+
+  // For its guards.
+
+  void show_schedule(const std::optional<ScheduleStatus>& schedule);
+  /// Adds a line that tells of trouble.
+  void warn(const std::string& text);
+  /// Of its latest run, if it has `on_failure`.
+  std::string last_lines() const { return output_.last_lines ? output_.last_lines->text() : ""; }
+  std::vector<os::Pid> tree_of(const std::string& key) { return replicas_.at(key).tree(); }
+  /// The child is above its `max_memory`. A server's is replaced; a job's, or an id's, is stopped as failed.
+  void outgrew(const std::string& key, const std::string& size);
 
   // For its Host.
   std::span<const ReplicaState* const> replicas() const { return states_; }
@@ -110,6 +122,9 @@ class Unit final : public Process {
   void halt_restart(Replica& replica);
   void finish(Replica& replica);
 
+  // unit_guards.cpp: what its guards need.
+  void keep_last_lines();
+
   // unit_ids.cpp: the children of ids.
   void release(Replica& replica);
   bool serves_ids() const;
@@ -130,6 +145,7 @@ class Unit final : public Process {
   std::map<std::string, Replica> replicas_;
   std::vector<const ReplicaState*> states_;  ///< Of `replicas_`.
   std::optional<unsigned> scaled_to_;
+  std::unique_ptr<ScheduleStatus> schedule_;
   /// Children of ids in a row that ended without having been ready.
   struct FailedStarts {
     unsigned count = 0;

@@ -45,7 +45,11 @@ void Unit::carry_out(const Action& action) {
       return spare_replica(action.replica->copy).decide([](Lifecycle& one, Instant now) {
         one.begin_trial(now, true);
       });
-    case renew: return replica->decide([](Lifecycle& one, Instant now) { one.begin_trial(now, false); });
+    case begin_trial:
+      return replica->decide([this](Lifecycle& one, Instant now) {
+        one.begin_trial(now, false);
+        if (one.state().outgrew) one.back_off(now, context_.scheduler.chance());
+      });
     case accept: return this->accept(*replica);
     case halt_restart: return this->halt_restart(*replica);
   }
@@ -59,6 +63,7 @@ void Unit::begin_run() {
                  .first_line = lines().end(),
                  .started_by = intent.by,
                  .unattended = intent.by == Origin::pillion || intent.recalled};
+  if (output_.last_lines) output_.last_lines->clear();
   status_.crashes = 0;
   status_.restart_error.clear();
   enter(Run::Stage::waiting, Phase::waiting);

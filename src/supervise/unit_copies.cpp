@@ -194,8 +194,10 @@ void Unit::finish(Replica& replica) {
   const std::string why =
       is_used_up ? format("giving up after {}", counted(state.automatic_restarts, "restart")) : "";
   replica.decide([&](Lifecycle& lifecycle, Instant) { lifecycle.finish(why); });
-  if (is_used_up)
-    replica.tell(Lifecycle::Tone::trouble, why + ", which is its max_restarts", state.phase == Phase::failed);
+  if (!is_used_up) return;
+  replica.tell(Lifecycle::Tone::trouble, why + ", which is its max_restarts", state.phase == Phase::failed);
+  context_.on_failure(spec_->name,
+                      {.exit_status = state.exit_code.value_or(0), .copy = state.copy, .gave_up = true});
 }
 
 }  // namespace pillion::supervise

@@ -74,6 +74,7 @@ class FakeLauncher final : public supervise::Launcher {
   explicit FakeLauncher(Scheduler& scheduler) : scheduler_(scheduler) {}
 
   std::vector<std::shared_ptr<FakeChild>> children;
+  std::vector<std::string> inputs;  ///< Of the calls that had one.
   std::optional<Error> spawn_error;
   std::function<void(FakeChild&)> on_launch;
   /// Without it, every call succeeds at once.
@@ -110,6 +111,15 @@ class FakeLauncher final : public supervise::Launcher {
     return call;
   }
 
+  std::unique_ptr<supervise::Call> call_with_input(const config::Command& command,
+                                                   const config::Process& spec,
+                                                   const supervise::Instance& instance, std::string input,
+                                                   Duration timeout,
+                                                   std::function<void(Result<>)> done) override {
+    inputs.push_back(std::move(input));
+    return call(command, spec, instance, timeout, std::move(done));
+  }
+
   bool has_room_for_a_program() override { return true; }
   Result<supervise::FreePort> free_port() override { return supervise::FreePort{++port_}; }
 
@@ -131,6 +141,7 @@ class FakeLauncher final : public supervise::Launcher {
     os::Pid pid() const override { return child_->pid; }
     bool is_loading() const override { return child_->loading; }
     Result<> check_port(const HostPort& /*where*/) override { return child_->port_check; }
+    std::vector<os::Pid> members() override { return {child_->pid}; }
     void relabel(std::string_view label) override { child_->instance.label = label; }
     void signal(int number) override {
       if (child_->running) child_->signals.push_back(number);

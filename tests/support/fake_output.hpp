@@ -15,6 +15,7 @@ class FakeOutput final : public logs::Output, public logs::Lines, public logs::R
   void add(logs::Source source, std::string_view message) {
     records_.push_back(pillion::format("{} {} F {}\n", format_timestamp(WallTime(1'800'000'000s)),
                                        source == logs::Source::out ? "stdout" : "stderr", message));
+    if (last_lines) last_lines->add(records_.back());
     changed.notify();
   }
 

@@ -1,0 +1,2 @@
+sources = files('schedule.cpp', 'zone.cpp')
+deps += abseil_time_dep
