@@ -44,6 +44,7 @@ boost=$(dpkg-query --search /usr/include/boost/version.hpp)
 awk -v RS= '/^License: BSL-1.0\n/ { print; found = 1 } END { exit !found }' "/usr/share/doc/${boost%%:*}/copyright"
 [ "$1" != dynamic ] || exit 0
 
+debian_package Abseil libabsl-dev
 debian_package OpenSSL libssl-dev
 openssl_needs=" $(pkg-config --static --libs libcrypto) "
 [[ $openssl_needs != *' -lz '* ]] || debian_package zlib zlib1g-dev
@@ -53,5 +54,6 @@ debian_package 'libstdc++ and libgcc' libstdc++6
 common_licences Apache-2.0 LGPL-2.1 GPL-3
 [ "$1" != static ] || exit 0
 
+debian_package 'Time zones' tzdata
 debian_package 'CA certificates' ca-certificates
 common_licences MPL-2.0

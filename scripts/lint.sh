@@ -3,6 +3,7 @@
 set -euo pipefail
 . scripts/setup.sh
 need clang-19 clang-tidy-19 libclang-rt-19-dev shellcheck mypy node-typescript python3-pytest python3-websockets
+need_cronsim
 
 scripts/format.sh --check
 git ls-files -z dev .ci/run '*.sh' '*.bash' | xargs -0 shellcheck --external-sources

@@ -54,6 +54,8 @@ package_image() {
   cp "$root/bin/pillion" "$context"
   # Mozilla's list, not this host's bundle, which may hold authorities of its own.
   awk 1 /usr/share/ca-certificates/mozilla/*.crt >"$context/ca-certificates.crt"
+  cp -a /usr/share/zoneinfo "$context"
+  rm -rf "$context"/zoneinfo/{localtime,posix,right}
   notices image >"$context/copyright"
   rm -f "$archive"
   buildah --root "$stage/storage" --runroot "$stage/run" --storage-driver vfs build --quiet --isolation chroot \

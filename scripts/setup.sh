@@ -59,7 +59,7 @@ need_boost() {
 
 need_build_tools() {
   # From Debian 13 on, a static OpenSSL needs zlib and Zstandard.
-  need g++ meson ninja-build pkg-config ccache libssl-dev zlib1g-dev libzstd-dev libutfcpp-dev
+  need g++ meson ninja-build pkg-config ccache libssl-dev zlib1g-dev libzstd-dev libutfcpp-dev libabsl-dev tzdata
   need_boost
   fetch_headers
 }
@@ -101,10 +101,22 @@ need_chromium() {
   fi
 }
 
+# The oracle for schedules, which Debian 12 lacks.
+need_cronsim() {
+  [ ! -d build-python/cronsim ] || return 0
+  if command -v micromamba >/dev/null; then
+    micromamba create -qy -p "$PWD/build-python" -c conda-forge --no-deps cronsim=2.6 >/dev/null
+  else
+    need python3-pip
+    "$python" -m pip install --quiet --no-deps --target build-python cronsim==2.6
+  fi
+}
+
 need_test_tools() {
   need python3-pytest python3-pytest-xdist python3-pytest-timeout python3-websockets curl iproute2 openssl util-linux \
-    procps prometheus redis-server celery python3-redis gunicorn unicorn nginx-light esbuild postgresql-client \
+    procps prometheus redis-server celery python3-redis gunicorn unicorn nginx-light esbuild postgresql \
     busybox-static python3-django nodejs node-y-websocket node-ws
+  need_cronsim
   need_chromium
 }
 

@@ -92,7 +92,7 @@ std::string enter_project(config::Config& config, const ReadConfig& read_again) 
       log::warning("{}", sound.error().message);
   };
   sidecar.on_left = [pinboard](const link::RemoteProcess& process) {
-    if (pinboard) pinboard->detach(process);
+    if (pinboard) pinboard->detach(process, false);
   };
   if (core) report_to_core(sidecar, *core);
 

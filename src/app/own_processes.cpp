@@ -44,7 +44,7 @@ OwnProcesses::OwnProcesses(App& app, bool wraps_command)
   if (app.services.core) report_to_core(table, *app.services.core);
   if (pinboard::Client* pinboard = app.services.pinboard.get()) {
     const auto detach = [pinboard](supervise::Unit& unit) {
-      pinboard->detach(unit);
+      pinboard->detach(unit, true);
       unit.checkpoint().save(pinboard::RememberedIds::section, "");
     };
     hosting_.emplace(context, table, std::bind_front(&pinboard::Client::attach, pinboard), detach);

@@ -32,7 +32,7 @@ Sources gather(const Request& request, Scope scope, Problems& problems);
 std::vector<Process> resolve_processes(const Request& request, const Sources& sources,
                                        const std::vector<std::string>& secrets, Problems& problems);
 
-/// scale.cpp: takes the counts that `--scale` gives.
+/// scale.cpp: takes the counts that `--scale` gives, and reports a process with the name of a copy.
 void resolve_scale(const Request& request, Config& config, Problems& problems);
 
 /// order.cpp: reports the names in `after` that no process has, and each cycle.

@@ -81,6 +81,8 @@ void Commands::scale(const Target& target, unsigned count, const Answer& answer)
       return format("{} has {} from its next start", name, copies_counted(count));
     if (status.copies != count) return was_seen ? Outcome(fail("{} was scaled again", name)) : std::nullopt;
     was_seen = true;
+    if (status.has_no_copy() && found->copies().size() == count)
+      return format("{} has {}", name, copies_counted(count));
     const Outcome started = outcome_of_start(found, name, before + 1);
     return is_served && started && *started ? format("{} has {}", name, copies_counted(count)) : started;
   };

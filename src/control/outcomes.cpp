@@ -28,8 +28,10 @@ Commands::Outcome Commands::outcome_of_start(const supervise::Process* process, 
     return outcome_of_child(*process, status, name);
 
   bool waits = false;
+  unsigned running = status.copies;
   for (const supervise::ReplicaStatus* one : process->copies()) {
     waits = waits || one->copy > status.copies;
+    running -= one->stopped && one->copy <= status.copies ? 1 : 0;
     if (one->copy > status.copies || one->copy < first || one->copy > last || one->stopped || one->standby)
       continue;
     const Outcome outcome = status.copies == 1
@@ -40,7 +42,8 @@ Commands::Outcome Commands::outcome_of_start(const supervise::Process* process, 
   }
   if (waits) return std::nullopt;
   if (status.copies == 0) return name + " has no copy; `pillion scale` gives it some";
-  return name + " is running" + (status.copies == 1 ? "" : format(" as {}", copies_counted(status.copies)));
+  if (running == 0) return fail("every copy of {} is stopped; `pillion start {}` starts them", name, name);
+  return name + " is running" + (status.copies == 1 ? "" : format(" as {}", copies_counted(running)));
 }
 
 Commands::Outcome Commands::outcome_of_child(const supervise::Process& process,
@@ -80,8 +83,7 @@ std::optional<Result<>> Commands::outcome_of_restart(const supervise::Process& p
   const std::string& name = process.spec().name;
   const bool is_start_first = process.latest_spec().replace == config::Replace::start_first;
   if (status.restart_error.empty() || (status.copies == 1 && !is_start_first)) return Result<>();
-  const char* rest =
-      status.copies == 1 ? "the old child serves on" : "the copies after it were left as they were";
+  const char* rest = status.copies == 1 ? "the old child serves on" : "no further copy was replaced";
   return fail("{}{}; see `pillion logs {}`", status.restart_error, status.ready ? format("; {}", rest) : "",
               name);
 }
@@ -97,7 +99,9 @@ Commands::Outcome Commands::outcome_of_reload(const Reloaded& reloaded, Instant 
     const bool rests =
         status.run.stopped_by || status.intent.want == supervise::Want::stop || status.run.number == 0;
     const bool failed_before = status.phase == Phase::failed && status.since < began;
-    if (!status.awaits_start() && (rests || failed_before || status.phase == Phase::idle)) return name;
+    const bool has_no_copy = status.has_no_copy();
+    if (!status.awaits_start() && (rests || has_no_copy || failed_before || status.phase == Phase::idle))
+      return name;
     const auto restarted = outcome_of_restart(process, status.intent.generation);
     if (!restarted) return std::nullopt;
     const bool is_its_own = !supervisor_.workload.awaits_restart(name);

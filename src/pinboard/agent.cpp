@@ -49,12 +49,12 @@ void Agent::attach(supervise::Process& process, instances::Host& host) {
   router_.serve(process_, &*ids_);
 }
 
-void Agent::detach() {
+void Agent::detach(bool has_ended) {
   if (!process_) return;
   router_.serve(nullptr, nullptr);
   remembered_.reset();
   earlier_evictions_ += ids_->evictions();
-  departed_ = ids_->departed();
+  departed_ = ids_->departed(has_ended);
   ids_.reset();
   subscription_.reset();
   process_ = nullptr;
@@ -200,14 +200,17 @@ void Agent::call_if_due(Instant now) {
   const auto due = lease_.due(present.draining != sent_draining_);
   if (!due || now < *due) return wake_by(due);
   sent_draining_ = present.draining;
+  being_reclaimed_.clear();
+  if (registers) router_.expect_reclaimed({});
   if (!registers) return registrar_.renew(present);
 
   if (ids_->overflowed() && !ids_->clearing()) {
     log::warning("Pinboard: evicting every id, because there are too many for a register call");
     evict_all_soon();
   }
-  registrar_.register_with(present, process_->spec().namespaces,
-                           ids_->to_reclaim(lease_.abandoned() || lease_.by_registering()));
+  std::vector<instances::Id> ids = ids_->to_reclaim(lease_.abandoned() || lease_.by_registering());
+  if (lease_.abandoned()) being_reclaimed_.insert(ids.begin(), ids.end());
+  registrar_.register_with(present, process_->spec().namespaces, std::move(ids));
 }
 
 void Agent::on_answer(const CallResult& answer) {
@@ -216,6 +219,8 @@ void Agent::on_answer(const CallResult& answer) {
     if (answer.error().kind == Refusal::Kind::too_large) evict_all_soon();
     return;
   }
+  for (const instances::Id& id : answer->duplicates) being_reclaimed_.erase(id);
+  if (!being_reclaimed_.empty()) router_.expect_reclaimed(std::exchange(being_reclaimed_, {}));
   const std::uint64_t before = ids_->evictions();
   ids_->evict_duplicates(answer->duplicates, scheduler_.now() + renewal_interval(lease_.length()));
   if (const std::uint64_t evicted = ids_->evictions() - before; evicted > 0) {

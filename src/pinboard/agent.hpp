@@ -24,7 +24,7 @@ class Agent {
   void advertise(const Result<std::string>& url);
 
   void attach(supervise::Process& process, instances::Host& host);
-  void detach();
+  void detach(bool has_ended = false);
   void drain(std::function<void()> done);
   void resume();
   Health health() const;
@@ -73,7 +73,8 @@ class Agent {
   supervise::Process* process_ = nullptr;
   Subscription subscription_;
   std::optional<HeldIds> ids_;
-  std::deque<instances::Id> departed_;  ///< While no process is attached.
+  std::deque<instances::Id> departed_;       ///< While no process is attached.
+  std::set<instances::Id> being_reclaimed_;  ///< By the call in flight.
   std::string recalled_session_;
   std::optional<RememberedIds> remembered_;
   std::pair<std::uint64_t, std::optional<SessionId>> remembered_at_;  ///< The ids' changes, and the session.

@@ -57,11 +57,11 @@ void Client::attach(supervise::Process& process, instances::Host& host) {
   worker.agent->attach(process, host);
 }
 
-void Client::detach(const supervise::Process& process) {
+void Client::detach(const supervise::Process& process, bool has_ended) {
   const auto worker = std::ranges::find(workers_, &process, &Worker::process);
   if (worker == workers_.end()) return;
   worker->process = nullptr;
-  worker->agent->detach();
+  worker->agent->detach(has_ended);
 }
 
 void Client::drain(std::function<void()> done) {

@@ -32,7 +32,8 @@ class Client final : private proxy::Router {
   void attach(supervise::Process& process, instances::Host& host);
 
   /// Cuts its requests and goes silent for it. The Host's own fence sees to the ids that it still holds.
-  void detach(const supervise::Process& process);
+  /// If its children are known to have ended, its ids are kept for the process that takes its place.
+  void detach(const supervise::Process& process, bool has_ended);
 
   /// Has Pinboard place no new id here, and goes on serving those it has. `done` is called once, later and
   /// within the drain timeout, when Pinboard has been told and the requests then under way have ended.

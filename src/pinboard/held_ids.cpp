@@ -147,7 +147,11 @@ std::vector<Id> HeldIds::placed() const {
   return ids;
 }
 
-std::deque<Id> HeldIds::departed() const {
+std::deque<Id> HeldIds::departed(bool all_are_dead) const {
+  if (all_are_dead) {
+    const std::vector<Id> all = placed();
+    return {all.begin(), all.end()};
+  }
   std::deque<Id> dead = departed_;
   std::erase_if(dead, [this](const Id& id) { return overflowed() || held_.contains(id); });
   return dead;

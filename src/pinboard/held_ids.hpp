@@ -63,7 +63,7 @@ class HeldIds {
   std::uint64_t changes() const { return changes_; }
 
   /// The latest ids that are surely dead. The next process's HeldIds takes them over through `set_departed`.
-  std::deque<instances::Id> departed() const;
+  std::deque<instances::Id> departed(bool all_are_dead) const;
   void set_departed(std::deque<instances::Id> departed);
 
   std::size_t size() const { return held_.size(); }

@@ -53,7 +53,7 @@ void Router::route(Request& request) {
   }
   if (!path_.safe()) return refuse(request, 400, R"(the path has a ".." segment or a broken escape)");
 
-  if (!process_ || !ids_->has_inventory()) return refuse(request, 503, "the process is not running");
+  if (!process_ || !ids_->has_inventory()) return wait_for_child(request);
   if (closed_from_ && request.ticket >= *closed_from_) return refuse(request, 503, "this worker is draining");
   last_arrival_ = std::max(last_arrival_, request.arrived);
   ids_->stateless() ? route_to_any(request) : route_to_id(request, session.value_or(credentials_.session()));
@@ -125,9 +125,9 @@ std::shared_ptr<HeldId> Router::open_id(Request& request, Attempt session) {
     refuse(request, 400, rule_for_ids);
   } else if (registering && (!any_session || session > credentials_.session())) {
     wait(request);
-  } else if (session != credentials_.session() && !any_session) {
+  } else if (session != credentials_.session() && !any_session && !reclaimed_.contains(*id)) {
     refuse(request, 503, "the id is placed on a session that is running out");
-  } else if (!balancer_.pick()) {
+  } else if (!balancer_.has_any()) {
     wait_for_child(request);
   } else if (ids_->full()) {
     refuse(request, 503, "this worker is at its capacity");
@@ -135,6 +135,11 @@ std::shared_ptr<HeldId> Router::open_id(Request& request, Attempt session) {
     return ids_->open(*id);
   }
   return nullptr;
+}
+
+void Router::expect_reclaimed(std::set<instances::Id> ids) {
+  reclaimed_ = std::move(ids);
+  if (!reclaimed_.empty()) forget_reclaimed_.after(1s);
 }
 
 std::shared_ptr<HeldId>& Router::id_of(const Request& request) {

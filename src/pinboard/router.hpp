@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include "pinboard/assumptions.hpp"
 #include "pinboard/credentials.hpp"
 #include "pinboard/held_ids.hpp"
@@ -30,6 +31,9 @@ class Router final : public routing::Router {
   /// If set, it hears of each request's end.
   std::function<void()> request_ended;
 
+  /// These have just moved to the present session, so requests that were sent under the last are still good.
+  void expect_reclaimed(std::set<instances::Id> ids);
+
  private:
   using Request = routing::Request;
 
@@ -53,6 +57,8 @@ class Router final : public routing::Router {
   std::optional<routing::Ticket> closed_from_;
   ForwardedPath path_;
   Instant last_arrival_{};
+  std::set<instances::Id> reclaimed_;
+  Timer forget_reclaimed_{scheduler_, [this] { reclaimed_.clear(); }};
 };
 
 }  // namespace pillion::pinboard

@@ -1,4 +1,5 @@
 #include "routing/balancer.hpp"
+#include "base/log.hpp"
 
 namespace pillion::routing {
 namespace {
@@ -48,7 +49,7 @@ void Balancer::refresh() {
 }
 
 /// Moves it out of `earlier`, if it is the same child as there.
-void Balancer::see(const supervise::ReplicaStatus& child, bool is_draining, Backends& earlier) {
+void Balancer::see(const supervise::ReplicaStatus& child, bool must_drain, Backends& earlier) {
   const auto known = earlier.find(child.port);
   if (known != earlier.end() && known->second->serial == child.serial) {
     by_port_.insert(earlier.extract(known));
@@ -57,7 +58,7 @@ void Balancer::see(const supervise::ReplicaStatus& child, bool is_draining, Back
   }
   Backend& backend = *in_turn_.emplace_back(by_port_.at(child.port));
   backend.ready = child.ready && !child.standby;
-  if (!is_draining || backend.step != Step::serving) return;
+  if (!must_drain || backend.step != Step::serving) return;
   backend.step = Step::holding;
   backend.drain_began = scheduler_.now();
   backend.step_ends = backend.drain_began + std::min<Duration>(1s, options_.drain_timeout / 4);
@@ -89,10 +90,19 @@ const std::shared_ptr<Backend>& Balancer::at(std::uint16_t port) const {
   return found != by_port_.end() && takes_requests(*found->second) ? found->second : no_backend;
 }
 
+bool Balancer::has_any() const {
+  return std::ranges::any_of(in_turn_, [this](const auto& backend) { return takes_requests(*backend); });
+}
+
 void Balancer::release(Request& request) {
   if (!request.backend) return;
-  --request.backend->open;
-  if (is_draining(*request.backend)) drains_.soon();
+  Backend& backend = *request.backend;
+  --backend.open;
+  if (is_draining(backend)) {
+    const Duration took = scheduler_.now() - request.forwarded_at;
+    if (took < options_.drain_timeout) backend.slowest = std::max(backend.slowest, took);
+    drains_.soon();
+  }
   request.backend.reset();
 }
 
@@ -108,6 +118,10 @@ void Balancer::continue_drains() {
     backend->step == Step::drained ? drained.push_back(backend) : drains_.after(50ms);
   }
   for (const auto& backend : drained) {
+    const auto is_its = [&](const Request& request) { return request.backend == backend; };
+    if (process_ && requests_.is_busy(is_its))
+      log::warning("{}: stopping a child whose requests have outlasted the drain timeout",
+                   process_->spec().name);
     options_.port_gone(backend->port);  // Some servers do not stop while a connection is open.
     if (process_) process_->drained(options_.proxy, backend->serial);
   }
@@ -122,20 +136,22 @@ void Balancer::continue_drain(Backend& backend, Instant now) const {
   const Duration timeout = options_.drain_timeout;
   const bool is_stopping = process_->status().run.stopped_by.has_value();
   if (backend.step == Step::serving_on) {
-    const Instant resumed_at = backend.step_ends;
-    const bool are_slow_ones_over = !has_requests_from({}, resumed_at);
+    const bool are_slow_ones_over = !has_requests_from({}, backend.resumed_at);
     if (!are_slow_ones_over && now < backend.drain_began + timeout && !is_stopping) return;
     backend.step = Step::holding_again;
-    // Where requests outlast the whole timeout, those let in meanwhile may well do so too.
+    // Where requests outlast the whole timeout, those let in meanwhile may well do so too. They get
+    // the time that the others have shown to need.
     const bool gives_up = now >= backend.drain_began + timeout;
-    backend.step_ends = now + (gives_up && !are_slow_ones_over ? timeout / 5 : timeout);
-    if (gives_up) backend.forgiven_before = resumed_at;
+    const Duration needed = std::clamp(2 * backend.slowest, timeout / 5, timeout);
+    backend.step_ends = now + (gives_up && !are_slow_ones_over ? needed : timeout);
+    if (gives_up) backend.forgiven_before = backend.resumed_at;
   }
   if (!has_requests_from(backend.forgiven_before, Instant::max())) {
     backend.step = Step::drained;
   } else if (now >= backend.step_ends && backend.step == Step::holding) {
     backend.step = is_stopping ? Step::holding_again : Step::serving_on;
-    backend.step_ends = is_stopping ? backend.drain_began + timeout : now;
+    backend.step_ends = backend.drain_began + timeout;
+    backend.resumed_at = now;
   } else if (now >= backend.step_ends) {
     backend.step = Step::drained;
   }

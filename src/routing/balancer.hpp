@@ -29,6 +29,8 @@ struct Backend {
   Step step = Step::serving;
   Instant drain_began{};
   Instant step_ends{};
+  Instant resumed_at{};       ///< When it began `serving_on`.
+  Duration slowest{};         ///< Of the requests that it has finished during the drain.
   Instant forgiven_before{};  ///< Requests that were forwarded earlier have had their time.
 };
 
@@ -53,6 +55,8 @@ class Balancer {
   const std::shared_ptr<Backend>& pick();
   const std::shared_ptr<Backend>& at(std::uint16_t port) const;
 
+  bool has_any() const;
+
   /// The request is no longer with the child that it was forwarded to, if any.
   void release(Request& request);
 
@@ -60,7 +64,7 @@ class Balancer {
   using Backends = std::map<std::uint16_t, std::shared_ptr<Backend>>;
 
   void refresh();
-  void see(const supervise::ReplicaStatus& child, bool is_draining, Backends& earlier);
+  void see(const supervise::ReplicaStatus& child, bool must_drain, Backends& earlier);
   bool takes_requests(const Backend& backend) const;
   void continue_drains();
   void continue_drain(Backend& backend, Instant now) const;

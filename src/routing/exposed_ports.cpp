@@ -18,18 +18,26 @@ void ExposedPorts::Port::begin(proxy::Exchange& exchange) {
 }
 
 Result<> ExposedPorts::open(const std::vector<config::Process>& specs) {
-  std::vector<std::uint16_t> added;
+  // A port that gets another host loses its connections, so those come last, when little can still fail.
+  std::vector<const config::Process*> changed;
   for (const config::Process& spec : specs) {
-    if (!spec.expose) continue;
-    const auto [entry, is_new] = ports_.try_emplace(spec.expose->port);
-    Port& port = entry->second;
-    if (is_new) added.push_back(entry->first);
-    if (port.door && port.address == spec.expose) continue;
-    const Result<> listening = listen(port, *spec.expose);
+    const auto known = spec.expose ? ports_.find(spec.expose->port) : ports_.end();
+    if (spec.expose && known == ports_.end()) changed.insert(changed.begin(), &spec);
+    if (known != ports_.end() && (!known->second.door || known->second.address != spec.expose))
+      changed.push_back(&spec);
+  }
+
+  std::map<std::uint16_t, std::optional<HostPort>> earlier;
+  for (const config::Process* spec : changed) {
+    const auto [entry, is_new] = ports_.try_emplace(spec->expose->port);
+    earlier.try_emplace(entry->first, is_new ? std::nullopt : std::optional(entry->second.address));
+    const Result<> listening = listen(entry->second, *spec->expose);
     if (listening) continue;
-    if (!is_new) std::ignore = listen(port, port.address);
-    for (const std::uint16_t number : added) ports_.erase(number);
-    return fail("{}: {}; choose another address for expose", spec.name, listening.error().message);
+    for (const auto& [number, address] : earlier) {
+      if (address) std::ignore = listen(ports_.at(number), *address);
+      if (!address) ports_.erase(number);
+    }
+    return fail("{}: {}; choose another address for expose", spec->name, listening.error().message);
   }
   return {};
 }
@@ -51,6 +59,7 @@ void ExposedPorts::follow(supervise::Unit& unit) {
   close_unused_.soon();
   if (!is_exposed) {
     known->second.follow(nullptr);
+    known->second.reconsider();
     for (auto& [number, port] : ports_) {
       if (port.router == &known->second) port.router = nullptr;
     }

@@ -10,9 +10,7 @@ Router::Router(Scheduler& scheduler, Balancer::Options options)
 void Router::follow(supervise::Process* process) {
   process_ = process;
   balancer_.follow(process);
-  if (process) return;
-  requests_.cut([](const Request&) { return true; });
-  reconsider();
+  if (!process) requests_.cut([](const Request&) { return true; });
 }
 
 void Router::begin(proxy::Exchange& exchange) { route(requests_.add(exchange, scheduler_.now())); }
@@ -71,7 +69,8 @@ void Router::forward_to_any(Request& request, std::size_t strip) {
 void Router::wait_for_child(Request& request) {
   const supervise::Status* status = process_ ? &process_->status() : nullptr;
   const bool is_expected =
-      status != nullptr && (status->awaits_start() || (status->run.is_under_way() && !status->ending));
+      status != nullptr &&
+      (status->awaits_start() || (status->run.is_under_way() && !status->ending && !status->has_no_copy()));
   is_expected ? wait(request) : refuse(request, 503, "the process is not running");
 }
 

@@ -15,7 +15,8 @@ class Router : public proxy::Router {
 
   Router(Scheduler& scheduler, Balancer::Options options);
 
-  /// The process must last until the next call. With null, every request is ended.
+  /// The process must last until the next call. With null, every request is ended, but one that waits only
+  /// if no other process has come by the next `reconsider`.
   void follow(supervise::Process* process);
 
   void begin(proxy::Exchange& exchange) final;

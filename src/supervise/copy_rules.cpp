@@ -9,8 +9,6 @@ namespace pillion::supervise {
 namespace {
 
 bool may_add_child(const Situation& is) { return !is.is_shut() && !is.run.stopped_by; }
-bool is_in_use(const ReplicaState& copy) { return copy.wanted && !copy.stopped; }
-
 bool will_restart(const Situation& is, const ReplicaState& copy) {
   // Core and the CLI hear that a first spawn failed, and decide for themselves.
   if (!may_add_child(is) || copy.finished || (!is.run.spawned && !is.run.unattended)) return false;
@@ -26,6 +24,12 @@ std::optional<Action::Kind> after_end(const Situation& is, const ReplicaState& c
   using enum Action::Kind;
   if (copy.finished) return std::nullopt;
   if (copy.turn == Turn::on_trial) return is.spec.is_job() && copy.did_its_work ? accept : halt_restart;
+  if (copy.turn == Turn::passed && !copy.did_its_work && !is.spec.is_job()) return halt_restart;
+  if (copy.turn == Turn::due && is.spec.is_job() && copy.did_its_work) return finish;
+  // Another's trial may take long, and this one is needed meanwhile.
+  const auto is_on_trial = [](const ReplicaState* other) { return other->turn == Turn::on_trial; };
+  if (copy.turn == Turn::due && will_restart(is, copy) && std::ranges::any_of(is.replicas, is_on_trial))
+    return back_off;
   if (awaits_replacement(is, copy))
     return copy.turn == Turn::leaving ? std::optional(begin_trial) : std::nullopt;
   return will_restart(is, copy) ? back_off : finish;
@@ -35,7 +39,7 @@ void tend_copy(const Situation& is, const ReplicaState& copy, Plan& plan) {
   std::optional<Action::Kind> kind;
   if (copy.wanted && copy.copy > is.copies) {
     kind = Action::Kind::remove;
-  } else if (!is_in_use(copy)) {
+  } else if (!copy.is_in_use()) {
     if (copy.phase == Phase::alive) kind = Action::Kind::stop;
   } else if (copy.has_ended()) {
     kind = after_end(is, copy);
@@ -77,8 +81,8 @@ void continue_restart(const Situation& is, Plan& plan) {
 bool have_all_ended(const Situation& is) {
   bool any_finished = is.spec.is_job() && is.copies == 0;
   for (const ReplicaState* copy : is.replicas) {
-    if (copy->pid || (is_in_use(*copy) && !copy->finished)) return false;
-    any_finished = any_finished || is_in_use(*copy);
+    if (copy->pid || (copy->is_in_use() && !copy->finished)) return false;
+    any_finished = any_finished || copy->is_in_use();
   }
   return any_finished;
 }
@@ -105,7 +109,7 @@ Plan tend_copies(const Situation& is) {
 bool are_all_copies_ending(const Situation& is) {
   unsigned ending = 0;
   for (const ReplicaState* copy : is.replicas) {
-    if (!is_in_use(*copy)) continue;
+    if (!copy->is_in_use()) continue;
     const bool is_at_end = copy->phase == Phase::terminating || copy->has_ended();
     if (!is_at_end || awaits_replacement(is, *copy) || will_restart(is, *copy)) return false;
     ++ending;

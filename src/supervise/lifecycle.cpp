@@ -55,6 +55,7 @@ void Lifecycle::set_stopped(Instant now, bool is_stopped) {
   const bool was_at_rest = state_.stopped || state_.finished;
   state_.stopped = is_stopped;
   if (is_stopped) {
+    state_.is_spared = false;
     set_turn(Turn::none);
     if (!state_.pid) enter(now, Phase::idle);
   } else if (was_at_rest) {
@@ -72,6 +73,11 @@ void Lifecycle::set_turn(Turn turn) {
   state_.turn = turn;
   state_.standby = false;
   if (turn == Turn::due) state_.finished = state_.is_spared = false;
+}
+
+void Lifecycle::set_stale(bool is_stale) {
+  state_.is_stale = is_stale;
+  state_.is_spared = state_.is_spared && is_stale;
 }
 
 void Lifecycle::spare() {

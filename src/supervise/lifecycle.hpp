@@ -17,6 +17,7 @@ enum class Turn {
   due,       ///< It is to be replaced, when no other is.
   leaving,   ///< Its child is being stopped, and the next follows at once.
   on_trial,  ///< Its new child has yet to be ready and to last.
+  passed,    ///< It has, and the restart goes on with others unless it fails after all.
 };
 
 /// All that `reconcile` knows of a replica. In phase `idle` or `failed` its child has ended, and nothing has
@@ -41,6 +42,7 @@ struct ReplicaState : ReplicaStatus {
   bool outgrew = false;       ///< It is replaced for its `max_memory`.
   bool stuck = false;         ///< SIGKILL has not ended its tree.
 
+  bool is_in_use() const { return wanted && !stopped; }
   bool is_in_doubt() const { return !ready || crashes > 0; }
   bool has_ended() const { return phase == Phase::idle || phase == Phase::failed; }
   bool operator==(const ReplicaState&) const = default;
@@ -95,7 +97,7 @@ class Lifecycle {
   // Decisions. `chance` is in [0, 1).
   /// It has no child, and is to be spawned now. `afresh` forgets its failures.
   void want(Instant now, bool afresh);
-  /// As `want`, with the latest settings.
+  /// As `want`, and it is spared no longer.
   void renew(Instant now);
   void forget_failures(Instant now);
   void unwant();
@@ -106,7 +108,7 @@ class Lifecycle {
   void set_turn(Turn turn);
   /// As `want`, for a child that replaces another. A `standby` does so once it has passed.
   void begin_trial(Instant now, bool standby);
-  void set_stale(bool is_stale) { state_.is_stale = is_stale; }
+  void set_stale(bool is_stale);
   void spare();
   /// Stops the child once these have let go of it, and after `limit` at the latest.
   void stop(Instant now, Proxies awaited = {}, Duration limit = {});

@@ -105,6 +105,10 @@ struct Status : ReplicaStatus {
 
   bool is_restarting() const { return run.is_under_way() && run.generation < intent.generation; }
 
+  /// It is scaled to 0, or each copy has been stopped.
+  bool has_no_copy() const {
+    return run.stage == Run::Stage::serving && phase == Phase::waiting && !child_is_coming;
+  }
   bool awaits_start() const { return run.leaves_unanswered(intent); }
   bool has_succeeded() const {
     return state == State::idle && (run.number > 0 ? !run.stopped_by : succeeded_earlier);

@@ -115,11 +115,12 @@ class Unit final : public Process {
   void show_copies();
   std::string label_of(unsigned copy) const;
   /// That one of its two which has no child.
-  Replica& spare_replica(unsigned copy);
+  Replica& free_replica(unsigned copy);
   void begin_restart(std::string_view reason, const std::function<bool(const ReplicaState&)>& is_chosen);
   void stop_first(Replica& replica);
   void accept(Replica& replica);
   void halt_restart(Replica& replica);
+  void end_restart();
   void finish(Replica& replica);
 
   // unit_guards.cpp: what its guards need.

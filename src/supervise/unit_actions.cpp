@@ -29,9 +29,9 @@ void Unit::carry_out(const Action& action) {
     case drain: return this->drain();
     case clear: return this->clear();
     case end_run: return this->end_run(action.replica);
-    case end_restart: status_.run.generation = intent.generation; return;
+    case end_restart: return this->end_restart();
     case add_copy:
-      return spare_replica(action.copy).decide([](Lifecycle& one, Instant now) { one.want(now, true); });
+      return free_replica(action.copy).decide([](Lifecycle& one, Instant now) { one.want(now, true); });
     case spawn: return this->spawn(*replica);
     case back_off:
       return replica->decide(
@@ -42,7 +42,7 @@ void Unit::carry_out(const Action& action) {
     case finish: return this->finish(*replica);
     case stop_first: return this->stop_first(*replica);
     case start_first:
-      return spare_replica(action.replica->copy).decide([](Lifecycle& one, Instant now) {
+      return free_replica(action.replica->copy).decide([](Lifecycle& one, Instant now) {
         one.begin_trial(now, true);
       });
     case begin_trial:
@@ -70,7 +70,7 @@ void Unit::begin_run() {
 
   const Result<>& saved = checkpoint_->outcome();
   if (saved || !spec_->is_job() || intent.by != Origin::core) return;
-  Replica& replica = spare_replica(1);
+  Replica& replica = free_replica(1);
   replica.decide([&](Lifecycle& lifecycle, Instant now) {
     lifecycle.spawn_failed(now, {"not started, as it could be run twice: " + saved.error().message}, 0);
   });
@@ -84,8 +84,9 @@ void Unit::serve() {
   enter(Run::Stage::serving, Phase::alive);
   if (!spec_->is_per_id()) {
     // After a restart of the whole. Copies that are missing are for `reconcile` to add.
-    return for_each_replica([](Lifecycle& lifecycle, Instant now) {
-      if (lifecycle.state().wanted && !lifecycle.state().stopped) lifecycle.renew(now);
+    return for_each_replica([this](Lifecycle& lifecycle, Instant now) {
+      const ReplicaState& copy = lifecycle.state();
+      if (copy.is_in_use() && !(copy.finished && spec_->is_job())) lifecycle.renew(now);
     });
   }
   for_each_replica([](Lifecycle& lifecycle, Instant now) {
@@ -120,7 +121,8 @@ void Unit::spawn(Replica& replica) {
   const ReplicaState& state = replica.state();
   const bool is_restart = state.has_had_child || state.standby;
   const Lifecycle::Spec current = situation().restarts_whole ? spec_ : latest_spec_;
-  const Lifecycle::Spec spec = state.is_spared ? state.spec : current;
+  const bool awaits_turn = state.turn == Turn::due && state.is_stale && state.spec && !state.unspawnable;
+  const Lifecycle::Spec spec = state.is_spared || awaits_turn ? state.spec : current;
   replica.spawn(spec, status_.child + 1);
   replica.decide([&](Lifecycle& lifecycle, Instant) {
     lifecycle.set_stale(spec != latest_spec_ && !config::same_children(*spec, *latest_spec_));
@@ -142,7 +144,7 @@ void Unit::stop(Replica& replica) {
     awaited.set(std::to_underlying(proxy), timeout > 0s);
     limit = std::max(limit, status_.run.stopped_by ? timeout : longest_restart_drain(timeout));
   };
-  if (state.pid && state.copy != 0 && !state.standby) {
+  if (state.pid && state.port != 0 && state.copy != 0 && !state.standby) {
     // Before a stop, Pinboard has had the stage `draining`.
     if (!state.spec->namespaces.empty() && !status_.run.stopped_by)
       await(Proxy::pinboard, context_.drain_timeout);
@@ -159,6 +161,11 @@ void Unit::end_run(const ReplicaState* last) {
   enter(Run::Stage::over, Phase::idle);
   if (status_.intent.want == Want::run && !status_.awaits_start() && gate_ == Gate::open)
     status_.intent.want = Want::nothing;
+
+  // A job of which a part was stopped has not succeeded, however the rest ended.
+  const auto was_cut_short = [](const ReplicaState* copy) { return copy->stopped && !copy->finished; };
+  if (spec_->is_job() && !run.stopped_by && std::ranges::any_of(states_, was_cut_short))
+    run.stopped_by = Origin::cli;
 
   if (last && (last->has_ended() || last->stuck)) {
     run.ended_with_child = !last->unspawnable;

@@ -51,7 +51,7 @@ std::string Unit::name_of_copy(unsigned copy) const {
   return label_of(copy).empty() ? spec_->name : format("{}.{}", spec_->name, copy);
 }
 
-Replica& Unit::spare_replica(unsigned copy) {
+Replica& Unit::free_replica(unsigned copy) {
   const ReplicaState& first = replica(key_of(copy, false));
   return replica_for(key_of(copy, first.wanted || first.pid), {.label = label_of(copy), .copy = copy});
 }
@@ -63,7 +63,7 @@ void Unit::show_copies() {
   unsigned stopped = 0;
   bool is_coming = false;
   for (const ReplicaState* copy : states_) {
-    const bool is_in_use = copy->wanted && !copy->stopped;
+    const bool is_in_use = copy->is_in_use();
     if (!is_in_use && !copy->pid) {
       stopped += copy->stopped ? 1 : 0;
       continue;
@@ -128,9 +128,10 @@ void Unit::begin_restart(std::string_view reason, const std::function<bool(const
   if (!status_.is_restarting()) output_.note(logs::Source::out, format("restarting: {}", reason));
   ++status_.intent.generation;
   status_.restart_error.clear();
-  for_each_replica([&](Lifecycle& lifecycle, Instant) {
+  for_each_replica([&](Lifecycle& lifecycle, Instant now) {
     const ReplicaState& one = lifecycle.state();
-    if (!one.wanted || one.stopped || one.copy == 0 || one.turn == Turn::leaving || !is_chosen(one)) return;
+    if (!one.is_in_use() || one.copy == 0 || one.turn == Turn::leaving || !is_chosen(one)) return;
+    if (one.finished && spec_->is_job()) return lifecycle.begin_trial(now, false);
     // A trial of the last restart is given up, since its failure must not halt this one.
     one.standby ? lifecycle.unwant() : lifecycle.set_turn(Turn::due);
   });
@@ -139,9 +140,7 @@ void Unit::begin_restart(std::string_view reason, const std::function<bool(const
 
 void Unit::replace(const std::string& key, std::string_view reason) {
   const ReplicaState& state = replica(key);
-  if (!state.wanted || state.stopped || state.turn == Turn::leaving ||
-      status_.run.stage != Run::Stage::serving)
-    return;
+  if (!state.is_in_use() || state.turn == Turn::leaving || status_.run.stage != Run::Stage::serving) return;
   replicas_.at(key).tell(Lifecycle::Tone::plain, format("restarting: {}", reason));
   stop_first(replicas_.at(key));
   has_news_ = true;
@@ -162,7 +161,8 @@ void Unit::accept(Replica& replica) {
     if (state.standby && key != state.key)
       replicas_.at(key).decide([](Lifecycle& old, Instant) { old.unwant(); });
   }
-  replica.decide([](Lifecycle& lifecycle, Instant) { lifecycle.set_turn(Turn::none); });
+  const Turn turn = status_.is_restarting() ? Turn::passed : Turn::none;
+  replica.decide([turn](Lifecycle& lifecycle, Instant) { lifecycle.set_turn(turn); });
 }
 
 void Unit::halt_restart(Replica& replica) {
@@ -173,7 +173,6 @@ void Unit::halt_restart(Replica& replica) {
                                  ? "failed: " + state.detail
                                  : late + (state.detail.empty() ? "" : ": " + state.detail);
     status_.restart_error = format("the new {} {}", name_of_copy(state.copy), fate);
-    status_.run.generation = status_.intent.generation;
     // A lone copy's own notes say it all.
     if (state.standby || status_.copies > 1)
       replica.tell(Lifecycle::Tone::trouble, "the restart has halted, because " + status_.restart_error);
@@ -181,8 +180,16 @@ void Unit::halt_restart(Replica& replica) {
   replica.decide([&](Lifecycle& lifecycle, Instant) {
     state.standby ? lifecycle.unwant() : lifecycle.set_turn(Turn::none);
   });
+  if (status_.is_restarting()) end_restart();
+}
+
+void Unit::end_restart() {
+  status_.run.generation = status_.intent.generation;
   for_each_replica([](Lifecycle& lifecycle, Instant) {
-    if (lifecycle.state().turn == Turn::due) lifecycle.spare();
+    const ReplicaState& one = lifecycle.state();
+    if (one.standby) lifecycle.unwant();
+    if (one.turn == Turn::due) lifecycle.spare();
+    if (one.turn == Turn::passed) lifecycle.set_turn(Turn::none);
   });
 }
 

@@ -24,7 +24,8 @@ void Unit::keep_last_lines() {
 
 void Unit::outgrew(const std::string& key, const std::string& size) {
   const ReplicaState& state = replica(key);
-  if (state.phase != Phase::alive || state.turn != Turn::none || gate_ != Gate::open) return;
+  const bool has_turn = state.turn != Turn::none && state.turn != Turn::passed;
+  if (state.phase != Phase::alive || has_turn || gate_ != Gate::open) return;
   // To begin a job again would repeat its work, only to end the same way.
   const bool is_fatal = spec_->is_job() || spec_->is_per_id();
   replicas_.at(key).decide(

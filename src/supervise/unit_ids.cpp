@@ -47,8 +47,8 @@ void Unit::release(Replica& replica) {
 
 void Unit::prune_replicas() {
   constexpr std::ptrdiff_t failures_remembered = 1024;
-  const auto is_spare = [](const ReplicaState* one) { return !one->wanted && !one->pid; };
-  const auto spare = std::ranges::stable_partition(states_, std::not_fn(is_spare));
+  const auto is_over = [](const ReplicaState* one) { return !one->wanted && !one->pid; };
+  const auto spare = std::ranges::stable_partition(states_, std::not_fn(is_over));
   std::ranges::sort(spare, std::greater(),
                     [](const ReplicaState* one) { return std::pair(one->quick_failures > 0, one->due_at); });
   const auto failures = std::ranges::count_if(spare, [](const auto* one) { return one->quick_failures > 0; });

@@ -42,12 +42,17 @@ def serves_the_pod(sandbox: Sandbox) -> None:
 def test_the_image_holds_one_program_with_certificates_and_notices(podman: Podman) -> None:
     assert podman("inspect", "--format={{.Config.User}}", "pillion") == "65532:65532"
     podman.sh("mkdir /tmp/files; podman export $(podman create pillion) | tar -xC /tmp/files")
-    assert podman.sh("cd /tmp/files; find * ! -type d | sort").split() == [
+    assert podman.sh("cd /tmp/files; find * ! -type d ! -path '*/zoneinfo/*' | sort").split() == [
         "etc/ssl/certs/ca-certificates.crt",
         "usr/local/bin/pillion",
         "usr/share/doc/pillion/copyright",
     ]
     assert int(podman.sh("grep -cx -- '-*BEGIN CERTIFICATE-*' /tmp/files/etc/ssl/certs/*")) > 100
+    job = '[process.job]\\ncommand = ["pillion"]\\nschedule = "@daily"\\ntimezone = "Asia/Tokyo"'
+    podman.sh(f"printf '{job}' >/tmp/job.toml; chmod 644 /tmp/job.toml")
+    assert "T00:00:00+09:00" in podman(
+        "run", "--volume=/tmp/job.toml:/job.toml:ro", "pillion", "check", "/job.toml"
+    )
     notices = podman.sh("cat /tmp/files/usr/share/doc/pillion/copyright")
     assert not missing([*STATIC_NOTICES, "Mozilla Public License"], notices)
 

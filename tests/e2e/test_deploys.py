@@ -229,6 +229,57 @@ def test_a_reload_moves_an_exposed_port_or_changes_nothing(work: Workspace) -> N
         fetch(f"http://127.0.0.1:{first}")
 
 
+def test_a_leaking_server_is_replaced_at_max_memory_with_no_failed_request(work: Workspace) -> None:
+    site = Site(work, ABRUPT, 'replicas = 2\nmax_memory = "30M"')
+    site.write("leaky")
+    site.command("reload")
+    leaky = set(site.pids())
+    with Load(site.url) as load:
+        until(lambda: work.process("web")["restarts"] >= 6, "two rounds of replacements", 90)
+        load.goes_on()
+    assert not leaky & set(site.pids())
+    assert "MiB, and its max_memory is 30.0 MiB; replacing it" in site.pillion.err
+
+
+def test_a_reload_that_adds_expose_does_not_wait_for_a_drain(work: Workspace) -> None:
+    toml, port = f"[process.web]\ncommand = {json.dumps(ABRUPT)}\n", free_port()
+    work.up(toml + 'env.PORT = "0"')
+    work.process("web", ready=True)
+    work.write("pillion.toml", toml + f'expose = "127.0.0.1:{port}"')
+    assert work.start("reload").wait(20) == 0
+    assert fetch(f"http://127.0.0.1:{port}").status == 200
+
+
+def test_a_refused_reload_leaves_an_exposed_port_on_its_host(work: Workspace) -> None:
+    site, busy = Site(work, ABRUPT), free_port()
+    moved = work.read("pillion.toml").replace("127.0.0.1", "127.0.0.2")
+    work.write("pillion.toml", f'{moved}[process.other]\ncommand = "true"\nexpose = "127.0.0.1:{busy}"')
+    with Load(site.url), socket.create_server(("127.0.0.1", busy)):
+        assert "nothing was changed" in work.run("reload").stderr
+        site.get()
+
+
+def test_ids_stay_reachable_through_a_reload_of_the_namespaces(work: Workspace, sandbox: Sandbox) -> None:
+    site = Site(work, ABRUPT, sandbox=sandbox)
+    with Load(site.url) as load:
+        work.write("pillion.toml", work.read("pillion.toml").replace('"/threads"', '"/threads", "/more"'))
+        site.command("reload")
+        load.goes_on()
+
+
+def test_with_no_copy_a_request_is_refused_and_a_restart_says_so(work: Workspace) -> None:
+    site = Site(work, ABRUPT, "replicas = 2")
+    site.command("stop", "web.2")
+    assert site.command("restart", "web") == "web is running as 1 copy\n"
+    site.command("stop", "web.1")
+    assert "every copy of web is stopped" in work.run("restart", "web").stderr
+    assert fetch(site.url).text == "pillion: the process is not running\n"
+    site.command("scale", "web=0")
+    assert fetch(site.url).text == "pillion: the process is not running\n"
+    work.write("pillion.toml", work.read("pillion.toml") + '[process."web.2"]\ncommand = "true"')
+    assert "web.2 is also the name of a copy of web" in work.run("check").stderr
+
+
 @pytest.mark.parametrize("mode", ["run", "shim", "shim behind pinboard"])
 def test_a_wrapped_command_is_restarted_and_scaled_too(work: Workspace, sandbox: Sandbox, mode: str) -> None:
     address = f"127.0.0.1:{free_port()}"

@@ -1,3 +1,4 @@
 subdir('core')
 subdir('deploys')
 subdir('pinboard')
+subdir('schedules')

@@ -1,7 +1,8 @@
 """A server with no graceful stop: TERM ends it at once, whatever it is doing.
 
 It answers any path with what it knows of itself and of the request. `?sleep=SECONDS` delays the answer, and
-a POST's body is added to the file `posts`. It exits at once if RELEASE is `broken`.
+a POST's body is added to the file `posts`. It exits at once if RELEASE is `broken`, and if it is `leaky`
+each request costs it memory for good.
 """
 
 import json
@@ -11,6 +12,8 @@ import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, urlsplit
 
+leaked: list[bytes] = []
+
 
 class Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
@@ -18,6 +21,8 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_GET(self) -> None:
         time.sleep(float(parse_qs(urlsplit(self.path).query).get("sleep", ["0"])[0]))
+        if os.environ.get("RELEASE") == "leaky" and len(leaked) < 200:
+            leaked.append(b"x" * 2**18)
         own = {name.lower(): os.environ.get(name) for name in ("RELEASE", "PILLION_REPLICA", "PORT")}
         body = json.dumps(
             own | {"pid": os.getpid(), "path": self.path, "headers": dict(self.headers)}

@@ -140,6 +140,20 @@ TEST_CASE_FIXTURE(ExposedRig, "a long poll keeps the others waiting for a second
   CHECK((is_signalled(0) && next.port == port_of(1)));
 }
 
+TEST_CASE_FIXTURE(ExposedRig, "beside a long poll, a request has the time that others have needed") {
+  boot();
+  send();
+  unit().restart("asked to", 0);
+  clock.advance(2s);
+  FakeExchange& first = send();
+  clock.advance(6s);
+  first.finish();
+  clock.advance(6900ms);
+  CHECK(send().port == port_of(0));
+  clock.advance(6s);
+  CHECK(!is_signalled(0));
+}
+
 TEST_CASE_FIXTURE(ExposedRig, "a stop waits for requests for the drain timeout at most") {
   boot();
   send();

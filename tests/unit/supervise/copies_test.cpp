@@ -220,5 +220,62 @@ TEST_CASE_FIXTURE(CopiesRig, "a stop in the middle of a restart ends every child
   CHECK((living().empty() && status("web").state == State::idle && clock.idle()));
 }
 
+TEST_CASE_FIXTURE(CopiesRig,
+                  "no copy stays on old settings after a halted reload is undone, or it was stopped") {
+  spec.replace = config::Replace::start_first;
+  reload("1");
+  clock.advance(2s);
+  break_release("2");
+  reload("2");
+  clock.advance(2s);
+  web().set_stopped(3, true);
+  SUBCASE("undone") { reload("1"); }
+  SUBCASE("mended") { reload("3"); }
+  clock.advance(10s);
+  CHECK(apply({spec}).changed.empty());
+  web().set_stopped(3, false);
+  CHECK(launcher.last().spec.env == spec.env);
+}
+
+TEST_CASE_FIXTURE(CopiesRig, "a new copy that dies while others are being replaced halts the restart") {
+  spec.replace = config::Replace::start_first;
+  boot();
+  web().restart("asked to", 0);
+  launcher.last().exit(1, 1500ms);
+  clock.advance(10s);
+  CHECK(status("web").restart_error.starts_with("the new web.1 failed"));
+  CHECK((child(1).alive && child(2).alive && launcher.alive() == 3));
+}
+
+TEST_CASE_FIXTURE(CopiesRig, "an old copy that crashes during another's trial is back at once, as it was") {
+  spec.ready = config::Probe{};
+  reload("1");
+  for (const auto& one : launcher.children) one->notify_ready();
+  reload("2");
+  child(1).exit(1);
+  clock.advance(100ms);
+  CHECK((living() == Copies{3, 1, 2} && launcher.last().spec.env.at("RELEASE") == "1"));
+}
+
+TEST_CASE_FIXTURE(CopiesRig,
+                  "a job has not succeeded if a copy was stopped, and no restart repeats one that has") {
+  spec.type = config::ProcessType::progressive;
+  spec.replicas = 2;
+  boot();
+  SUBCASE("stopped") {
+    web().set_stopped(2, true);
+    child(0).exit(0, 1s);
+    clock.advance(2s);
+    CHECK((status("web").state == State::idle && !status("web").has_succeeded()));
+  }
+  SUBCASE("restarted") {
+    child(0).stop_delay = 2s;
+    web().restart("asked to", 0);
+    child(1).exit(0, 1s);
+    clock.advance(10s);
+    CHECK((living() == Copies{1} && launcher.children.size() == 3));
+  }
+}
+
 }  // namespace
 }  // namespace pillion::supervise

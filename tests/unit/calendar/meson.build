@@ -1,0 +1,2 @@
+sources = files('schedule_test.cpp')
+deps = [calendar_dep]
