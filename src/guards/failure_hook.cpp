@@ -63,15 +63,15 @@ void FailureHook::call() {
                                              {"PILLION_EXIT_STATUS", std::to_string(failure.exit_status)},
                                              {"PILLION_RESTARTS", std::to_string(alert.restarts)},
                                              {"PILLION_GAVE_UP", failure.gave_up ? "1" : "0"}},
-                                     .copy = failure.copy};
-  call_ = context_.launcher.call_with_input(*called_spec_.on_failure, called_spec_, instance,
-                                            std::move(alert.lines), timeout, [this](const Result<>& outcome) {
-                                              if (!outcome)
-                                                log::warning("{}: its on_failure failed: {}",
-                                                             called_spec_.name, outcome.error().message);
-                                              timer_.soon();
-                                              call_.reset();
-                                            });
+                                     .copy = failure.copy,
+                                     .input = std::make_shared<const std::string>(std::move(alert.lines))};
+  call_ = context_.launcher.call(
+      *called_spec_.on_failure, called_spec_, instance, timeout, [this](const Result<>& outcome) {
+        if (!outcome)
+          log::warning("{}: its on_failure failed: {}", called_spec_.name, outcome.error().message);
+        timer_.soon();
+        call_.reset();
+      });
 }
 
 }  // namespace pillion::guards

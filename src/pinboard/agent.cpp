@@ -208,6 +208,7 @@ void Agent::call_if_due(Instant now) {
     log::warning("Pinboard: evicting every id, because there are too many for a register call");
     evict_all_soon();
   }
+  router_.reconsider();  // The ids of the requests that waited for the child are to be listed too.
   std::vector<instances::Id> ids = ids_->to_reclaim(lease_.abandoned() || lease_.by_registering());
   if (lease_.abandoned()) being_reclaimed_.insert(ids.begin(), ids.end());
   registrar_.register_with(present, process_->spec().namespaces, std::move(ids));

@@ -238,16 +238,6 @@ std::unique_ptr<Call> SystemLauncher::call(const config::Action& action, const c
                                        });
 }
 
-std::unique_ptr<Call> SystemLauncher::call_with_input(const config::Command& command,
-                                                      const config::Process& spec, const Instance& instance,
-                                                      std::string input, Duration timeout,
-                                                      std::function<void(Result<>)> done) {
-  const auto attempt = [this, command, &spec, instance, input = std::move(input)](const CallTerms& terms) {
-    return std::make_unique<InputCall>(terms, reaper_, plan_for(command, spec, instance), input);
-  };
-  return std::make_unique<RetriedCall>(CallTerms{loop_, timeout, std::move(done)}, attempt);
-}
-
 std::unique_ptr<Call> SystemLauncher::call_once(const config::Action& action, const config::Process& spec,
                                                 const Instance& instance, const CallTerms& terms) {
   const auto resolved = [&](const std::string& text) {
@@ -262,6 +252,7 @@ std::unique_ptr<Call> SystemLauncher::call_once(const config::Action& action, co
   }
 
   auto plan = plan_for(std::get<config::Command>(action), spec, instance);
+  if (instance.input) return std::make_unique<InputCall>(terms, reaper_, std::move(plan), *instance.input);
   if (plan && !null_) null_.reset(::open("/dev/null", O_RDWR | O_CLOEXEC));
   if (plan && !null_) plan = fail_errno("/dev/null");
   if (plan) plan->stdio.fill(null_.get());

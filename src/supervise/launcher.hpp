@@ -19,6 +19,8 @@ struct Instance {
   std::string label{};        ///< Goes before each of its lines, if not empty.
   std::uint16_t port = 0;     ///< Its `$PORT`, or 0.
   unsigned copy = 0;          ///< Its `$PILLION_REPLICA`, or 0 for the child of an id.
+  /// For a hook: the text on its stdin. An error of such a call ends with the last line that it wrote.
+  std::shared_ptr<const std::string> input{};
 };
 
 /// A spawned program and its descendants. Destroying it kills what is left and silences its events.
@@ -86,11 +88,6 @@ class Launcher {
   virtual std::unique_ptr<Call> call(const config::Action& action, const config::Process& spec,
                                      const Instance& instance, Duration timeout,
                                      std::function<void(Result<>)> done) = 0;
-
-  /// As `call`, with `input` on the command's stdin. An error ends with the last line that it wrote.
-  virtual std::unique_ptr<Call> call_with_input(const config::Command& command, const config::Process& spec,
-                                                const Instance& instance, std::string input, Duration timeout,
-                                                std::function<void(Result<>)> done) = 0;
 
   /// Whether an ordinary program would get the processes and threads that it needs.
   virtual bool has_room_for_a_program() = 0;

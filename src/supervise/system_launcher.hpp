@@ -42,9 +42,6 @@ class SystemLauncher final : public Launcher {
   std::unique_ptr<Call> call(const config::Action& action, const config::Process& spec,
                              const Instance& instance, Duration timeout,
                              std::function<void(Result<>)> done) override;
-  std::unique_ptr<Call> call_with_input(const config::Command& command, const config::Process& spec,
-                                        const Instance& instance, std::string input, Duration timeout,
-                                        std::function<void(Result<>)> done) override;
   bool has_room_for_a_program() override;
   Result<FreePort> free_port() override;
 

@@ -262,6 +262,8 @@ def test_a_refused_reload_leaves_an_exposed_port_on_its_host(work: Workspace) ->
 def test_ids_stay_reachable_through_a_reload_of_the_namespaces(work: Workspace, sandbox: Sandbox) -> None:
     site = Site(work, ABRUPT, sandbox=sandbox)
     with Load(site.url) as load:
+        # One that Pinboard first places during the register call itself cannot be reclaimed.
+        until(lambda: len(sandbox.pinboard.placements()) == 54, "every id of the load to be placed")
         work.write("pillion.toml", work.read("pillion.toml").replace('"/threads"', '"/threads", "/more"'))
         site.command("reload")
         load.goes_on()

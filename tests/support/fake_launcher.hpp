@@ -74,7 +74,6 @@ class FakeLauncher final : public supervise::Launcher {
   explicit FakeLauncher(Scheduler& scheduler) : scheduler_(scheduler) {}
 
   std::vector<std::shared_ptr<FakeChild>> children;
-  std::vector<std::string> inputs;  ///< Of the calls that had one.
   std::optional<Error> spawn_error;
   std::function<void(FakeChild&)> on_launch;
   /// Without it, every call succeeds at once.
@@ -109,15 +108,6 @@ class FakeLauncher final : public supervise::Launcher {
         std::make_unique<Pending>(scheduler_, [answer, done = std::move(done)] { done(answer.result); });
     call->timer.after(answer.delay);
     return call;
-  }
-
-  std::unique_ptr<supervise::Call> call_with_input(const config::Command& command,
-                                                   const config::Process& spec,
-                                                   const supervise::Instance& instance, std::string input,
-                                                   Duration timeout,
-                                                   std::function<void(Result<>)> done) override {
-    inputs.push_back(std::move(input));
-    return call(command, spec, instance, timeout, std::move(done));
   }
 
   bool has_room_for_a_program() override { return true; }

@@ -84,13 +84,6 @@ class JobStory {
                                           std::function<void(Result<>)> done) override {
       return real_.call(action, spec, instance, timeout, std::move(done));
     }
-    std::unique_ptr<supervise::Call> call_with_input(const config::Command& command,
-                                                     const config::Process& spec,
-                                                     const supervise::Instance& instance,
-                                                     std::string /*input*/, Duration timeout,
-                                                     std::function<void(Result<>)> done) override {
-      return call(command, spec, instance, timeout, std::move(done));
-    }
     bool has_room_for_a_program() override { return true; }
     Result<supervise::FreePort> free_port() override { return real_.free_port(); }
 

@@ -9,6 +9,7 @@ struct HookRig : GuardsRig {
   HookRig() {
     launcher.on_call = [this](const config::Action& action, const supervise::Instance& instance) {
       if (!std::holds_alternative<config::Command>(action)) return test::FakeLauncher::Answer{fail("no")};
+      inputs.push_back(*instance.input);
       const config::Environment& env = instance.env;
       calls.push_back(format("{} {} {}", env.at("PILLION_REASON"), env.at("PILLION_EXIT_STATUS"),
                              env.at("PILLION_GAVE_UP")));
@@ -22,6 +23,7 @@ struct HookRig : GuardsRig {
   config::Process spec{.name = "web", .on_failure = config::Command{{"alert"}}};
   Duration hook_takes = 1ms;
   std::vector<std::string> calls;
+  std::vector<std::string> inputs;
 };
 
 TEST_CASE_FIXTURE(HookRig, "each kind of failure calls the hook once, with its reason") {
@@ -86,10 +88,9 @@ TEST_CASE_FIXTURE(HookRig, "the hook has the last 50 lines of that run") {
     clock.advance(1s);
     table.find("web")->order(supervise::Want::run, supervise::Origin::cli);
   }
-  REQUIRE(launcher.inputs.size() == 2);
-  CHECK(
-      (launcher.inputs[0].starts_with("22\n23\n") && launcher.inputs[0].contains("\n70\n[pillion] exited")));
-  CHECK(launcher.inputs[1].starts_with("[pillion] exited"));
+  REQUIRE(inputs.size() == 2);
+  CHECK((inputs[0].starts_with("22\n23\n") && inputs[0].contains("\n70\n[pillion] exited")));
+  CHECK(inputs[1].starts_with("[pillion] exited"));
 }
 
 }  // namespace
