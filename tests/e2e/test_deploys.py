@@ -235,7 +235,7 @@ def test_a_leaking_server_is_replaced_at_max_memory_with_no_failed_request(work:
     site.command("reload")
     leaky = set(site.pids())
     with Load(site.url) as load:
-        until(lambda: work.process("web")["restarts"] >= 6, "two rounds of replacements", 90)
+        until(lambda: int(work.process("web")["restarts"]) >= 6, "two rounds of replacements", 90)
         load.goes_on()
     assert not leaky & set(site.pids())
     assert "MiB, and its max_memory is 30.0 MiB; replacing it" in site.pillion.err
