@@ -29,7 +29,7 @@ OwnProcesses::OwnProcesses(App& app, bool wraps_command)
                   app.config.drain_timeout, app.config.shutdown_timeout.value_or(Duration::max()) / 2),
               .diagnose_trouble =
                   app.config.console == config::Console::raw || app.config.console == config::Console::off,
-              .recalls_orders = !app.config.state_dir_is_for_core,
+              .recalls_orders = !app.config.state_dir_is_minimal,
               .wraps_command = wraps_command},
       table(context, app.services.storage(std::bind_front(&OwnProcesses::output_for, this))),
       exposed(app.loop, table, app.config.drain_timeout),
@@ -77,6 +77,10 @@ Steps OwnProcesses::and_hooks(Steps steps) {
        .limit_on_request = 5s,
        .ends_on_force = true,
        .leaves_time = true});
+  steps.push_back({[this](const Shutdown&, const Shutdown::Done& done) {
+    guards_.say_unfinished();
+    done();
+  }});
   return steps;
 }
 

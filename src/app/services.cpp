@@ -51,7 +51,7 @@ Result<> Services::open(os::Loop& loop, config::Config& config, const Needs& nee
                               .journal_dir = directory ? directory->journal() : "",
                               .shipped = config.core || claims.overlap || (needs.is_linked && has_children),
                               .browsed = !config.socket.empty(),
-                              .journals_all = !config.state_dir_is_for_core,
+                              .journals_all = !config.state_dir_is_minimal,
                               .guard = directory ? guard_for(directory) : WriteGuard()});
   if (!hub) return std::unexpected(hub.error());
   logs = std::move(*hub);

@@ -85,7 +85,7 @@ Result<Zone> Zone::named(const std::string& name) {
     const char* variable = std::getenv("TZ");  // NOLINT(concurrency-mt-unsafe): nothing sets a variable.
     std::string own = variable ? variable : "/etc/localtime";
     if (own.starts_with(':')) own.erase(0, 1);
-    const bool is_utc = own.empty() || (!variable && !file_exists(own));
+    const bool is_utc = own.empty() || (variable == nullptr && !file_exists(own));
     if (!is_utc && !absl::LoadTimeZone(own, &rules.zone))
       return fail("{} is no zone that is installed here; set timezone", variable ? "$TZ" : own);
   } else if (!is_iana_name(name) || !absl::LoadTimeZone(name, &rules.zone)) {

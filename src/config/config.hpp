@@ -196,9 +196,9 @@ struct Config {
   std::optional<Duration> shutdown_timeout{};
   Duration drain_timeout = Pinboard().drain_timeout;  ///< For `expose`, which needs no Pinboard.
   std::string state_dir{};                            ///< Empty for none.
-  bool state_dir_is_default = false;   ///< Nobody asked for it, so Pillion may go on without it.
-  bool state_dir_is_for_core = false;  ///< It only keeps what Core is owed, and a schedule's times.
-  std::string socket{};                ///< Empty for none.
+  bool state_dir_is_default = false;  ///< Nobody asked for it, so Pillion may go on without it.
+  bool state_dir_is_minimal = false;  ///< It only keeps what Core is owed, and a schedule's times.
+  std::string socket{};               ///< Empty for none.
   /// A link to the socket, by which the project's folder alone leads to it. Empty for none.
   std::string signpost{};
   std::string register_entry{};  ///< Where the project's name is to be entered. Empty for nowhere.

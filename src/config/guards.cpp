@@ -4,6 +4,7 @@
 #include <map>
 
 #include "base/text.hpp"
+#include "base/time.hpp"
 #include "calendar/zone.hpp"
 #include "config/parse.hpp"
 
@@ -30,8 +31,11 @@ std::optional<std::uint64_t> bytes_in(std::string_view text) {
   return static_cast<std::uint64_t>(number);
 }
 
-std::optional<rlim_t> amount_in(std::string_view text) {
-  return is_listed(lower_case(trim(text)), "unlimited infinity -1") ? RLIM_INFINITY : bytes_in(trim(text));
+std::optional<rlim_t> amount_in(std::string_view text, int resource) {
+  if (is_listed(lower_case(trim(text)), "unlimited infinity -1")) return RLIM_INFINITY;
+  if (resource != RLIMIT_CPU) return bytes_in(trim(text));
+  const auto time = parse_duration(text);
+  return time ? std::chrono::ceil<std::chrono::seconds>(*time).count() : parse_integer<rlim_t>(trim(text));
 }
 
 Result<os::Limit> limit_in(std::string_view item) {
@@ -39,9 +43,11 @@ Result<os::Limit> limit_in(std::string_view item) {
   const auto resource = os::resource_named(lower_case(trim(item.substr(0, equals))));
   if (!resource) return fail("write each as NAME=VALUE, where NAME is one of {}", os::resource_names());
   const std::string_view amounts = item.substr(std::min(equals + 1, item.size()));
-  const auto soft = amount_in(amounts.substr(0, amounts.find(':')));
-  const auto hard = amount_in(amounts.substr(amounts.find(':') + 1));
-  if (!soft || !hard) return fail("a limit is a number, a size such as 512M, unlimited, or SOFT:HARD");
+  const auto soft = amount_in(amounts.substr(0, amounts.find(':')), *resource);
+  const auto hard = amount_in(amounts.substr(amounts.find(':') + 1), *resource);
+  if (!soft || !hard)
+    return fail(
+        "a limit is a number, a size such as 512M (for cpu a time such as 10m), unlimited, or SOFT:HARD");
   if (*soft > *hard) return fail("in SOFT:HARD, the first must not be the greater");
   return os::Limit{*resource, *soft, *hard};
 }
@@ -60,7 +66,7 @@ Result<std::string> schedule(const Value& value) {
 }
 
 Result<std::string> timezone(const Value& value) {
-  const std::string name(trim(value.text()));
+  std::string name(trim(value.text()));
   if (const auto zone = calendar::Zone::named(name); !zone) return std::unexpected(zone.error());
   return name;
 }

@@ -64,13 +64,12 @@ void default_state_of_run(const Request& request, bool may_owe_runs, Draft& draf
   const Process& process = config.processes.front();
   if (!may_owe_runs && process.schedule.empty()) return;
   // One for each Core, so that a try against another does not take what this one is owed. Without a Core
-  // nothing keeps two commands from having one name.
-  const std::string owner = may_owe_runs
-                                ? draft.core.url.text()
-                                : format("{} {}", absolute_path("."), join(process.command.argv, " "));
+  // nothing keeps two commands from getting one name by default.
+  const std::string words = request.flags.contains("name") ? "" : join(process.command.argv, " ");
+  const std::string owner = may_owe_runs ? draft.core.url.text() : format("{} {}", absolute_path("."), words);
   const std::string name = format("{}.{:x}", draft.core.worker_name, stable_hash(owner));
   config.state_dir = xdg_state_path(request.environment, path_segment(name));
-  config.state_dir_is_default = config.state_dir_is_for_core = true;
+  config.state_dir_is_default = config.state_dir_is_minimal = true;
   if (config.state_dir.empty() && (may_owe_runs || process.catch_up)) {
     config.warnings.push_back(
         format("there is no $HOME for a state directory, so a run that {} is lost; set --state-dir",

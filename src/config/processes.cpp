@@ -56,6 +56,7 @@ class ProcessRules {
   bool says(std::string_view key) const { return has(key) && !written_.values.at(key).is_inherited; }
 
   void settle_schedule() {
+    if (!says("schedule") && says("type") && !process_.is_job()) process_.schedule.clear();
     if (process_.schedule.empty()) {
       for (const std::string_view key : {"timezone", "overlap", "catch_up"}) {
         if (says(key))

@@ -63,7 +63,8 @@ class Commands {
   Outcome outcome_of_child(const supervise::Process& process, const supervise::ReplicaStatus& child,
                            const std::string& name);
   /// Nothing while the restart with this generation goes on, and an error if it has halted.
-  std::optional<Result<>> outcome_of_restart(const supervise::Process& process, std::uint64_t generation);
+  static std::optional<Result<>> outcome_of_restart(const supervise::Process& process,
+                                                    std::uint64_t generation);
   Outcome outcome_of_reload(const Reloaded& reloaded, Instant began);
   /// It waits for a process that will not get there by itself.
   bool is_stranded(const supervise::Process& process) const;

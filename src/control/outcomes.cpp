@@ -6,6 +6,19 @@
 #include "supervise/start_order.hpp"
 
 namespace pillion::control {
+namespace {
+
+/// A reload that began then has given it no child to wait for.
+bool has_nothing_to_show(const supervise::Status& status, Instant began) {
+  using supervise::Phase;
+  const bool rests =
+      status.run.stopped_by || status.intent.want == supervise::Want::stop || status.run.number == 0;
+  const bool failed_before = status.phase == Phase::failed && status.since < began;
+  return !status.awaits_start() &&
+         (rests || status.has_no_copy() || failed_before || status.phase == Phase::idle);
+}
+
+}  // namespace
 
 bool Commands::is_stranded(const supervise::Process& process) const {
   return std::ranges::any_of(process.latest_spec().after, [this](const std::string& name) {
@@ -89,20 +102,13 @@ std::optional<Result<>> Commands::outcome_of_restart(const supervise::Process& p
 }
 
 Commands::Outcome Commands::outcome_of_reload(const Reloaded& reloaded, Instant began) {
-  using supervise::Phase;
   const auto lingers = [this](const std::string& name) {
     return supervisor_.workload.is_being_removed(name);
   };
   if (!supervisor_.shutting_down() && std::ranges::any_of(reloaded.removed, lingers)) return std::nullopt;
   const auto outcome_for = [&](const supervise::Process& process, const std::string& name) -> Outcome {
-    const supervise::Status& status = process.status();
-    const bool rests =
-        status.run.stopped_by || status.intent.want == supervise::Want::stop || status.run.number == 0;
-    const bool failed_before = status.phase == Phase::failed && status.since < began;
-    const bool has_no_copy = status.has_no_copy();
-    if (!status.awaits_start() && (rests || has_no_copy || failed_before || status.phase == Phase::idle))
-      return name;
-    const auto restarted = outcome_of_restart(process, status.intent.generation);
+    if (has_nothing_to_show(process.status(), began)) return name;
+    const auto restarted = outcome_of_restart(process, process.status().intent.generation);
     if (!restarted) return std::nullopt;
     const bool is_its_own = !supervisor_.workload.awaits_restart(name);
     return !*restarted && is_its_own ? std::unexpected(restarted->error()) : outcome_of_start(&process, name);

@@ -31,9 +31,10 @@ void FailureHook::report(const supervise::Unit& unit, const supervise::Failure& 
 
 void FailureHook::follow(const supervise::Status& status) {
   if (!waiting_ || !is_held_back()) return;
-  // A loop that has been told of already needs no further call once somebody has stopped it.
-  if (status.run.stopped_by) return waiting_.reset();
-  if (status.run.is_under_way() && status.run.number == waiting_->run) return;
+  const auto kind = [](const supervise::Failure& one) { return std::pair(one.reason, one.exit_status); };
+  // Whoever stops a loop that has been told of needs no call for more of the same.
+  if (status.run.stopped_by && kind(waiting_->failure) == kind(told_)) return waiting_.reset();
+  if (status.run.is_under_way() && status.run.number == waiting_->run && !status.run.stopped_by) return;
   waiting_->is_final = true;
   timer_.soon();
 }
@@ -52,7 +53,7 @@ void FailureHook::call() {
   paused_until_ = now + pause_;
 
   Alert alert = *std::exchange(waiting_, std::nullopt);
-  const supervise::Failure& failure = alert.failure;
+  const supervise::Failure& failure = told_ = alert.failure;
   called_spec_ = std::move(alert.spec);
   // A folder that is missing may be the very failure.
   const bool lacks_dir =

@@ -43,6 +43,7 @@ class FailureHook {
   std::string folder_;
   std::function<void()> on_rest_;
   std::optional<Alert> waiting_;
+  supervise::Failure told_;      ///< By the latest call.
   config::Process called_spec_;  ///< Outlives `call_`.
   std::unique_ptr<supervise::Call> call_;
   Duration pause_{};

@@ -1,4 +1,5 @@
 #include "guards/guards.hpp"
+#include "base/log.hpp"
 
 #include <algorithm>
 
@@ -33,12 +34,22 @@ void Guards::follow(supervise::Unit& unit) {
 void Guards::follow_schedule(supervise::Unit& unit, bool is_wanted) {
   if (is_wanted) {
     if (!timetables_.contains(&unit)) options_.on_schedule();
-    timetables_.try_emplace(&unit, context_.scheduler, unit, options_.checkpoint(unit))
+    timetables_
+        .try_emplace(&unit, context_.scheduler, unit, options_.checkpoint(unit),
+                     [this, &unit] { return must_yield(unit); })
         .first->second.follow();
   } else if (timetables_.erase(&unit) > 0) {
     options_.checkpoint(unit).save(Timetable::section, "", state::Checkpoint::When::soon);
     unit.show_schedule(std::nullopt);
   }
+}
+
+/// Of two jobs that are due together, the one that comes `after` must see the other's new run, not its last.
+bool Guards::must_yield(const supervise::Unit& unit) const {
+  return std::ranges::any_of(unit.latest_spec().after, [this](const std::string& name) {
+    const auto earlier = timetables_.find(table_.find(name));
+    return earlier != timetables_.end() && earlier->second.is_about_to_order();
+  });
 }
 
 void Guards::clock_stepped() {
@@ -56,6 +67,12 @@ void Guards::report(const std::string& name, const supervise::Failure& failure) 
 void Guards::await_hooks(std::function<void()> done) {
   hooks_done_ = std::move(done);
   tidy_hooks();
+}
+
+void Guards::say_unfinished() const {
+  for (const auto& [name, hook] : hooks_) {
+    if (hook.is_busy()) log::warning("{}: its on_failure was cut short by the shutdown", name);
+  }
 }
 
 void Guards::tidy_hooks() {

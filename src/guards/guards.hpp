@@ -32,9 +32,12 @@ class Guards {
   void clock_stepped();
   /// Calls `done` once no `on_failure` is under way, perhaps before this returns.
   void await_hooks(std::function<void()> done);
+  /// For when there is no more time to wait.
+  void say_unfinished() const;
 
  private:
   void follow_schedule(supervise::Unit& unit, bool is_wanted);
+  bool must_yield(const supervise::Unit& unit) const;
   void report(const std::string& name, const supervise::Failure& failure);
   void tidy_hooks();
 

@@ -5,6 +5,8 @@
 namespace pillion::guards {
 namespace {
 
+constexpr unsigned longest_pause = 30;  // In samples.
+
 bool is_at_work(const supervise::ReplicaState* replica) { return replica->phase == supervise::Phase::alive; }
 
 double mebibytes(std::uint64_t bytes) { return static_cast<double>(bytes) / (1024 * 1024); }
@@ -41,10 +43,13 @@ void MemoryGuard::sample() {
 void MemoryGuard::judge(const std::vector<Sample>& samples) {
   is_sampling_ = false;
   const std::uint64_t limit = unit_.latest_spec().max_memory->bytes;
-  auto earlier = std::exchange(samples_above_, {});
+  auto earlier = std::exchange(above_, {});
   for (const Sample& one : samples) {
     if (one.bytes <= limit || unit_.replica(one.key).pid != one.child) continue;
-    if ((samples_above_[one.child] = earlier[one.child] + 1) < samples_needed) continue;
+    Excess& excess = above_[one.child] = earlier[one.child];
+    if (++excess.samples < excess.acts_at) continue;
+    // The child stays if its replacement fails, and the next try must not follow at once.
+    excess.acts_at += std::min(excess.samples, longest_pause);
     unit_.outgrew(one.key, format("it takes {:.1f} MiB, and its max_memory is {:.1f} MiB",
                                   mebibytes(one.bytes), mebibytes(limit)));
   }

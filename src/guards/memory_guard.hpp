@@ -33,13 +33,18 @@ class MemoryGuard {
     std::uint64_t bytes = 0;
   };
 
+  struct Excess {
+    unsigned samples = 0;  ///< In a row.
+    unsigned acts_at = samples_needed;
+  };
+
   void sample();
   void judge(const std::vector<Sample>& samples);
 
   Executor& sampler_;
   Measure measure_;
   supervise::Unit& unit_;
-  std::map<os::Pid, unsigned> samples_above_;  ///< In a row, by child.
+  std::map<os::Pid, Excess> above_;  ///< By child.
   bool is_sampling_ = false;
   Subscription on_replicas_;
   Timer timer_;

@@ -37,10 +37,12 @@ bool is_busy(const supervise::Status& status) {
 
 }  // namespace
 
-Timetable::Timetable(Scheduler& scheduler, supervise::Unit& unit, state::Checkpoint& checkpoint)
+Timetable::Timetable(Scheduler& scheduler, supervise::Unit& unit, state::Checkpoint& checkpoint,
+                     std::function<bool()> must_yield)
     : scheduler_(scheduler),
       unit_(unit),
       checkpoint_(checkpoint),
+      must_yield_(std::move(must_yield)),
       ended_run_(unit.status().run.is_under_way() ? 0 : unit.status().run.number),
       on_saved_(checkpoint.settled.subscribe([this] {
         if (must_order_) look();
@@ -52,7 +54,9 @@ Timetable::Timetable(Scheduler& scheduler, supervise::Unit& unit, state::Checkpo
   } else if (!text.empty()) {
     log::warning("the saved schedule of {} cannot be read; it begins afresh", unit.spec().name);
   }
-  take_up_settings(unit.latest_spec().catch_up && saved_.schedule == schedule_of(unit.latest_spec()));
+  const bool may_catch_up = unit.latest_spec().catch_up && saved_.schedule == schedule_of(unit.latest_spec());
+  saved_.is_queued = saved_.is_queued && may_catch_up;
+  take_up_settings(may_catch_up);
 }
 
 void Timetable::take_up_settings(bool may_catch_up) {
@@ -60,7 +64,6 @@ void Timetable::take_up_settings(bool may_catch_up) {
   schedule_ = calendar::parse_schedule(spec.schedule).value();
   zone_ = calendar::Zone::named(spec.timezone).value();
   saved_.schedule = schedule_of(spec);
-  saved_.is_queued = saved_.is_queued && may_catch_up;
 
   const Time start = waiting_since_ = now();
   for (const Span& span : saved_.passed) {
@@ -100,6 +103,7 @@ void Timetable::tick() {
         .last_success = saved_.last_success == 0 ? "" : zone_->text_of(time_of(saved_.last_success)),
         .last_success_at = saved_.last_success,
         .skipped = skipped_}});
+  if (must_order_ && !checkpoint_.is_saving()) return timer_.after(10ms);
   timer_.at(next_.transform([this](Time next) {
     return scheduler_.now() + (std::min(next, time_of(latest_second)) - scheduler_.wall_time());
   }));
@@ -110,13 +114,16 @@ void Timetable::come_due(Time now) {
   const Time due = *next_;
   mark_passed(waiting_since_, due);
   next_ = next_after(now);
+  // Times that were jumped over have not run, and stay open in case the clock comes back.
   waiting_since_ = next_ == next_after(due) ? due : now;
   mark_passed(waiting_since_, now);
 
   const bool overlaps = is_busy(unit_.status()) || must_order_;
   if (overlaps && (saved_.is_queued || unit_.latest_spec().overlap == config::Overlap::skip)) {
     ++skipped_;
-    unit_.warn(format("skipped the run of {}, because the last one is not over", zone_->text_of(due)));
+    const supervise::Status& status = unit_.status();
+    unit_.warn(format("skipped the run of {}, because the last one is {}", zone_->text_of(due),
+                      status.run.stage == supervise::Run::Stage::waiting ? status.detail : "not over"));
   } else {
     saved_.is_queued = true;
   }
@@ -129,7 +136,7 @@ void Timetable::order_run() {
     must_order_ = true;
     save(When::now);
   }
-  if (must_order_ && !checkpoint_.is_saving()) {
+  if (must_order_ && !checkpoint_.is_saving() && !must_yield_()) {
     must_order_ = false;
     unit_.order(supervise::Want::run, supervise::Origin::pillion);
   }

@@ -28,12 +28,16 @@ struct SavedSchedule {
 class Timetable {
  public:
   /// The Unit has a schedule, and outlives this.
-  Timetable(Scheduler& scheduler, supervise::Unit& unit, state::Checkpoint& checkpoint);
+  /// While `must_yield` holds, a run that is due is not ordered.
+  Timetable(Scheduler& scheduler, supervise::Unit& unit, state::Checkpoint& checkpoint,
+            std::function<bool()> must_yield);
 
   /// The Unit or its settings have changed.
   void follow();
   /// Looks at the time of day again, as after a step.
   void look() { timer_.soon(); }
+
+  bool is_about_to_order() const { return must_order_ || (next_ && *next_ <= now()); }
 
   static constexpr const char* section = "schedule";
 
@@ -50,6 +54,7 @@ class Timetable {
   Scheduler& scheduler_;
   supervise::Unit& unit_;
   state::Checkpoint& checkpoint_;
+  std::function<bool()> must_yield_;
   calendar::Schedule schedule_;
   std::optional<calendar::Zone> zone_;
   SavedSchedule saved_;

@@ -33,7 +33,7 @@ void Hosting::follow(supervise::Unit& unit) {
 /// A namespace that a reload moves to another process is that one's only once the first has let go of it.
 void Hosting::take_up(supervise::Unit& unit) {
   const config::Process& spec = unit.spec();
-  if (spec.namespaces.empty() || hosted_.contains(&unit) || !table_.find(spec.name)) return;
+  if (spec.namespaces.empty() || hosted_.contains(&unit) || table_.find(spec.name) == nullptr) return;
   const auto is_in_the_way = [&](const auto& other) {
     return config::common_namespace(spec, other.second.spec) != nullptr;
   };

@@ -42,7 +42,7 @@ class SharedHost final : public LocalHost {
     const supervise::ReplicaState* best = nullptr;
     for (const supervise::ReplicaState* copy : unit_.replicas()) {
       if (copy->pid && wish.port != 0 && copy->port == wish.port) return copy;
-      if (copy->ready && (!best || load(copy) < load(best))) best = copy;
+      if (copy->ready && (best == nullptr || load(copy) < load(best))) best = copy;
     }
     return best;
   }

@@ -17,6 +17,8 @@ constexpr std::size_t lines_per_frame = std::size_t{128} << 10U;
 
 /// A sidecar may take a few seconds to come up, which is worth no warning.
 constexpr unsigned quiet_attempts = 15;
+/// As many as Core can be owed.
+constexpr std::size_t most_missed_runs = 256;
 
 }  // namespace
 
@@ -27,7 +29,10 @@ Shim::Shim(supervise::Context& context, supervise::Unit& unit, std::string id, O
       connect_(std::move(connect)),
       reader_(unit.lines().open_reader()),
       host_(instances::make_host(context, unit)),
-      subscriptions_{unit.changed.subscribe([this] { send_status(); }),
+      subscriptions_{unit.changed.subscribe([this] {
+                       remember_missed_run();
+                       send_status();
+                     }),
                      unit.lines().changed.subscribe([this] {
                        if (welcome_) pump_.soon();
                      })},
@@ -164,6 +169,10 @@ void Shim::on_welcome(const Welcome& welcome) {
   offsets_ = welcome.offsets;
   next_line_ = welcome.send_from;
   reader_->keep_only_newest(0);
+  for (auto& [update, end] : std::exchange(missed_runs_, {})) {
+    send_lines(Channel::longest_backlog, end);
+    channel_->send(FrameKind::message, encode(std::move(update)));
+  }
   send_status();
   if (leaving_) send(Leaving{});
   if (handed_over_) send(Goodbye{});
@@ -179,10 +188,17 @@ void Shim::release(logs::LineNumber upto) {
   reader_->release(released_);
 }
 
-void Shim::send_lines(std::size_t backlog_limit) {
+void Shim::send_lines(std::size_t backlog_limit, logs::LineNumber upto) {
   if (!welcome_) return;
-  while (next_line_ < unit_.lines().end() && channel_->backlog() < backlog_limit) {
-    const logs::Excerpt excerpt = reader_->read(next_line_, lines_per_frame);
+  while (next_line_ < std::min(upto, unit_.lines().end()) && channel_->backlog() < backlog_limit) {
+    logs::Excerpt excerpt = reader_->read(next_line_, lines_per_frame);
+    if (upto < unit_.lines().end()) {
+      std::string_view later = excerpt.records;
+      for (logs::LineNumber line = excerpt.first; line < upto && !later.empty(); ++line)
+        logs::Record::take(later);
+      excerpt = {std::min(excerpt.first, upto),
+                 excerpt.records.substr(0, excerpt.records.size() - later.size())};
+    }
     channel_->send(FrameKind::lines, encode_lines(excerpt));
     next_line_ = excerpt.first + static_cast<std::uint64_t>(std::ranges::count(excerpt.records, '\n'));
     if (excerpt.records.empty()) break;
@@ -190,14 +206,24 @@ void Shim::send_lines(std::size_t backlog_limit) {
   if (!welcome_->ships_lines) release(next_line_);
 }
 
-void Shim::send_status() {
+void Shim::remember_missed_run() {
+  const supervise::Run& run = unit_.status().run;
+  if (run.is_under_way() || std::exchange(ended_run_, run.number) == run.number) return;
+  if (welcome_ || !unit_.schedule()) return;
+  if (missed_runs_.size() == most_missed_runs) missed_runs_.pop_front();
+  missed_runs_.emplace_back(present(), unit_.lines().end());
+}
+
+void Shim::send_status() { send(present()); }
+
+Update Shim::present() const {
   Update update{unit_.status(), answered_};
   update.status.detail = printable(update.status.detail);
   update.status.restart_error = printable(update.status.restart_error);
   for (const supervise::ReplicaStatus* copy : unit_.copies())
     update.copies.emplace_back(*copy).detail = printable(copy->detail);
   if (unit_.schedule()) update.schedule = *unit_.schedule();
-  send(std::move(update));
+  return update;
 }
 
 void Shim::send(ShimMessage message) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <limits>
+#include <list>
 #include "link/channel.hpp"
 #include "link/messages.hpp"
 #include "supervise/unit.hpp"
@@ -33,7 +35,10 @@ class Shim {
   void on_welcome(const Welcome& welcome);
   void answer();
   void release(logs::LineNumber upto);
-  void send_lines(std::size_t backlog_limit);
+  void send_lines(std::size_t backlog_limit,
+                  logs::LineNumber upto = std::numeric_limits<logs::LineNumber>::max());
+  Update present() const;
+  void remember_missed_run();
   void send_status();
   void send(ShimMessage message);
   void complain(const std::string& problem);
@@ -50,6 +55,9 @@ class Shim {
   Offsets offsets_;
   state::Sections checkpoint_;
   logs::LineNumber released_ = 0;
+  /// The ends of the runs that a schedule made while no sidecar listened, each with the end of its lines.
+  std::list<std::pair<Update, logs::LineNumber>> missed_runs_;
+  std::uint64_t ended_run_ = 0;
   bool leaving_ = false;
   std::function<void()> handed_over_;
 

@@ -82,6 +82,7 @@ void Reaper::reap() {
   repeat_.after(50ms);  // Stands unless all of this gets done.
   misses_before_ = proc_misses();
   collect();
+  recent_until_ = {};
   orphans_.reset();
   // A Tree's events may destroy any Tree.
   for (Tree* tree : std::vector(ending_.begin(), ending_.end())) {

@@ -54,7 +54,10 @@ class Reaper {
   std::map<Pid, Tree*> leaders_;                   ///< Null once the Tree is destroyed.
   std::map<Pid, std::shared_ptr<Spawn>> loading_;  ///< Those that may still be using Pillion's memory.
   std::set<Tree*> ending_;                         ///< Those whose leader is dead.
-  std::set<Pid> foreign_;                    ///< Left by the program that Pillion replaced with an exec.
+  std::set<Pid> foreign_;  ///< Left by the program that Pillion replaced with an exec.
+  /// For those who only look, and ask for many trees at once. A `reap` ends it.
+  std::vector<Pid> recent_orphans_;
+  Instant recent_until_{};
   std::optional<std::vector<Pid>> orphans_;  ///< For the length of one `reap`.
   std::map<Pid, Marks> marks_;
   std::uint64_t trees_made_ = 0;

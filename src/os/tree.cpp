@@ -203,6 +203,19 @@ std::vector<Pid> Tree::owned_orphans_now() {
   return owned;
 }
 
+std::vector<Pid> Tree::recent_members() {
+  if (BootClock::now() >= reaper_.recent_until_) {
+    reaper_.orphans_.reset();
+    reaper_.recent_orphans_ = reaper_.orphans();
+    reaper_.recent_until_ = BootClock::now() + 500ms;
+  }
+  reaper_.orphans_ = reaper_.recent_orphans_;
+  std::vector<Pid> roots = owned_orphans();
+  reaper_.orphans_.reset();
+  if (leader_lives_) roots.push_back(leader_);
+  return with_descendants(std::move(roots));
+}
+
 void Tree::note_descendants(Pid root) {
   for (const Pid pid : with_descendants({root})) seen_.insert(pid);
 }

@@ -54,6 +54,8 @@ class Tree {
   bool is_loading() const { return loading_ != nullptr; }
   /// Every process that is known to belong to it.
   std::vector<Pid> members();
+  /// As `members`, but it may miss an orphan of the last moment, and costs no more with many other trees.
+  std::vector<Pid> recent_members();
   bool shares_our_group() const { return !own_group_; }
   /// Undoes `owns_all_orphans`: it is no longer the only tree.
   void share_orphans() { owns_all_orphans_ = false; }

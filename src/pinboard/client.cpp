@@ -64,7 +64,7 @@ void Client::detach(const supervise::Process& process, bool has_ended) {
   worker->agent->detach(has_ended);
 }
 
-void Client::drain(std::function<void()> done) {
+void Client::drain(const std::function<void()>& done) {
   const auto left = std::make_shared<std::size_t>(workers_.size());
   for (const Worker& worker : workers_) {
     worker.agent->drain([left, done] {

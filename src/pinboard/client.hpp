@@ -38,7 +38,7 @@ class Client final : private proxy::Router {
   /// Has Pinboard place no new id here, and goes on serving those it has. `done` is called once, later and
   /// within the drain timeout, when Pinboard has been told and the requests then under way have ended.
   /// WebSockets and event streams are not waited for. The drain lasts until `resume` or the next run.
-  void drain(std::function<void()> done);
+  void drain(const std::function<void()>& done);
 
   /// Undoes `drain`: for `pillion start NAME` and `pillion restart NAME`.
   void resume(const supervise::Process& process);

@@ -177,10 +177,10 @@ void HeldIds::on_report(const instances::Inventory& inventory) {
 }
 
 void HeldIds::on_report(const instances::Opened& opened) {
-  const auto held = find(opened.id.text());
-  if (!held) return;
-  held->port = opened.port;
-  held->was_opened = true;
+  const auto entry = held_.find(opened.id);
+  if (entry == held_.end()) return;
+  entry->second->port = opened.port;
+  entry->second->was_opened = true;
 }
 
 void HeldIds::on_report(const instances::Gone& gone) {

@@ -119,7 +119,7 @@ void Balancer::continue_drains() {
   }
   for (const auto& backend : drained) {
     const auto is_its = [&](const Request& request) { return request.backend == backend; };
-    if (process_ && requests_.is_busy(is_its))
+    if (process_ != nullptr && requests_.is_busy(is_its))
       log::warning("{}: stopping a child whose requests have outlasted the drain timeout",
                    process_->spec().name);
     options_.port_gone(backend->port);  // Some servers do not stop while a connection is open.
@@ -146,13 +146,13 @@ void Balancer::continue_drain(Backend& backend, Instant now) const {
     backend.step_ends = now + (gives_up && !are_slow_ones_over ? needed : timeout);
     if (gives_up) backend.forgiven_before = backend.resumed_at;
   }
-  if (!has_requests_from(backend.forgiven_before, Instant::max())) {
-    backend.step = Step::drained;
-  } else if (now >= backend.step_ends && backend.step == Step::holding) {
+  const bool is_busy = has_requests_from(backend.forgiven_before, Instant::max());
+  if (is_busy && now < backend.step_ends) return;
+  if (is_busy && backend.step == Step::holding) {
     backend.step = is_stopping ? Step::holding_again : Step::serving_on;
     backend.step_ends = backend.drain_began + timeout;
     backend.resumed_at = now;
-  } else if (now >= backend.step_ends) {
+  } else {
     backend.step = Step::drained;
   }
 }

@@ -41,7 +41,7 @@ Result<> claim_overlap(config::Config& config, Claims& claims) {
   config.core.reset();
   config.socket.clear();
   config.state_dir = claims.state_dir->path();
-  config.state_dir_is_for_core = true;
+  config.state_dir_is_minimal = true;
   return {};
 }
 
@@ -63,6 +63,11 @@ Result<> claim_state_dir(config::Config& config, bool must_run, Claims& claims) 
   if (taken && !must_run) {
     return fail("{}; if that is another project, give this one its own --worker-name or --state-dir",
                 error.message);
+  }
+  if (taken && config.mode == config::Mode::run && !config.processes.front().schedule.empty()) {
+    return fail(
+        "{}, and the two would each run the job; if that is another job, give this one its own --name",
+        error.message);
   }
   if (taken && overlaps_itself(config)) {
     const Result<> claimed = claim_overlap(config, claims);

@@ -66,7 +66,7 @@ void continue_restart(const Situation& is, Plan& plan) {
     is_busy = is_busy || is_replaced || copy->turn == Turn::on_trial || copy->turn == Turn::leaving;
     // Those in doubt go first, so that a second broken release takes down no second copy.
     const auto place = [](const ReplicaState* one) { return std::pair(!one->is_in_doubt(), one->copy); };
-    if (copy->turn == Turn::due && (!next || place(copy) < place(next))) next = copy;
+    if (copy->turn == Turn::due && (next == nullptr || place(copy) < place(next))) next = copy;
   }
   if (is_busy || !is.is_restarting() || !may_add_child(is)) return;
   if (!next) return plan.actions.push_back({Action::Kind::end_restart});
@@ -125,7 +125,7 @@ const ReplicaState* worst_copy(const Situation& is) {
   };
   const ReplicaState* worst = nullptr;
   for (const ReplicaState* copy : is.replicas) {
-    if (copy->wanted && copy->copy != 0 && (!worst || badness(copy) > badness(worst))) worst = copy;
+    if (copy->wanted && copy->copy != 0 && (worst == nullptr || badness(copy) > badness(worst))) worst = copy;
   }
   return worst;
 }

@@ -81,7 +81,7 @@ void Lifecycle::set_stale(bool is_stale) {
 }
 
 void Lifecycle::spare() {
-  state_.turn = Turn::none;
+  if (state_.turn == Turn::due) state_.turn = Turn::none;
   state_.is_spared = state_.is_stale && state_.spec != nullptr;
 }
 
@@ -149,7 +149,7 @@ void Lifecycle::spawned(Instant now, Spec spec, os::Pid pid, std::uint16_t port,
   state_.port = port;
   state_.since = now;
   state_.detail.clear();
-  state_.unspawnable = state_.was_ready = state_.stuck = state_.outgrew = false;
+  state_.unspawnable = state_.was_ready = state_.stuck = state_.is_replaced_for_memory = false;
   enter(now, Phase::alive, state_.spec->timeout);
 }
 
@@ -202,7 +202,7 @@ void Lifecycle::unhealthy(Instant now, std::string_view reason) {
 
 void Lifecycle::outgrew(Instant now, const std::string& size, bool is_fatal) {
   note(Tone::trouble, format("{}; {} it", size, is_fatal ? "stopping" : "replacing"));
-  state_.outgrew = !is_fatal;
+  state_.is_replaced_for_memory = !is_fatal;
   if (!is_fatal) return;
   blame(Fault::outgrown);
   ask_to_end(now);
@@ -242,6 +242,9 @@ void Lifecycle::gone(Instant now) {
   if (fault == Fault::detached) state_.detail += ", and left programs running; see `daemon`";
   note(succeeded() ? Tone::plain : Tone::failure, (child_.asked ? "stopped: " : "") + state_.detail);
 
+  if (fault == Fault::timeout) state_.detail += ", at its timeout";
+  if (fault == Fault::unhealthy) state_.detail += ", as its liveness probe failed";
+  if (fault == Fault::outgrown) state_.detail += ", above its max_memory";
   if (child_.lived >= stable_life) state_.quick_failures = state_.crashes = 0;
   state_.crashes = succeeded() ? 0 : state_.crashes + 1;
   enter(now, succeeded() ? Phase::idle : Phase::failed);
@@ -253,7 +256,8 @@ void Lifecycle::gone(Instant now) {
 std::optional<Failure::Reason> Lifecycle::failure_reason() const {
   if (child_.fault == Fault::timeout) return Failure::Reason::timeout;
   if (child_.fault == Fault::unhealthy) return Failure::Reason::probe;
-  if (child_.fault == Fault::outgrown) return Failure::Reason::memory;
+  const bool never_fits = state_.is_replaced_for_memory && state_.quick_failures > 0;
+  if (child_.fault == Fault::outgrown || never_fits) return Failure::Reason::memory;
   if (succeeded() || child_.unwanted || child_.fault == Fault::forced) return std::nullopt;
   return Failure::Reason::exit;
 }

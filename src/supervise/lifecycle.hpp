@@ -39,8 +39,8 @@ struct ReplicaState : ReplicaStatus {
   bool unspawnable = false;
   bool was_ready = false;
   bool did_its_work = false;  ///< It ended well, or went to the background. Known from phase `terminating`.
-  bool outgrew = false;       ///< It is replaced for its `max_memory`.
-  bool stuck = false;         ///< SIGKILL has not ended its tree.
+  bool is_replaced_for_memory = false;
+  bool stuck = false;  ///< SIGKILL has not ended its tree.
 
   bool is_in_use() const { return wanted && !stopped; }
   bool is_in_doubt() const { return !ready || crashes > 0; }

@@ -94,7 +94,7 @@ struct Status : ReplicaStatus {
   /// Counts its children, or for `per-id` their generations. At a change, what they held in memory is gone.
   std::uint64_t child = 0;
   std::uint64_t restarts = 0;      ///< Since Pillion started.
-  bool succeeded_earlier = false;  ///< See `SavedIntent::succeeded`.
+  bool succeeded_earlier = false;  ///< See `SavedIntent::succeeded`. A schedule remembers it too.
 
   unsigned copies = 1;           ///< How many are wanted.
   bool all_ready = false;        ///< Each of them is, and no restart is under way.

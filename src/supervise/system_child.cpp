@@ -73,7 +73,7 @@ class SystemLauncher::SystemChild final : public Child {
     return port_check_.check(where, [this] { return tree_->members(); });
   }
 
-  std::vector<os::Pid> members() override { return tree_->members(); }
+  std::vector<os::Pid> members() override { return tree_->recent_members(); }
 
   void relabel(std::string_view label) override {
     streams_.relabel(label);

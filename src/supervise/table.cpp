@@ -116,12 +116,14 @@ void Table::update(Unit& unit, const config::Process& spec) {
   // A job that is under way or has succeeded is not run again for a change, nor is anybody's stop undone.
   const bool is_job_done =
       unit.latest_spec().is_job() && spec.is_job() && (is_running || status.has_succeeded());
-  const bool rests = is_job_done || status.intent.want == Want::stop;
+  const bool rests = is_job_done || (status.intent.want == Want::stop && status.intent.by != Origin::pillion);
+  const bool awaits_schedule = is_running && !unit.latest_spec().is_job() && !spec.schedule.empty();
 
   const bool differs = !config::same_children(unit.latest_spec(), spec) || unit.has_spared_copies();
   storage_.output(spec);
   unit.reconfigure(spec);
-  if (differs && !rests && is_running && status.run.stage != Run::Stage::waiting)
+  if (awaits_schedule) unit.order(Want::stop, Origin::pillion);
+  if (differs && !rests && is_running && !awaits_schedule && status.run.stage != Run::Stage::waiting)
     restarts_.try_emplace(spec.name);
   order_.set(unit);
   if (!rests && !is_running && spec.start == config::Start::now && !status.awaits_start())

@@ -48,7 +48,7 @@ void Unit::carry_out(const Action& action) {
     case begin_trial:
       return replica->decide([this](Lifecycle& one, Instant now) {
         one.begin_trial(now, false);
-        if (one.state().outgrew) one.back_off(now, context_.scheduler.chance());
+        if (one.state().is_replaced_for_memory) one.back_off(now, context_.scheduler.chance());
       });
     case accept: return this->accept(*replica);
     case halt_restart: return this->halt_restart(*replica);

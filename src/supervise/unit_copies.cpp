@@ -13,6 +13,27 @@ auto fitness_of(const ReplicaState& copy) {
                     !copy.has_ended(), -static_cast<int>(copy.copy));
 }
 
+struct Tally {
+  const ReplicaState* best = nullptr;
+  unsigned ready = 0;
+  unsigned stopped = 0;
+  bool is_coming = false;
+};
+
+Tally tally(std::span<const ReplicaState* const> copies) {
+  Tally all;
+  for (const ReplicaState* copy : copies) {
+    if (copy->stopped && !copy->pid) ++all.stopped;
+    if (!copy->is_in_use() && !copy->pid) continue;
+    if (all.best == nullptr || fitness_of(*copy) > fitness_of(*all.best)) all.best = copy;
+    if (!copy->is_in_use()) continue;
+    const bool has_taken_over = copy->phase == Phase::alive && !copy->standby;
+    if (has_taken_over && copy->ready) ++all.ready;
+    if (!copy->finished && !(has_taken_over && copy->was_ready)) all.is_coming = true;
+  }
+  return all;
+}
+
 std::string key_of(unsigned copy, bool is_second) { return format("{:04}{}", copy, is_second ? "b" : ""); }
 
 }  // namespace
@@ -58,21 +79,7 @@ Replica& Unit::free_replica(unsigned copy) {
 
 void Unit::show_copies() {
   const Run& run = status_.run;
-  const ReplicaState* best = nullptr;
-  unsigned ready = 0;
-  unsigned stopped = 0;
-  bool is_coming = false;
-  for (const ReplicaState* copy : states_) {
-    const bool is_in_use = copy->is_in_use();
-    if (!is_in_use && !copy->pid) {
-      stopped += copy->stopped ? 1 : 0;
-      continue;
-    }
-    if (!best || fitness_of(*copy) > fitness_of(*best)) best = copy;
-    ready += is_in_use && copy->ready && copy->phase == Phase::alive && !copy->standby ? 1 : 0;
-    const bool is_set_back = copy->phase == Phase::alive && copy->was_ready && !copy->standby;
-    is_coming = is_coming || (is_in_use && !copy->finished && !is_set_back);
-  }
+  const auto [best, ready, stopped, is_coming] = tally(states_);
   if (best) {
     static_cast<ReplicaStatus&>(status_) = *best;
     status_.ready = best->ready && !best->standby;
@@ -188,7 +195,7 @@ void Unit::end_restart() {
   for_each_replica([](Lifecycle& lifecycle, Instant) {
     const ReplicaState& one = lifecycle.state();
     if (one.standby) lifecycle.unwant();
-    if (one.turn == Turn::due) lifecycle.spare();
+    if (one.turn == Turn::due || one.turn == Turn::leaving) lifecycle.spare();
     if (one.turn == Turn::passed) lifecycle.set_turn(Turn::none);
   });
 }

@@ -7,6 +7,7 @@ namespace pillion::supervise {
 
 void Unit::show_schedule(const std::optional<ScheduleStatus>& schedule) {
   if (schedule_ && *schedule_ == schedule) return;
+  if (schedule && schedule->last_success_at != 0) status_.succeeded_earlier = true;
   schedule_ = schedule ? std::make_unique<ScheduleStatus>(*schedule) : nullptr;
   has_news_ = true;
   settle();
@@ -24,10 +25,9 @@ void Unit::keep_last_lines() {
 
 void Unit::outgrew(const std::string& key, const std::string& size) {
   const ReplicaState& state = replica(key);
-  const bool has_turn = state.turn != Turn::none && state.turn != Turn::passed;
-  if (state.phase != Phase::alive || has_turn || gate_ != Gate::open) return;
-  // To begin a job again would repeat its work, only to end the same way.
-  const bool is_fatal = spec_->is_job() || spec_->is_per_id();
+  if (state.phase != Phase::alive || state.turn == Turn::due || gate_ != Gate::open) return;
+  // To begin a job again would repeat its work, only to end the same way. A child on trial has failed it.
+  const bool is_fatal = spec_->is_job() || spec_->is_per_id() || state.turn == Turn::on_trial;
   replicas_.at(key).decide(
       [&](Lifecycle& lifecycle, Instant now) { lifecycle.outgrew(now, size, is_fatal); });
   has_news_ = true;

@@ -64,7 +64,7 @@ def test_a_shutdown_waits_only_briefly_for_a_hook(work: Workspace) -> None:
     pillion = work.start("run", "--on-failure", "echo $$ >hook; exec sleep 100", "--", "false")
     work.pid_in("hook")
     pillion.signal(signal.SIGTERM)
-    assert pillion.wait(20) == 1
+    assert pillion.wait(20) == 1 and "its on_failure was cut short" in pillion.err
     until(lambda: not work.survivors(), "the hook to be ended")
 
 
@@ -88,11 +88,11 @@ def test_max_memory_counts_the_tree_but_shared_pages_once_and_no_file_cache(work
 
 
 def test_umask_nice_and_limits_are_set_before_the_user_changes(work: Workspace) -> None:
-    flags = ["--umask=027", "--nice=19", "--limits=nofile=100:200,core=0", "--limits=stack=4M"]
+    flags = ["--umask=027", "--nice=19", "--limits=nofile=100:200,core=0", "--limits=stack=4M,cpu=10m"]
     user = ["--user=nobody", "--dir=/"] if os.geteuid() == 0 else []
-    script = "umask; nice; ulimit -Sn; ulimit -Hn; ulimit -Hc; ulimit -s"
+    script = "umask; nice; ulimit -Sn; ulimit -Hn; ulimit -Hc; ulimit -s; ulimit -t"
     done = work.run("run", *flags, *user, "--", "sh", "-c", script)
-    assert done.stdout.split() == ["0027", "19", "100", "200", "0", "4096"]
+    assert done.stdout.split() == ["0027", "19", "100", "200", "0", "4096", "600"]
     refused = work.run("run", "--limits=nofile=unlimited", "--", "echo", "ran")
     assert (refused.returncode, refused.stdout) == (125, "")
     assert "cannot set the limit nofile for echo: Operation not permitted" in refused.stderr

@@ -13,8 +13,8 @@ from pathlib import Path
 
 import pytest
 from support.common import ROOT, free_port, proc_status, until
-from support.jobs import output_of
-from support.pillion import Workspace
+from support.jobs import Job, output_of
+from support.pillion import Running, Workspace
 from support.sandbox import Sandbox, fetch
 
 
@@ -118,6 +118,41 @@ def test_catch_up_runs_once_for_all_the_times_that_were_missed(work: Workspace, 
     until(lambda: work.read("runs"), "the run that catches up")
     second.kill()
     assert work.read("runs") == "\n"
+
+
+def test_a_scheduled_job_that_succeeded_holds_nothing_back_after_a_restart(work: Workspace) -> None:
+    toml = """
+        process.fetch = { command = "true", schedule = "0 0 29 2 *" }
+        process.report = { command = "echo reported", schedule = "every 1s", after = ["fetch"] }
+        """
+    first = work.up(toml)
+    first.prints("because the last one is waiting for fetch (not started)")
+    assert work.run("start", "fetch", "--wait").returncode == 0
+    first.prints("reported")
+    assert first.stop() == 0
+    work.up(toml).prints("reported")
+
+
+def test_a_second_run_of_one_schedule_is_refused(work: Workspace) -> None:
+    argv = ["run", "--name=job", "--schedule=every 1s", "--", "echo"]
+    work.start(*argv, "ran").prints("ran")
+    second = work.run(*argv, "with another argument")
+    assert second.returncode == 125 and "the two would each run the job" in second.stderr
+
+
+def test_runs_that_the_sidecar_missed_each_get_their_execution(work: Workspace, sandbox: Sandbox) -> None:
+    def sidecar() -> Running:
+        return work.start("sidecar", "--link=link", env=sandbox.core.env(operator=True))
+
+    first, job = sidecar(), Job(work, sandbox.core)
+    script = "echo >>runs; n=$(wc -l <runs); echo run $n; [ $n -lt 6 ] || exec sleep 100; [ $n != 4 ]"
+    shim = work.start("shim", "--link=link", "--name=job", "--schedule=every 1s", "--", "sh", "-c", script)
+    sandbox.core.has_line("run 1")
+    first.kill()
+    shim.prints("run 6")
+    sidecar()
+    states = ["idle", "idle", "idle", "failed", "idle", "running"]
+    job.has_record([(state, [f"run {number}"]) for number, state in enumerate(states, 1)])
 
 
 def test_nothing_wakes_between_two_times(work: Workspace) -> None:

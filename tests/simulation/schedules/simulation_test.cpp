@@ -220,7 +220,7 @@ class Year {
 TEST_CASE("through a year, each due time runs at most once, and only what the manual says is missed") {
   const std::uint64_t first = test::number_in("PILLION_SEED").value_or(1);
   const std::uint64_t years =
-      test::number_in("PILLION_SEED") ? 1 : test::number_in("PILLION_SEEDS").value_or(500) / 100 + 1;
+      test::number_in("PILLION_SEED") ? 1 : (test::number_in("PILLION_SEEDS").value_or(500) / 100) + 1;
   for (std::uint64_t seed = first; seed < first + years; ++seed) {
     CAPTURE(seed);
     Year(seed).live();

@@ -80,6 +80,21 @@ TEST_CASE_FIXTURE(HookRig, "a crash loop's calls are merged, and a slow hook del
   CHECK((calls.back() == "exit 3 1" && std::ranges::count(calls, calls.back()) == 1 && clock.idle()));
 }
 
+TEST_CASE_FIXTURE(HookRig, "a stop drops a call that is held back only if it would tell nothing new") {
+  int second = 1;
+  SUBCASE("the same") {}
+  SUBCASE("another") { second = 2; }
+  spec.restart = config::Restart::on_failure;
+  apply({spec});
+  for (const int code : {1, second}) {
+    launcher.last().exit(code);
+    clock.advance(1s);
+  }
+  table.find("web")->order(supervise::Want::stop, supervise::Origin::cli);
+  clock.advance(1s);
+  CHECK(std::ssize(calls) == second);
+}
+
 TEST_CASE_FIXTURE(HookRig, "the hook has the last 50 lines of that run") {
   apply({spec});
   for (int line = 1; line <= 70; ++line) output.add(logs::Source::out, std::to_string(line));

@@ -39,6 +39,18 @@ TEST_CASE_FIXTURE(MemoryRig, "a program that never fits is backed off, and a job
   }
 }
 
+TEST_CASE_FIXTURE(MemoryRig,
+                  "a replacement that outgrows it before it is ready fails, and is not tried at once") {
+  launcher.on_launch = [this](const test::FakeChild& child) { memory[child.pid] = 2 * limit; };
+  spec.replace = config::Replace::start_first;
+  spec.ready = config::Probe{};
+  apply({spec});
+  launcher.last().notify_ready();
+  clock.advance(10min);
+  CHECK((launcher.children.size() > 15 && launcher.children.size() < 30 && launcher.children[0]->alive));
+  CHECK(output.count("stopping it") > 15);
+}
+
 TEST_CASE_FIXTURE(MemoryRig, "without a limit nothing is sampled, and no timer is set") {
   spec.max_memory.reset();
   apply({spec});

@@ -62,6 +62,20 @@ TEST_CASE_FIXTURE(ScheduleRig, "after gates each run") {
   CHECK(launcher.last().spec.name == "job");
 }
 
+TEST_CASE_FIXTURE(ScheduleRig,
+                  "of two jobs that are due together, the one that comes after waits each time") {
+  config::Process first = spec;
+  first.name = "fetch";
+  spec.after = {"fetch"};
+  launcher.on_launch = [](test::FakeChild& child) { child.exit(0, 1min); };
+  apply({spec, first});
+  clock.advance(30s);
+  for (const std::size_t count : {1, 3, 5}) {
+    clock.advance(1h);
+    CHECK((runs() == count && launcher.last().spec.name == "fetch"));
+  }
+}
+
 TEST_CASE_FIXTURE(ScheduleRig, "a clock that was years ahead for a while does not end the schedule") {
   launcher.on_launch = [](test::FakeChild& child) { child.exit(0); };
   apply({spec});
@@ -84,6 +98,26 @@ TEST_CASE_FIXTURE(ScheduleRig, "a reload moves or ends a schedule, and touches n
   spec.schedule.clear();
   apply({spec});
   CHECK((job().schedule() == nullptr && launcher.last().signals.empty() && clock.idle()));
+}
+
+TEST_CASE_FIXTURE(ScheduleRig,
+                  "a server that a reload gives a schedule stops, and runs again once that is undone") {
+  apply({{.name = "job"}});
+  apply({spec});
+  CHECK((runs() == 1 && launcher.alive() == 0));
+  apply({{.name = "job"}});
+  CHECK(launcher.alive() == 1);
+}
+
+TEST_CASE_FIXTURE(ScheduleRig, "a queued run outlasts a change of the schedule") {
+  spec.overlap = config::Overlap::queue;
+  apply({spec});
+  clock.advance(121min);
+  spec.schedule = "@yearly";
+  apply({spec});
+  launcher.last().exit(0);
+  clock.advance(1s);
+  CHECK(runs() == 2);
 }
 
 }  // namespace

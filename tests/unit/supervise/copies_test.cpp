@@ -247,6 +247,15 @@ TEST_CASE_FIXTURE(CopiesRig, "a new copy that dies while others are being replac
   CHECK((child(1).alive && child(2).alive && launcher.alive() == 3));
 }
 
+TEST_CASE_FIXTURE(CopiesRig, "a copy that was stopping when the restart halted comes back as it was") {
+  reload("1");
+  child(1).stop_delay = 2s;
+  reload("2");
+  launcher.last().exit(1, 1500ms);
+  clock.advance(10s);
+  CHECK((launcher.last().instance.copy == 2 && launcher.last().spec.env.at("RELEASE") == "1"));
+}
+
 TEST_CASE_FIXTURE(CopiesRig, "an old copy that crashes during another's trial is back at once, as it was") {
   spec.ready = config::Probe{};
   reload("1");
