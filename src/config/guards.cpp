@@ -7,6 +7,7 @@
 #include "base/time.hpp"
 #include "calendar/zone.hpp"
 #include "config/parse.hpp"
+#include "config/typography.hpp"
 
 namespace pillion::config {
 namespace {
@@ -61,6 +62,7 @@ std::string amount_text(rlim_t amount) {
 namespace parse {
 
 Result<std::string> schedule(const Value& value) {
+  if (const auto odd = odd_character_in(value.text())) return fail("it holds {}", *odd);
   if (const auto read = calendar::parse_schedule(value.text()); !read) return std::unexpected(read.error());
   return std::string(trim(value.text()));
 }

@@ -111,6 +111,7 @@ def test_the_next_times_agree_with_cronsim(work: Workspace, name: str) -> None:
         ('schedule = "@daily"\ntype = "endless"', "runs to its end"),
         ('schedule = "@daily"\nstart = "now"', "merely because Pillion started"),
         ('schedule = "@daily"\nrestart = "always"', "must end before its next time"),
+        ('schedule = "0 3 * *\u00a0*"', "no-break space"),
         ("catch_up = true", "is for a schedule"),
         ("max_memory = 300", "at least 1M"),
         ('max_memory = "300 apples"', "such as 300M"),
