@@ -17,6 +17,8 @@ FailureHook::FailureHook(supervise::Context& context, std::string folder, std::f
       }) {}
 
 void FailureHook::report(const supervise::Unit& unit, const supervise::Failure& failure) {
+  if (!failure.gave_up)
+    call();  // A first failure is told by itself, even if the second comes in the same turn.
   const supervise::Status& status = unit.status();
   Alert alert{failure,         unit.latest_spec(), status.run.number,
               status.restarts, unit.last_lines(),  failure.gave_up};
