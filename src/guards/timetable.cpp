@@ -94,7 +94,11 @@ void Timetable::tick() {
   }
 
   const Time time = now();
-  if (time < waiting_since_) next_ = next_after(waiting_since_ = time);
+  if (time < waiting_since_) {
+    mark_passed(time, time);  // So that `catch_up` knows that Pillion was at work then.
+    next_ = next_after(waiting_since_ = time);
+    save(When::soon);
+  }
   if (next_ && *next_ <= time) come_due(time);
   order_run();
   unit_.show_schedule(
