@@ -125,9 +125,9 @@ def test_survivors_are_found_after_a_repair_but_not_through_a_copy(work: Workspa
     try:
         remove(work.dir / "state")
         first.prints(REPAIRED)
-        shutil.copytree(
-            work.dir / "state", work.dir / "copy", ignore=shutil.ignore_patterns("*.sock", "journal")
-        )
+        until((work.dir / "state/state.json").exists, "the state to be written again")
+        in_flux = shutil.ignore_patterns("*.sock", "*.new", "journal")
+        shutil.copytree(work.dir / "state", work.dir / "copy", ignore=in_flux)
         assert work.run("run", "--state-dir", "copy", "--", "true").stderr == ""
         first.kill()
         assert alive(survivor)
