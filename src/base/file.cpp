@@ -71,6 +71,12 @@ std::string file_identity(const std::string& path) {
   return ::stat(path.c_str(), &status) == 0 ? format("{}:{}", status.st_dev, status.st_ino) : "";
 }
 
+std::string file_stamp(const std::string& path) {
+  struct stat status{};
+  if (::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return "";
+  return format("{}:{}:{}.{}", status.st_ino, status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+}
+
 std::string link_target(const std::string& path) {
   std::array<char, PATH_MAX> target;
   const ssize_t size = ::readlink(path.c_str(), target.data(), target.size());

@@ -33,6 +33,9 @@ std::string file_identity(const std::string& path);
 
 inline bool file_exists(const std::string& path) { return !file_identity(path).empty(); }
 
+/// Differs once the file has been written or replaced. Empty unless it is a regular file.
+std::string file_stamp(const std::string& path);
+
 /// What a symbolic link holds. Empty if the path is no link.
 std::string link_target(const std::string& path);
 

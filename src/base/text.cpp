@@ -2,6 +2,7 @@
 
 #include <utf8.h>
 
+#include <fnmatch.h>
 #include <algorithm>
 #include <cctype>
 
@@ -53,11 +54,18 @@ bool equal_ignoring_case(std::string_view left, std::string_view right) {
   return std::ranges::equal(left, right, {}, lower_letter, lower_letter);
 }
 
+bool matches_name(const std::string& pattern, const std::string& name) {
+  return pattern == name || ::fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
+}
+
 std::string printable(std::string_view text) {
   std::string shown;
   for (const char letter : utf8::replace_invalid(text)) {
     const auto byte = static_cast<unsigned char>(letter);
-    if (byte < 0x20 || byte == 0x7f) {
+    // A terminal obeys U+0080 to U+009F too.
+    const bool is_high_control = byte < 0xa0 && shown.ends_with('\xc2');
+    if (is_high_control) shown.pop_back();
+    if (byte < 0x20 || byte == 0x7f || is_high_control) {
       shown += format("\\x{:02x}", byte);
     } else {
       shown += letter;

@@ -27,6 +27,9 @@ std::string lower_case(std::string_view text);
 
 bool equal_ignoring_case(std::string_view left, std::string_view right);
 
+/// Whether `pattern` is this name, or fits it as a shell's pattern would.
+bool matches_name(const std::string& pattern, const std::string& name);
+
 /// Valid UTF-8 on one line, with control characters as \xNN: safe to show whoever wrote it.
 std::string printable(std::string_view text);
 

@@ -17,9 +17,10 @@ constexpr Option file_option{
     "file", 0, {Shape::path, "FILE"}, "The file or folder that `pillion up` was given"};
 
 constexpr std::array up_options{
-    Option{"scale", 0, {Shape::list, "NAME=N"}, "Run this many copies, in place of the file's count"}};
+    Option{"scale", 0, {Shape::list, "NAME=N"}, "Run this many copies, in place of the file's count"},
+    Option{"only", 0, {Shape::list, "NAME"}, "Have only these processes, and those that they come after"}};
 constexpr std::array check_options{
-    up_options[0],
+    up_options[0], up_options[1],
     Option{"from", 0, {Shape::text, "TIME"}, "Show the times of schedules after this one, in RFC 3339"}};
 constexpr std::array control_options{file_option};
 constexpr std::array start_options{

@@ -188,16 +188,33 @@ struct Pinboard {
   bool operator==(const Pinboard&) const = default;
 };
 
+using Headers = std::vector<std::pair<std::string, std::string>>;
+
+struct Otlp {
+  Url url{};  ///< It ends in /v1/logs.
+  std::string headers_file{};
+  Headers headers{};  ///< What that file held when the settings were read.
+  std::string worker_name{};
+  std::string host{};
+};
+
+/// A file of variables, as it was when the settings were read.
+struct EnvFile {
+  std::string stamp{};  ///< See `file_stamp`.
+  std::vector<std::string> processes{};
+};
+
 struct Config {
   Mode mode = Mode::run;
   std::string file{};          ///< The file that `up` read.
   std::optional<Core> core{};  ///< Set when Core has a URL and is enabled.
   std::optional<Pinboard> pinboard{};
+  std::optional<Otlp> otlp{};
   std::optional<Duration> shutdown_timeout{};
   Duration drain_timeout = Pinboard().drain_timeout;  ///< For `expose`, which needs no Pinboard.
   std::string state_dir{};                            ///< Empty for none.
   bool state_dir_is_default = false;  ///< Nobody asked for it, so Pillion may go on without it.
-  bool state_dir_is_minimal = false;  ///< It only keeps what Core is owed, and a schedule's times.
+  bool state_dir_is_minimal = false;  ///< It only keeps what is still to be sent, and a schedule's times.
   std::string socket{};               ///< Empty for none.
   /// A link to the socket, by which the project's folder alone leads to it. Empty for none.
   std::string signpost{};
@@ -207,8 +224,10 @@ struct Config {
   std::string ca_file{};  ///< Empty for the system's.
   std::string link{};     ///< The directory that a sidecar and its shims share.
   bool verbose = false;
-  std::vector<Process> processes{};         ///< In the file's order, free of cycles.
-  std::map<std::string, unsigned> scale{};  ///< From `--scale`: counts in place of `replicas`, by name.
+  std::vector<Process> processes{};            ///< In the file's order, free of cycles.
+  std::map<std::string, unsigned> scale{};     ///< From `--scale`: counts in place of `replicas`, by name.
+  std::vector<std::string> left_out{};         ///< The file's processes that `--only` does not choose.
+  std::map<std::string, EnvFile> env_files{};  ///< By path.
 
   /// What children inherit: Pillion's own environment, less its secrets and what systemd meant for it.
   Environment child_environment{};

@@ -2,8 +2,10 @@
 
 #include <utility>
 
+#include "base/file.hpp"
 #include "base/text.hpp"
 #include "config/environment.hpp"
+#include "config/parse.hpp"
 #include "config/steps.hpp"
 
 namespace pillion::config {
@@ -25,6 +27,21 @@ void divide_environment(const Request& request, const Sources& sources, Config& 
   for (const auto& [name, assignment] : sources.dotenv) note_secret(name, assignment.value);
 }
 
+/// Before they are read, so that no later change goes unnoticed.
+void stamp_env_files(const Sources& sources, Config& config) {
+  for (const ProcessValues& process : sources.processes) {
+    const auto written = process.values.find("env_file");
+    std::vector<std::string> paths;
+    if (written != process.values.end()) paths = parse::paths(written->second).value_or(paths);
+    if (sources.is_procfile) paths.push_back(sources.folder + "/.env");
+    for (const std::string& path : paths) {
+      const auto [file, is_new] = config.env_files.try_emplace(path);
+      if (is_new) file->second.stamp = file_stamp(path);
+      file->second.processes.push_back(process.name);
+    }
+  }
+}
+
 }  // namespace
 
 Result<Config> load(const Request& request, Missing missing) {
@@ -40,6 +57,7 @@ Result<Config> load(const Request& request, Missing missing) {
   read_values(sources.globals, false, draft, problems);
   config.drain_timeout = draft.pinboard.drain_timeout;
   divide_environment(request, sources, config);
+  stamp_env_files(sources, config);
   config.processes = resolve_processes(request, sources, config.secrets, problems);
   resolve_scale(request, config, problems);
   check_order(config.processes, sources.processes, problems);
@@ -52,6 +70,7 @@ Result<Config> load(const Request& request, Missing missing) {
   if ((config.mode == Mode::sidecar || config.mode == Mode::shim) && !sources.globals.contains("link")) {
     problems.add({}, "name the directory that the sidecar and its shims share, with --link or PILLION_LINK");
   }
+  keep_only_chosen(request, config, problems);
   if (problems.count() > 0) return std::unexpected(problems.error());
   std::ranges::copy(problems.warnings(), std::back_inserter(config.warnings));
   return std::move(config);

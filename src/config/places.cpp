@@ -58,15 +58,19 @@ std::string name_project(const Request& request, const Sources& sources, bool un
   return name;
 }
 
-/// A wrapped command has a state directory only for what it may owe Core, or for the times of its schedule.
+/// A wrapped command has a state directory only for what it may owe Core or OTLP, or for the times of its
+/// schedule.
 void default_state_of_run(const Request& request, bool may_owe_runs, Draft& draft) {
   Config& config = draft.config;
   const Process& process = config.processes.front();
-  if (!may_owe_runs && process.schedule.empty()) return;
-  // One for each Core, so that a try against another does not take what this one is owed. Without a Core
-  // nothing keeps two commands from getting one name by default.
+  const bool has_otlp = draft.otlp.url != Url{};
+  if (!may_owe_runs && !has_otlp && process.schedule.empty()) return;
+  // One for each server, so that a try against another does not take what this one is owed. Without a Core
+  // nothing keeps two scheduled commands from getting one name by default.
   const std::string words = request.flags.contains("name") ? "" : join(process.command.argv, " ");
-  const std::string owner = may_owe_runs ? draft.core.url.text() : format("{} {}", absolute_path("."), words);
+  std::string owner =
+      process.schedule.empty() ? draft.otlp.url.origin() : format("{} {}", absolute_path("."), words);
+  if (may_owe_runs) owner = draft.core.url.text();
   const std::string name = format("{}.{:x}", draft.core.worker_name, stable_hash(owner));
   config.state_dir = xdg_state_path(request.environment, path_segment(name));
   config.state_dir_is_default = config.state_dir_is_minimal = true;
@@ -74,6 +78,10 @@ void default_state_of_run(const Request& request, bool may_owe_runs, Draft& draf
     config.warnings.push_back(
         format("there is no $HOME for a state directory, so a run that {} is lost; set --state-dir",
                may_owe_runs ? "Core misses" : "is missed"));
+  } else if (config.state_dir.empty() && has_otlp) {
+    config.warnings.emplace_back(
+        "there is no $HOME for a state directory, so lines that are unsent at the exit are lost; set "
+        "--state-dir");
   }
 }
 

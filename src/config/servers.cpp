@@ -7,6 +7,7 @@
 #include "base/file.hpp"
 #include "base/text.hpp"
 #include "config/environment.hpp"
+#include "config/headers.hpp"
 #include "config/names.hpp"
 #include "config/paths.hpp"
 #include "config/steps.hpp"
@@ -22,6 +23,7 @@ class ServerRules {
   void apply() {
     settle_core();
     settle_pinboard(find_namespaces());
+    settle_otlp();
     check_ca_file();
   }
 
@@ -146,6 +148,23 @@ class ServerRules {
     }
   }
 
+  void settle_otlp() {
+    if (!has("otlp.url")) return;
+    Otlp& otlp = config_.otlp.emplace(draft_.otlp);
+    if (!otlp.url.target.ends_with("/v1/logs")) otlp.url.target += "/v1/logs";
+    if (otlp.url.server.port == 4317) {
+      problems_.warn(sources_.globals.at("otlp.url").origin,
+                     "4317 is the usual port of OTLP over gRPC, and Pillion speaks HTTP; try 4318");
+    }
+    otlp.worker_name = draft_.core.worker_name;
+    otlp.host = draft_.core.host.empty() ? host_name() : draft_.core.host;
+    if (otlp.headers_file.empty()) return;
+    auto headers = read_headers(otlp.headers_file);
+    if (!headers) return complain("otlp.headers_file", headers.error().message);
+    otlp.headers = std::move(*headers);
+    std::ranges::copy(secrets_in(otlp.headers), std::back_inserter(config_.secrets));
+  }
+
   /// False if nothing gives the secret. A variable's value and a file are checked alike.
   bool settle_secret(std::string_view key, SecretSource& secret) {
     Value given;
@@ -184,8 +203,8 @@ class ServerRules {
   /// SSL_CERT_FILE is set for other programs too, so a stale one matters only with TLS.
   void check_ca_file() {
     if (config_.ca_file.empty()) return;
-    const bool tls =
-        (config_.core && config_.core->url.tls) || (config_.pinboard && config_.pinboard->url.tls);
+    const auto has_tls = [](const auto& server) { return server && server->url.tls; };
+    const bool tls = has_tls(config_.core) || has_tls(config_.pinboard) || has_tls(config_.otlp);
     const Source source = sources_.globals.at("ca_file").source;
     if (!tls && (source == Source::variable || source == Source::dotenv)) return;
     if (::access(config_.ca_file.c_str(), R_OK) == 0) return;

@@ -19,6 +19,7 @@ struct Draft {
   Core core{};
   bool core_enabled = true;
   Pinboard pinboard{};
+  Otlp otlp{};
 
   Process process{};
   Probe ready{};

@@ -32,7 +32,7 @@ constexpr auto general_settings = std::to_array<Setting>({
      everywhere},
     {"state_dir", "state-dir", "PILLION_STATE_DIR",
      field<parse::path_or_none, in_config, &Config::state_dir>(Shape::path, "DIR"),
-     "$STATE_DIRECTORY/.pillion; else for up pillion/WORKER_NAME in the XDG state directory, and for run with an operator or a schedule a folder beside it; else none",
+     "$STATE_DIRECTORY/.pillion; else for up pillion/WORKER_NAME in the XDG state directory, and for run with an operator, OTLP or a schedule a folder beside it; else none",
      "Where the journal and the state of the runs are kept, or none", locating},
     {"socket", "socket", "PILLION_SOCKET",
      field<parse::path_or_none, in_config, &Config::socket>(Shape::path, "PATH"),
@@ -137,6 +137,15 @@ constexpr auto pinboard_settings = std::to_array<Setting>({
      "Refuse requests that lack Pinboard's proxy secret"},
 });
 
+constexpr auto otlp_settings = std::to_array<Setting>({
+    {"otlp.url", "otlp-url", "PILLION_OTLP_URL",
+     url<parse::base_url, &Draft::otlp, &Otlp::url>, "",
+     "An OTLP/HTTP receiver for the lines, to which /v1/logs is added unless it is there. Without it, OTLP is off"},
+    {"otlp.headers_file", "otlp-headers-file", "PILLION_OTLP_HEADERS_FILE",
+     file<&Draft::otlp, &Otlp::headers_file>, "",
+     "Holds headers for that receiver, such as a key, one NAME=VALUE to a line"},
+});
+
 constexpr auto process_settings = std::to_array<Setting>({
     {"name", "name", "",
      field<parse::process_name, in_process, &Process::name>(Shape::text, "NAME"),
@@ -202,10 +211,10 @@ constexpr auto process_settings = std::to_array<Setting>({
      "Give it a terminal, for a program that buffers its output on a pipe", processes},
     {"capture", "capture", "",
      choice<in_process, &Process::capture>, "both",
-     "The streams that go to Core", processes},
+     "The streams that go to Core and OTLP", processes},
     {"mask", "mask", "",
      field<parse::variable_names, in_process, &Process::mask>(Shape::list, "VARIABLE", false), "",
-     "Variables whose values are hidden in what goes to Core", processes},
+     "Variables whose values are hidden in the lines that are stored or sent", processes},
 });
 
 constexpr auto probe_settings = std::to_array<Setting>({
@@ -326,6 +335,7 @@ constexpr auto all_sections = std::to_array<Section>({
     {"Serving", serving_settings, true},
     {"Core", core_settings},
     {"Pinboard", pinboard_settings},
+    {"OTLP", otlp_settings},
     {"General", general_settings},
 });
 

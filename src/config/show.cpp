@@ -118,6 +118,10 @@ std::string show_plan(const Config& config, std::chrono::sys_seconds from) {
   plan += config.core ? server_plan(draft, "core", config.core->token) : "\n# Core is off.\n";
   plan += config.pinboard ? server_plan(draft, "pinboard", config.pinboard->token)
                           : "\n# Pinboard is off: it needs a URL, and a process with namespaces.\n";
+  if (config.otlp) {
+    draft.otlp = *config.otlp;
+    plan += server_plan(draft, "otlp", {});
+  }
   for (Process process : config.processes) {
     if (config.scale.contains(process.name)) process.replicas = config.scale.at(process.name);
     plan += process_plan(process) + next_times(process, from);

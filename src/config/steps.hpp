@@ -60,4 +60,7 @@ void check_ports(const Config& config, const Sources& sources, bool warn_of_turn
 void check_machine(const Config& config, const std::vector<ProcessValues>& written, bool only_warn,
                    Problems& problems);
 
+/// only.cpp: with `--only`, leaves out all but the processes that it names and those that they come after.
+void keep_only_chosen(const Request& request, Config& config, Problems& problems);
+
 }  // namespace pillion::config

@@ -189,7 +189,8 @@ class TomlReader {
       return "is not a process's setting; move it to the top of the file, above every [table]";
     }
     auto keys = per_process ? process_keys_ : global_keys_;
-    if (!per_process) keys.insert(keys.begin(), {"core", "pinboard", "process", "defaults", "on_failure"});
+    if (!per_process)
+      keys.insert(keys.begin(), {"core", "pinboard", "otlp", "process", "defaults", "on_failure"});
     if (const std::string_view near = nearest(key, keys); !near.empty()) {
       return format("unknown key; did you mean {}?", near);
     }

@@ -1,6 +1,7 @@
 sources = files(
   'calls.cpp',
   'child_streams.cpp',
+  'child_variables.cpp',
   'copy_rules.cpp',
   'lifecycle.cpp',
   'prober.cpp',

@@ -4,6 +4,7 @@
 #include "os/channel.hpp"
 #include "os/lock.hpp"
 #include "os/socket.hpp"
+#include "supervise/child_variables.hpp"
 
 namespace pillion::supervise {
 
@@ -20,20 +21,12 @@ Result<os::SpawnPlan> SystemLauncher::plan_for(const config::Command& command, c
                      .dir = spec.dir,
                      .close_from = 3,
                      .descriptor_limit = options_.inherited.descriptor_limit};
-  config::Environment own = instance.env;
-  if (instance.port != 0) own["PORT"] = std::to_string(instance.port);
-  if (instance.copy != 0) own["PILLION_REPLICA"] = std::to_string(instance.copy);
-  if (instance.copy != 0 && spec.from_procfile) own["PS"] = format("{}.{}", spec.name, instance.copy);
-  own.insert(spec.env.begin(), spec.env.end());
-  if (spec.dir.starts_with('/')) own.emplace("PWD", spec.dir);
   if (!spec.user.empty()) {
     auto user = user_named(spec.user);
     if (!user) return std::unexpected(user.error());
-    const std::string name = user->name.empty() ? std::to_string(user->uid) : user->name;
-    own.insert({{"HOME", user->home}, {"USER", name}, {"LOGNAME", name}});
     plan.user = std::move(*user);
   }
-  own.insert(options_.environment.begin(), options_.environment.end());
+  config::Environment own = variables_of(spec, instance, plan.user, options_.environment);
   if (command.through_shell) {
     std::string& script = plan.argv.back();
     script = config::with_exec(script, own);
