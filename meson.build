@@ -77,6 +77,8 @@ threads_dep = dependency('threads')
 openssl_dep = dependency('openssl', version: '>=3.0', static: is_static)
 boost_dep = dependency('boost', version: '>=1.81', include_type: 'system')
 abseil_time_dep = dependency('absl_time', static: is_static, include_type: 'system')
+re2_dep = dependency('re2', static: is_static, include_type: 'system')
+cpp.has_header('protozero/pbf_writer.hpp', required: true)
 # Only its client is used, so its server's known faults do not reach Pillion.
 httplib_dep = dependency('cpp-httplib', version: '>=0.43.2', include_type: 'system')
 rapidjson_dep = dependency('RapidJSON', include_type: 'system')

@@ -37,6 +37,7 @@ header_library fmt fmt
 header_library rapidjson rapidjson
 header_library spdlog spdlog
 header_library tomlplusplus tomlplusplus
+debian_package protozero libprotozero-dev
 debian_package utfcpp libutfcpp-dev
 # Debian's file lists all of Boost, in 2 MB. The parts used here are under this one licence.
 heading 'Boost (Asio, Beast and what they include)'
@@ -45,6 +46,7 @@ awk -v RS= '/^License: BSL-1.0\n/ { print; found = 1 } END { exit !found }' "/us
 [ "$1" != dynamic ] || exit 0
 
 debian_package Abseil libabsl-dev
+debian_package RE2 libre2-dev
 debian_package OpenSSL libssl-dev
 openssl_needs=" $(pkg-config --static --libs libcrypto) "
 [[ $openssl_needs != *' -lz '* ]] || debian_package zlib zlib1g-dev

@@ -20,7 +20,7 @@ unpack_arm64() (
 
 # Sets up build-arm64. It starts afresh whenever this machine's own copies of the libraries are upgraded.
 configure_arm64() {
-  local packages=(libssl-dev zlib1g-dev libzstd-dev libabsl-dev) directory=$PWD/build-arm64 versions
+  local packages=(libssl-dev zlib1g-dev libzstd-dev libabsl-dev libre2-dev) directory=$PWD/build-arm64 versions
   local usr=$directory/libraries/usr triplet=aarch64-linux-gnu
   need_build_tools
   need "g++-$triplet"

@@ -59,7 +59,8 @@ need_boost() {
 
 need_build_tools() {
   # From Debian 13 on, a static OpenSSL needs zlib and Zstandard.
-  need g++ meson ninja-build pkg-config ccache libssl-dev zlib1g-dev libzstd-dev libutfcpp-dev libabsl-dev tzdata
+  need g++ meson ninja-build pkg-config ccache libssl-dev zlib1g-dev libzstd-dev libutfcpp-dev libabsl-dev \
+    libre2-dev libprotozero-dev tzdata
   need_boost
   fetch_headers
 }
@@ -115,7 +116,7 @@ need_cronsim() {
 need_test_tools() {
   need python3-pytest python3-pytest-xdist python3-pytest-timeout python3-websockets curl iproute2 openssl util-linux \
     procps prometheus redis-server celery python3-redis gunicorn unicorn nginx-light esbuild postgresql \
-    busybox-static python3-django nodejs node-y-websocket node-ws
+    busybox-static python3-django nodejs node-y-websocket node-ws tmux python3-jsonschema
   need_cronsim
   need_chromium
 }

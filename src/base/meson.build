@@ -1,6 +1,7 @@
 sources = files(
   'file.cpp',
   'json.cpp',
+  'json_text.cpp',
   'result.cpp',
   'scheduler.cpp',
   'secret.cpp',

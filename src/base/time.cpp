@@ -68,4 +68,15 @@ std::string format_timestamp(WallTime time) {
                 clock % 1h / 1min, clock % 1min / 1s, clock % 1s / 1us);
 }
 
+std::uint64_t nanoseconds_of(std::string_view timestamp) {
+  const auto number = [&](std::size_t at, std::size_t size) {
+    return parse_integer<unsigned>(timestamp.substr(at, size)).value_or(0);
+  };
+  const std::chrono::sys_days day = std::chrono::year(static_cast<int>(number(0, 4))) /
+                                    std::chrono::month(number(5, 2)) / std::chrono::day(number(8, 2));
+  const auto time =
+      day + (number(11, 2) * 1h) + (number(14, 2) * 1min) + (number(17, 2) * 1s) + (number(20, 6) * 1us);
+  return static_cast<std::uint64_t>(std::max<std::int64_t>(time.time_since_epoch() / 1us, 0)) * 1000;
+}
+
 }  // namespace pillion

@@ -38,6 +38,9 @@ std::string format_duration(Duration duration);
 std::string format_timestamp(WallTime time);
 inline constexpr std::size_t timestamp_size = 27;
 
+/// The nanoseconds since 1970 of a text that has the shape of `format_timestamp`'s.
+std::uint64_t nanoseconds_of(std::string_view timestamp);
+
 inline double to_seconds(Duration duration) { return std::chrono::duration<double>(duration).count(); }
 
 }  // namespace pillion

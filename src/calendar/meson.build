@@ -1,2 +1,6 @@
-sources = files('schedule.cpp', 'zone.cpp')
+sources = files(
+  'moment.cpp',
+  'schedule.cpp',
+  'zone.cpp',
+)
 deps += abseil_time_dep

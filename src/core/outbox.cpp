@@ -87,7 +87,7 @@ void Outbox::stage_records(std::string_view records, const Spans::Place& place, 
     const bool is_note = record.message.starts_with(logs::note_prefix);
     if (captured ? is_blank(record.message) : !is_note) continue;
     const std::size_t start = text_.size();
-    format_->append(text_, place.span.sequence_of(next_), record);
+    format_->append(text_, place.span.sequence_of(next_), record, levels_.of(record));
     entries_.push_back({next_, static_cast<std::uint32_t>(text_.size() - start),
                         is_note ? Entry::Kind::note : Entry::Kind::output});
     shared_.staged += {1, text_.size() - start};
@@ -111,7 +111,8 @@ std::string Outbox::mark(const Span& span, logs::LineNumber line, std::string_vi
   EntryFormat(process_.spec().name, *span.run)
       .append(entry, span.sequence_of(line),
               {format_timestamp(shared_.scheduler.wall_time()), logs::Source::err,
-               format("{}{}", logs::note_prefix, text)});
+               format("{}{}", logs::note_prefix, text)},
+              logs::Level::error);
   return entry;
 }
 

@@ -121,6 +121,7 @@ class Outbox {
   std::uint64_t store_limit_ = 0;
 
   std::optional<EntryFormat> format_;
+  logs::Levels levels_;
   std::string text_;
   std::vector<Entry> entries_;
   BatchSize offered_;

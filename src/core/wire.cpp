@@ -6,40 +6,11 @@
 #include <utility>
 
 #include "base/json.hpp"
+#include "base/json_text.hpp"
 #include "base/text.hpp"
 
 namespace pillion::core {
 namespace {
-
-constexpr std::size_t longest_escape = std::string_view(R"(\u0000)").size();
-
-char* put(char* out, std::string_view text) { return std::ranges::copy(text, out).out; }
-
-/// Has no branch, so that a loop over it is vectorised.
-unsigned char needs_escape(unsigned char byte) {
-  using Flag = unsigned char;
-  return static_cast<Flag>(byte < 0x20) | static_cast<Flag>(byte == '"') | static_cast<Flag>(byte == '\\');
-}
-
-char* put_escaped(char* out, std::string_view text) {
-  unsigned char any = 0;
-  for (const char letter : text) any |= needs_escape(letter);
-  if (any == 0) return put(out, text);
-
-  constexpr std::string_view digits = "0123456789abcdef";
-  for (const char letter : text) {
-    if (const auto byte = static_cast<unsigned char>(letter); byte < 0x20) {
-      out = put(out, R"(\u00)");
-      *out++ = digits[byte / 16];
-      *out++ = digits[byte % 16];
-    } else {
-      *out = '\\';
-      out += needs_escape(byte);
-      *out++ = letter;
-    }
-  }
-  return out;
-}
 
 Desired desired_from(std::string_view word) {
   if (word == "idle") return Desired::idle;
@@ -89,18 +60,23 @@ EntryFormat::EntryFormat(std::string_view process, RunId run)
       opening_(format(R"({{"processName":{},"runId":{},"sequence":)", json::Writer().value(process).take(),
                       std::to_underlying(run))) {}
 
-void EntryFormat::append(std::string& text, Sequence sequence, const logs::Record& record) const {
+void EntryFormat::append(std::string& text, Sequence sequence, const logs::Record& record,
+                         logs::Level level) const {
+  using json::put;
   constexpr std::size_t most_digits = 20;
   constexpr std::size_t fixed_parts = 128;
   const std::size_t start = text.size();
-  const std::size_t most = opening_.size() + fixed_parts + (record.message.size() * longest_escape);
+  const std::size_t most = opening_.size() + fixed_parts + (record.message.size() * json::longest_escape);
   text.resize_and_overwrite(start + most, [&](char* begin, std::size_t /*size*/) {
     char* out = put(begin + start, opening_);
     out = std::to_chars(out, out + most_digits, sequence).ptr;
     out = put(put(out, R"(,"timestamp":")"), record.timestamp);
-    out = record.source == logs::Source::err ? put(out, R"(","source":"stderr","level":"error","message":")")
-                                             : put(out, R"(","source":"stdout","level":"info","message":")");
-    return put(put_escaped(out, record.message), R"("},)") - begin;
+    out = record.source == logs::Source::err ? put(out, R"(","source":"stderr")")
+                                             : put(out, R"(","source":"stdout")");
+    // Core silently skips a line with any other level.
+    out = level >= logs::Level::error ? put(out, R"(,"level":"error","message":")")
+                                      : put(out, R"(,"level":"info","message":")");
+    return put(json::put_escaped(out, record.message), R"("},)") - begin;
   });
 }
 

@@ -10,6 +10,7 @@
 #include "base/result.hpp"
 #include "config/config.hpp"
 #include "http/transport.hpp"
+#include "logs/level.hpp"
 #include "logs/lines.hpp"
 #include "supervise/process.hpp"
 
@@ -59,7 +60,7 @@ class EntryFormat {
   EntryFormat(std::string_view process, RunId run);
 
   RunId run() const { return run_; }
-  void append(std::string& text, Sequence sequence, const logs::Record& record) const;
+  void append(std::string& text, Sequence sequence, const logs::Record& record, logs::Level level) const;
 
  private:
   RunId run_;

@@ -5,7 +5,7 @@
 
 #include "base/file.hpp"
 #include "base/text.hpp"
-#include "config/copy_name.hpp"
+#include "logs/json_lines.hpp"
 #include "logs/store.hpp"
 #include "os/worker.hpp"
 
@@ -14,60 +14,76 @@ namespace {
 
 constexpr std::size_t pull_size = std::size_t{64} << 10U;
 
-/// By the "[2] " that a line begins with. While a process has one copy, its lines have no such label.
-unsigned copy_of(std::string_view record) {
-  std::string_view message = record.substr(Record::prefix_size);
-  if (message.starts_with(note_prefix)) message.remove_prefix(note_prefix.size());
-  const std::size_t end = message.substr(0, 7).find("] ");
-  if (!message.starts_with('[') || end == std::string_view::npos) return 1;
-  return parse_integer<unsigned>(message.substr(1, end - 1)).value_or(1);
+/// A search gives the loop, or the disk's thread, back after this long.
+constexpr Duration search_turn = 3ms;
+
+struct SegmentFile {
+  std::string path;
+  Extent extent;
+};
+
+/// How many of the first segments have nothing for the filter, and whether the next may have.
+std::pair<std::size_t, bool> search(const Filter& filter, const std::vector<SegmentFile>& segments) {
+  const Instant until = BootClock::now() + search_turn;
+  std::size_t passed = 0;
+  for (const auto& [path, extent] : segments) {
+    if (filter.may_be_in(path, extent.bytes)) return {passed, true};
+    ++passed;
+    if (BootClock::now() > until) break;
+  }
+  return {passed, false};
 }
 
 }  // namespace
 
 /// The walk through one Log, which holds one slice at a time.
 struct Browser::Feed {
-  Feed(Log& log, std::size_t position, bool follows)
+  Feed(Log& log, Choice::Copies chosen, std::size_t position, bool follows)
       : cursor(log, Cursor::Role::viewer),
         name(printable(log.name())),
+        objects(name),
+        copies(std::move(chosen)),
         order(position),
         at(log.end()),
         stop(follows ? UINT64_MAX : log.end()) {}
 
   Cursor cursor;
   std::string name;
+  JsonLines objects;
+  Choice::Copies copies;
   std::size_t order;  // Decides between lines of the same time.
   LineNumber at;      // Between the lines passed and those to come.
   LineNumber stop;    // Where the walk forward ends.
   Block block;
   LineRange rest;          // What is left of the block.
   std::uint64_t lost = 0;  // Lines passed over and not yet shown as lost.
+  Levels follower;
+  std::vector<Level> levels;              // Of the block's lines, if they matter.
+  std::optional<LineNumber> searched_at;  // The segment that lies next to this place has to be read.
   std::string last_time;
   bool idle = false;  // It has no more lines for now.
   Subscription changes;
 };
 
 Result<std::unique_ptr<Browser>> Browser::open(Store& store, Query query, std::function<void()> more) {
-  for (std::string& name : query.names) {
-    store.reopen(name);
-    if (const auto copy = config::CopyName::parse(name); copy && !store.logs().contains(name)) {
-      const std::string process(copy->process);
-      store.reopen(process);
-      if (store.logs().contains(process)) std::tie(name, query.copy) = std::pair(process, copy->number);
-    }
-    if (!store.logs().contains(name)) return fail("there is no process named \"{}\"", excerpt(name));
-  }
-  return std::make_unique<Browser>(store, std::move(query), std::move(more));
+  auto choice = Choice::of(query.names, store);
+  if (!choice) return std::unexpected(choice.error());
+  const auto filter = query.conditions == Conditions{} ? nullptr : Filter::make(query.conditions);
+  if (!filter) return std::unexpected(filter.error());
+  return std::make_unique<Browser>(store, std::move(query), std::move(*choice), *filter, std::move(more));
 }
 
-Browser::Browser(Store& store, Query query, std::function<void()> more)
+Browser::Browser(Store& store, Query query, Choice choice, std::shared_ptr<const Filter> filter,
+                 std::function<void()> more)
     : store_(store),
       query_(std::move(query)),
+      choice_(std::move(choice)),
+      filter_(std::move(filter)),
       to_pass_(query_.last.value_or(UINT64_MAX)),
       more_(store.scheduler(), std::move(more)) {
   std::uint64_t kept = 0;
   for (auto& [name, log] : store_.logs()) {
-    if (!wants(name)) continue;
+    if (!choice_.copies_of(name)) continue;
     add_feed(log);
     kept += log.end() - log.begin();
   }
@@ -77,15 +93,12 @@ Browser::Browser(Store& store, Query query, std::function<void()> more)
 
 Browser::~Browser() = default;
 
-bool Browser::wants(const std::string& name) const {
-  return query_.names.empty() || std::ranges::find(query_.names, name) != query_.names.end();
-}
-
 void Browser::add_feed(Log& log) {
   // So that a want of memory cannot leave a Feed in neither.
   to_refill_.reserve(std::bit_ceil(feeds_.size() + 1));
   ready_.reserve(to_refill_.capacity());
-  auto feed = std::make_unique<Feed>(log, feeds_added_++, query_.follow);
+  auto feed =
+      std::make_unique<Feed>(log, choice_.copies_of(log.name()).value(), feeds_added_++, query_.follow);
   feed->changes = log.changed.subscribe([this, &changed = *feed] { on_changed(changed); });
   name_width_ = std::max(name_width_, feed->name.size());
   to_refill_.push_back(feeds_.emplace_back(std::move(feed)).get());
@@ -103,7 +116,8 @@ void Browser::follow_new_logs() {
   for (const auto& feed : feeds_) followed.push_back(feed->cursor.log());
   std::ranges::sort(followed);
   for (auto& [name, log] : store_.logs()) {
-    if (log.state != Log::State::orphaned && wants(name) && !std::ranges::binary_search(followed, &log))
+    if (log.state != Log::State::orphaned && choice_.copies_of(name) &&
+        !std::ranges::binary_search(followed, &log))
       add_feed(log);
   }
   more_.soon();
@@ -130,7 +144,12 @@ std::optional<std::string> Browser::pull() {
 
 /// False once everything is shown.
 bool Browser::fill() {
-  while (text_.size() < pull_size) {
+  const Instant until = store_.scheduler().now() + search_turn;
+  for (unsigned steps = 1; text_.size() < pull_size; ++steps) {
+    if (steps % 64 == 0 && store_.scheduler().now() > until) {
+      more_.soon();
+      break;
+    }
     if (!forward_ && to_pass_ == 0) turn_forward();
     if (!refill_feeds()) break;
     if (!ready_.empty()) {
@@ -157,6 +176,7 @@ bool Browser::refill_feeds() {
 /// Makes the Feed ready or idle, or closes it. False if it must wait for a load.
 bool Browser::refill(Feed& feed) {
   const Direction direction = forward_ ? Direction::forward : Direction::backward;
+  if (pass_over_segments(feed)) return false;
   LineRange lines{feed.at, feed.at};
   if (!forward_ || feed.at < feed.stop)
     lines = feed.cursor.fetch(feed.at, direction, load_share(feeds_.size()));
@@ -169,6 +189,7 @@ bool Browser::refill(Feed& feed) {
   feed.block = loaded.first == lines.first && loaded.end == lines.end ? loaded : Block::copy_of(lines);
   feed.rest = feed.block.range();
   if (!feed.rest.empty()) {
+    find_levels(feed);
     queue(feed);
     return true;
   }
@@ -177,6 +198,50 @@ bool Browser::refill(Feed& feed) {
   const Log* log = feed.cursor.log();
   if (forward_ && (log == nullptr || log->state == Log::State::orphaned)) close(feed);
   return true;
+}
+
+/// At the edge of a segment, has the disk's thread find the next one that is worth loading. True while the
+/// Feed must wait for that.
+bool Browser::pass_over_segments(Feed& feed) {
+  constexpr std::size_t most_at_once = 32;
+  const Log* log = feed.cursor.log();
+  if (!filter_ || !filter_->can_rule_out_files() || log == nullptr || feed.cursor.is_loading()) return false;
+  if (feed.searched_at == feed.at || (forward_ && feed.at >= feed.stop)) return false;
+  if (is_searching_) return true;
+
+  const auto far_edge = [forward = forward_](const Extent& extent) {
+    return forward ? extent.end : extent.first;
+  };
+  std::vector<SegmentFile> segments;
+  for (LineNumber at = feed.at; segments.size() < most_at_once; at = far_edge(segments.back().extent)) {
+    const Extent* next = log->nearest_extent(at, forward_ ? Direction::forward : Direction::backward);
+    if (next == nullptr || (next->first < at && at < next->end) || log->block_with(next->first) != nullptr)
+      break;
+    segments.push_back({log->path_of(*next), *next});
+  }
+  if (segments.empty()) return false;
+
+  const auto go_on = [this, order = feed.order, segments, far_edge](std::pair<std::size_t, bool> outcome) {
+    const auto [passed, has_found] = outcome;
+    is_searching_ = false;
+    more_.soon();
+    const auto asker = std::ranges::find(feeds_, order, &Feed::order);
+    if (asker == feeds_.end()) return;
+    if (passed > 0) (*asker)->at = std::min(far_edge(segments[passed - 1].extent), (*asker)->stop);
+    if (passed > 0) (*asker)->follower = {};
+    if (has_found) (*asker)->searched_at = (*asker)->at;
+  };
+  store_.disk().ask([filter = filter_, segments] { return search(*filter, segments); },
+                    lifetime_.guard(go_on));
+  return is_searching_ = true;
+}
+
+void Browser::find_levels(Feed& feed) const {
+  feed.levels.clear();
+  if (!query_.json && !(filter_ && filter_->needs_levels())) return;
+  if (!forward_) feed.follower = {};
+  for (std::string_view records = feed.rest.records; !records.empty();)
+    feed.levels.push_back(feed.follower.of(Record::take(records)));
 }
 
 void Browser::queue(Feed& feed) {
@@ -195,12 +260,16 @@ bool Browser::comes_after(const Next& left, const Next& right) const {
 void Browser::step() {
   const std::string_view record = ready_.front().record;
   Feed& feed = *ready_.front().feed;
-  const bool is_wanted = query_.copy == 0 || copy_of(record) == query_.copy;
+  std::string_view unread = record;
+  const Record line = Record::take(unread);
+  const LineNumber number = forward_ ? feed.rest.first : feed.rest.end - 1;
+  const Level level = feed.levels.empty() ? Level::info : feed.levels[number - feed.block.first];
+  const bool is_wanted = (feed.copies.empty() || feed.copies.contains(Choice::copy_of(line))) &&
+                         (!filter_ || filter_->admits(line, level));
   if (forward_) {
-    const std::string_view timestamp = record.substr(0, timestamp_size);
-    if (record.size() == feed.rest.records.size()) feed.last_time = timestamp;
-    show_loss(feed, timestamp);
-    if (is_wanted) show(feed, record);
+    if (record.size() == feed.rest.records.size()) feed.last_time = line.timestamp;
+    show_loss(feed, line.timestamp);
+    if (is_wanted) show(feed, line, level);
     feed.rest.records.remove_prefix(record.size());
     feed.at = ++feed.rest.first;
   } else {
@@ -216,18 +285,21 @@ void Browser::step() {
 /// The note takes the time of a line beside it, if there is one, so that the output stays in order.
 void Browser::show_loss(Feed& feed, std::string_view timestamp) {
   if (feed.lost == 0) return;
-  const std::string text = format("dropped {} that could not be kept", counted(feed.lost, "line"));
-  std::string note(store_.make_note(Source::err, text).records());
-  show(feed, note.replace(0, timestamp.size(), timestamp));
+  const std::string text =
+      format("{}dropped {} that could not be kept", note_prefix, counted(feed.lost, "line"));
+  const std::string now = format_timestamp(store_.scheduler().wall_time());
+  const Record note{timestamp.empty() ? now : timestamp, Source::err, text};
+  if (!filter_ || filter_->admits(note, Level::warning)) show(feed, note, Level::warning);
   feed.lost = 0;
 }
 
-void Browser::show(const Feed& feed, std::string_view record) {
+void Browser::show(const Feed& feed, const Record& record, Level level) {
+  if (query_.json) return feed.objects.append(text_, record, level);
   // The line is added whole or not at all.
-  const std::size_t size = text_.size() + record.size() + name_width_;
+  const std::size_t size = text_.size() + Record::prefix_size + name_width_ + record.message.size();
   if (size > text_.capacity()) text_.reserve(size);
-  text_.append(record.substr(0, timestamp_size + 1)).append(feed.name);
-  text_.append(name_width_ - feed.name.size(), ' ').append(" | ").append(record.substr(Record::prefix_size));
+  text_.append(record.timestamp).append(1, ' ').append(feed.name);
+  text_.append(name_width_ - feed.name.size(), ' ').append(" | ").append(record.message).push_back('\n');
 }
 
 void Browser::turn_forward() {
@@ -237,6 +309,8 @@ void Browser::turn_forward() {
   for (const auto& feed : feeds_) {
     if (to_pass_ > 0) feed->at = 0;  // More was asked for than there is, so what is gone is shown as lost.
     feed->idle = false;
+    feed->follower = {};
+    feed->searched_at.reset();
     to_refill_.push_back(feed.get());
   }
 }

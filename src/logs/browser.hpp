@@ -7,9 +7,12 @@
 #include <string>
 #include <vector>
 
+#include "base/lifetime.hpp"
 #include "base/observers.hpp"
 #include "base/result.hpp"
 #include "base/scheduler.hpp"
+#include "logs/choice.hpp"
+#include "logs/query.hpp"
 
 /// What `pillion logs` shows: lines such as "2027-01-02T09:10:55.123456Z web | message", merged by time.
 namespace pillion::logs {
@@ -17,21 +20,15 @@ namespace pillion::logs {
 class Log;
 class Store;
 
-struct Query {
-  std::vector<std::string> names{};     ///< Empty for every process, also those added later.
-  std::optional<std::uint64_t> last{};  ///< Begin this many lines before the end; else at the oldest.
-  bool follow = false;                  ///< Go on with new lines for ever.
-  unsigned copy = 0;                    ///< Only the lines of this copy. A name such as "web.2" sets it.
-};
-
 /// Walks back through the Logs together to find where the last lines begin, then forward to show them.
 /// Call from the loop's thread, while the Store lasts. It may be destroyed after the Store.
 class Browser {
  public:
   /// `more` is called on a later turn when an empty pull is worth repeating, and may destroy the Browser.
-  /// Fails if a name is unknown.
+  /// Fails if a name is unknown, or the pattern is bad.
   static Result<std::unique_ptr<Browser>> open(Store& store, Query query, std::function<void()> more);
-  Browser(Store& store, Query query, std::function<void()> more);
+  Browser(Store& store, Query query, Choice choice, std::shared_ptr<const Filter> filter,
+          std::function<void()> more);
   ~Browser();
 
   /// The next whole lines, never blocking, as http::Call::Source wants them: nothing when all is shown,
@@ -47,7 +44,6 @@ class Browser {
     Feed* feed;
   };
 
-  bool wants(const std::string& name) const;
   void add_feed(Log& log);
   void follow_new_logs();
   void close(const Feed& feed);
@@ -55,15 +51,20 @@ class Browser {
   bool fill();
   bool refill_feeds();
   bool refill(Feed& feed);
+  bool pass_over_segments(Feed& feed);
+  void find_levels(Feed& feed) const;
   void queue(Feed& feed);
   bool comes_after(const Next& left, const Next& right) const;
   void step();
   void show_loss(Feed& feed, std::string_view timestamp);
-  void show(const Feed& feed, std::string_view record);
+  void show(const Feed& feed, const Record& record, Level level);
   void turn_forward();
 
   Store& store_;
   Query query_;
+  Choice choice_;
+  std::shared_ptr<const Filter> filter_;  // Null if there is no condition.
+  bool is_searching_ = false;             // The disk's thread is, for one Feed at a time.
   bool forward_ = false;
   std::uint64_t to_pass_;  // On the walk back.
   std::vector<std::unique_ptr<Feed>> feeds_;
@@ -75,6 +76,7 @@ class Browser {
   std::string text_;  // For the next pull.
   Timer more_;
   Subscription additions_;
+  Lifetime lifetime_;
 };
 
 /// Writes the lines in a journal to `fd`, blocking, and changes no file. It needs no running Pillion, and

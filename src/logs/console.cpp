@@ -8,8 +8,8 @@
 #include <cstdlib>
 #include <ctime>
 
-#include "base/json.hpp"
 #include "base/text.hpp"
+#include "logs/json_lines.hpp"
 
 namespace pillion::logs {
 namespace {
@@ -28,14 +28,19 @@ std::string identity_of(int fd) {
   return ::fstat(fd, &status) == 0 ? format("{}:{}", status.st_dev, status.st_ino) : "";
 }
 
+/// Never above "critical": journald shows a higher one on every terminal.
+std::string_view journal_priority(Level level) {
+  return names("<7>", "<7>", "<6>", "<5>", "<4>", "<3>", "<2>").at(std::to_underlying(level));
+}
+
+}  // namespace
+
 std::string local_clock(WallTime time) {
   const std::time_t seconds = std::chrono::system_clock::to_time_t(time);
   std::tm local{};
   ::localtime_r(&seconds, &local);
   return format("{:02}:{:02}:{:02}", local.tm_hour, local.tm_min, local.tm_sec);
 }
-
-}  // namespace
 
 bool is_systemd_journal(int fd) {
   const std::string_view named = variable("JOURNAL_STREAM");
@@ -100,15 +105,10 @@ void Console::flush(std::function<void()> done) {
   outlet(Source::out).flush([this, done = std::move(done)] { outlet(Source::err).flush(done); });
 }
 
-std::string_view Console::level_prefix(Source source) const {
-  if (!stream(source).journal) return "";
-  return source == Source::err ? "<3>" : "<6>";
-}
-
 std::string Console::heading(const Writer& writer, WallTime time) const {
   const Stream& to = stream(writer.source);
   const std::string column = format("{:<{}} |", writer.name.text, name_width_);
-  if (to.journal) return format("{}{} ", level_prefix(writer.source), column);
+  if (to.journal) return column + ' ';
   if (!to.coloured) return format("{} {} ", local_clock(time), column);
   return format("\x1b[{}m{} {}\x1b[0m ", writer.name.colour, local_clock(time), column);
 }
@@ -125,34 +125,28 @@ void Console::begin_line(const Writer& writer, std::string_view head, std::strin
   text_.append(head).append(message);
 }
 
-void Console::add_prefixed(const Writer& writer, const Batch& batch) {
+void Console::add_prefixed(Writer& writer, const Batch& batch) {
   const std::string head = heading(writer, batch.time());
+  const bool to_journal = stream(writer.source).journal;
   std::string_view records = batch.records();
-  begin_line(writer, head, Record::take(records).message);
-  text_ += '\n';
-  while (!records.empty()) text_.append(head).append(Record::take(records).message).push_back('\n');
+  if (!to_journal) {
+    begin_line(writer, head, Record::take(records).message);
+    text_ += '\n';
+  }
+  while (!records.empty()) {
+    const Record record = Record::take(records);
+    if (to_journal) text_ += journal_priority(writer.levels.of(record));
+    text_.append(head).append(record.message).push_back('\n');
+  }
 }
 
-void Console::add_json(const Writer& writer, const Batch& batch) {
-  json::Writer objects;
-  objects.begin_object().field("time", batch.records().substr(0, timestamp_size));
-  objects.field("process", writer.name.text);
-  objects.field("source", writer.source == Source::err ? "stderr" : "stdout");
-  objects.field("level", writer.source == Source::err ? "error" : "info").key("message");
-  const std::string head = std::string(level_prefix(writer.source)) + objects.take() + ':';
-
-  // One array holds all the messages, so that none needs a string of its own.
-  std::vector<std::size_t> ends;
-  ends.reserve(batch.count());
-  objects.begin_array();
+void Console::add_json(Writer& writer, const Batch& batch) {
+  const JsonLines objects(writer.name.text);
   for (std::string_view records = batch.records(); !records.empty();) {
-    ends.push_back(objects.value(Record::take(records).message).size());
-  }
-  const std::string messages = objects.take();
-  std::size_t separator = 0;
-  for (const std::size_t end : ends) {
-    text_.append(head).append(messages, separator + 1, end - separator - 1).append("}\n");
-    separator = end;
+    const Record record = Record::take(records);
+    const Level level = writer.levels.of(record);
+    if (stream(writer.source).journal) text_ += journal_priority(level);
+    objects.append(text_, record, level);
   }
 }
 

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "config/config.hpp"
+#include "logs/level.hpp"
 #include "logs/outlet.hpp"
 #include "logs/records.hpp"
 
@@ -14,6 +15,9 @@ namespace pillion::logs {
 
 /// Whether systemd's journal reads this descriptor: JOURNAL_STREAM names it.
 bool is_systemd_journal(int fd);
+
+/// "09:10:55".
+std::string local_clock(WallTime time);
 
 /// Pillion's stdout and stderr, and what a line looks like there. Call from the loop's thread.
 class Console {
@@ -29,6 +33,7 @@ class Console {
     const ProcessName& name;
     Source source;
     std::string shown{};  ///< What the console has of its unfinished line.
+    Levels levels{};
   };
 
   Console(os::Loop& loop, config::Console mode, int out_fd, int err_fd);
@@ -62,11 +67,10 @@ class Console {
 
   static Stream open_stream(int fd, std::shared_ptr<Outlet> outlet);
   const Stream& stream(Source source) const { return streams_[source == Source::err ? 1 : 0]; }
-  std::string_view level_prefix(Source source) const;
   std::string heading(const Writer& writer, WallTime time) const;
   void begin_line(const Writer& writer, std::string_view head, std::string_view message);
-  void add_prefixed(const Writer& writer, const Batch& batch);
-  void add_json(const Writer& writer, const Batch& batch);
+  void add_prefixed(Writer& writer, const Batch& batch);
+  void add_json(Writer& writer, const Batch& batch);
   void write(const Writer& writer, std::string_view bytes);
 
   config::Console mode_;

@@ -29,13 +29,14 @@ struct Record {
   std::string_view timestamp;
   Source source;
   std::string_view message;
+  bool is_piece = false;  ///< "P" in place of "F": the stream's next record goes on with this line.
 
   /// Takes the first record off `records`, which must begin with a whole one.
   static Record take(std::string_view& records) {
     const std::size_t end = records.find('\n', prefix_size);
     const Record record{records.substr(0, timestamp_size),
                         records[timestamp_size + 4] == 'e' ? Source::err : Source::out,
-                        records.substr(prefix_size, end - prefix_size)};
+                        records.substr(prefix_size, end - prefix_size), records[prefix_size - 2] == 'P'};
     records.remove_prefix(end + 1);
     return record;
   }

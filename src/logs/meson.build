@@ -1,10 +1,16 @@
 sources = files(
   'browser.cpp',
+  'choice.cpp',
   'console.cpp',
   'cursor.cpp',
+  'filter.cpp',
   'hub.cpp',
   'journal.cpp',
+  'json_lines.cpp',
   'last_lines.cpp',
+  'level.cpp',
+  'level_in_json.cpp',
+  'line_prefix.cpp',
   'log.cpp',
   'masks.cpp',
   'outlet.cpp',
@@ -18,3 +24,4 @@ sources = files(
   'text.cpp',
   'write_failures.cpp',
 )
+deps += re2_dep

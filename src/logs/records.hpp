@@ -20,6 +20,13 @@ class Batch {
     ++count_;
   }
 
+  /// For all but the last piece of a long line.
+  void add_piece(std::string_view message) {
+    const std::size_t start = records_.size();
+    add(message);
+    records_[start + Record::prefix_size - 2] = 'P';
+  }
+
   std::size_t room() const { return message_limit + Record::prefix_size - head_.size(); }
   WallTime time() const { return time_; }
   std::string_view records() const { return records_; }

@@ -125,7 +125,7 @@ void Splitter::add_full_messages(Batch& out) {
   std::string_view rest = hidden_;
   while (rest.size() > out.room()) {
     const std::size_t size = character_start(rest, out.room());
-    out.add(rest.substr(0, size));
+    out.add_piece(rest.substr(0, size));
     rest.remove_prefix(size);
   }
   hidden_.erase(0, hidden_.size() - rest.size());

@@ -72,6 +72,7 @@ void Store::reopen(const std::string& name) {
 
 Store::Store(Scheduler& scheduler, Executor& disk, Policy policy)
     : scheduler_(scheduler),
+      disk_(disk),
       policy_(std::move(policy)),
       clean_up_(scheduler, [this] { run_or_retry(clean_up_, [this] { clean_up(); }); }) {
   if (!policy_.journal_dir.empty()) journal_ = std::make_unique<Journal>(scheduler, disk, *this);

@@ -47,6 +47,7 @@ class Store {
   ~Store();
 
   Scheduler& scheduler() const { return scheduler_; }
+  Executor& disk() const { return disk_; }
   const Policy& policy() const { return policy_; }
   bool has_journal() const { return journal_ != nullptr; }
   std::map<std::string, Log>& logs() { return logs_; }
@@ -116,6 +117,7 @@ class Store {
   void close_old_orphans();
 
   Scheduler& scheduler_;
+  Executor& disk_;
   Policy policy_;
   std::map<std::string, Log> logs_;
   std::list<Log*> orphans_;       // The oldest first.

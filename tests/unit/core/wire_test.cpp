@@ -28,7 +28,8 @@ TEST_CASE("any character, anywhere in a message, comes out of its entry unchange
     for (const std::size_t before : {0, 15, 16, 100}) {
       const std::string message = std::string(before, 'a') + std::string(3, static_cast<char>(code)) + "é世";
       std::string entry;
-      entries.append(entry, 1, {"2027-01-02T09:10:55.123456Z", logs::Source::out, message});
+      entries.append(entry, 1, {"2027-01-02T09:10:55.123456Z", logs::Source::out, message},
+                     logs::Level::info);
       entry.pop_back();
       const json::Document parsed = json::parse(entry).value();
       REQUIRE(json::string_at(parsed, "message") == message);

@@ -1,0 +1,48 @@
+#include "calendar/moment.hpp"
+
+#include <absl/time/time.h>
+
+#include <optional>
+#include <string>
+
+#include "base/text.hpp"
+
+namespace pillion::calendar {
+namespace {
+
+std::optional<absl::Time> read_date_and_time(std::string text, absl::TimeZone zone) {
+  if (text.size() > 10 && text[10] == ' ') text[10] = 'T';
+  for (const char* layout :
+       {absl::RFC3339_full, "%Y-%m-%d%ET%H:%M%Ez", "%Y-%m-%d%ET%H:%M:%E*S", "%Y-%m-%d%ET%H:%M", "%Y-%m-%d"}) {
+    if (absl::Time time; absl::ParseTime(layout, text, zone, &time, nullptr)) return time;
+  }
+  return std::nullopt;
+}
+
+std::optional<absl::Time> read_moment(const std::string& text, absl::Time now) {
+  const absl::TimeZone zone = absl::LocalTimeZone();
+  const absl::CivilDay today = absl::ToCivilDay(now, zone);
+  if (text == "now") return now;
+  if (text == "today") return absl::FromCivil(today, zone);
+  if (text == "yesterday") return absl::FromCivil(today - 1, zone);
+  if (const auto age = parse_duration(text)) return now - absl::FromChrono(*age);
+  const auto on = [&](absl::CivilDay day) {
+    return read_date_and_time(absl::FormatCivilTime(day) + 'T' + text, zone);
+  };
+  if (const auto time = on(today)) return *time <= now ? time : on(today - 1);
+  return read_date_and_time(text, zone);
+}
+
+}  // namespace
+
+Result<WallTime> parse_moment(std::string_view text, WallTime now) {
+  const auto time = read_moment(std::string(trim(text)), absl::FromChrono(now));
+  if (!time || *time < absl::UnixEpoch() || absl::ToCivilYear(*time, absl::UTCTimeZone()).year() > 2200) {
+    return fail(
+        R"("{}" is not a time; write an age such as 12h, or 22:00, yesterday, "2027-01-02 22:00" or RFC 3339)",
+        excerpt(text, 60));
+  }
+  return absl::ToChronoTime(*time);
+}
+
+}  // namespace pillion::calendar
