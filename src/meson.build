@@ -11,11 +11,12 @@ layers = {
   'guards': {'uses': ['supervise'], 'options': for_size},
   'instances': {'uses': ['supervise'], 'options': for_size},
   'core': {'uses': ['supervise'], 'options': for_size},
+  'otlp': {'uses': ['supervise']},
   'proxy': {'uses': ['http']},
   'routing': {'uses': ['supervise', 'proxy']},
   'pinboard': {'uses': ['openssl', 'logs', 'instances', 'routing']},
   'link': {'uses': ['logs', 'instances'], 'options': for_size},
-  'control': {'uses': ['core', 'pinboard'], 'options': for_size},
+  'control': {'uses': ['core', 'otlp', 'pinboard'], 'options': for_size},
   'app': {'uses': ['link', 'control', 'guards'], 'options': for_size},
   'cli': {'uses': ['app'], 'options': for_size},
 }

@@ -1,6 +1,7 @@
 sources = files(
   'frames.cpp',
   'messages.cpp',
+  'mirror.cpp',
   'remote_process.cpp',
   'shim.cpp',
   'sidecar.cpp',

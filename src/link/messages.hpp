@@ -38,7 +38,7 @@ struct Hello {
   config::Process spec{};  ///< Only what Core and Pinboard need of it.
   Offsets offsets{};
   std::vector<Section> checkpoint{};
-  logs::LineNumber first_line = 0;  ///< The oldest that Core may still lack.
+  logs::LineNumber first_line = 0;  ///< The oldest that a destination may still lack.
 };
 
 /// Follows every line that was written before it. The first one ends the shim's introduction.
@@ -69,7 +69,7 @@ struct Welcome {
   Offsets offsets{};
   logs::LineNumber send_from = 0;
   Duration drain_timeout{};
-  bool ships_lines = false;                          ///< Without Core, a line that was sent need not be kept.
+  bool ships_lines = false;  ///< With no destination, a line that was sent need not be kept.
   std::optional<supervise::SavedIntent> recalled{};  ///< What an earlier shim of this name left.
 };
 

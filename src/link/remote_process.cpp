@@ -178,7 +178,7 @@ void RemoteProcess::show_stop() {
 }
 
 void RemoteProcess::keep(const std::string& section, const std::string& text, state::Checkpoint::When when) {
-  const logs::LineNumber released = std::max(lines_.released, offsets_.line) - offsets_.line;
+  const logs::LineNumber released = std::max(lines_.released(), offsets_.line) - offsets_.line;
   const Keep keep{{section, text}, released, when == state::Checkpoint::When::now};
   keep.confirm ? ask(keep) : send(keep);
 }
@@ -202,42 +202,6 @@ void RemoteProcess::take_answers(std::size_t count) {
 
 void RemoteProcess::send(SidecarMessage message) {
   if (channel_) channel_->send(FrameKind::message, encode(std::move(message)));
-}
-
-RemoteProcess::Mirror::Mirror(RemoteProcess& owner, logs::Lines& copy)
-    : reader(copy.open_reader()),
-      owner_(owner),
-      copy_(copy),
-      subscription_(copy.changed.subscribe([this] { changed.notify(); })) {}
-
-std::unique_ptr<logs::Reader> RemoteProcess::Mirror::open_reader() {
-  struct Relay final : logs::Reader {
-    explicit Relay(Mirror& of) : mirror(of) {}
-
-    logs::Excerpt read(logs::LineNumber from, std::size_t max_bytes) override {
-      return mirror.reader->read(from, max_bytes);
-    }
-    void release(logs::LineNumber upto) override {
-      mirror.released = std::max(mirror.released, upto);
-      mirror.reader->release(upto);
-    }
-    void keep_only_newest(std::uint64_t bytes) override {
-      mirror.reader->keep_only_newest(bytes);
-      mirror.owner_.send(KeepNewest{bytes});
-    }
-
-    Mirror& mirror;
-  };
-  return std::make_unique<Relay>(*this);
-}
-
-void RemoteProcess::Mirror::skip_to(logs::LineNumber number) {
-  if (!owner_.is_attached()) copy_.skip_to(number);
-}
-
-void RemoteProcess::Mirror::note(logs::Source source, std::string_view text) {
-  if (!owner_.is_attached()) return copy_.note(source, text);
-  owner_.send(Note{source == logs::Source::err, std::string(text)});
 }
 
 }  // namespace pillion::link

@@ -4,6 +4,7 @@
 
 #include "link/channel.hpp"
 #include "link/messages.hpp"
+#include "logs/log.hpp"
 #include "logs/store.hpp"
 #include "supervise/process.hpp"
 
@@ -24,8 +25,8 @@ class RemoteProcess final : public supervise::Process, public instances::Host {
   void detach(std::string_view reason);
   bool is_attached() const { return channel_ != nullptr; }
   bool is_leaving() const { return is_leaving_; }
-  /// Without Core, nothing here reads the lines but `pillion logs`.
-  void keep_no_lines() { lines_.reader.reset(); }
+  /// Until this is called, every line is kept for the Readers that are still to be opened.
+  void leave_lines_to_readers() { lines_.holder.reset(); }
   void freeze() { is_frozen_ = true; }
 
   // From the shim. Each is false if it makes no sense.
@@ -56,22 +57,26 @@ class RemoteProcess final : public supervise::Process, public instances::Host {
 
  private:
   /// The sidecar's copy of the lines. While a shim is attached, only the shim numbers new ones. The shim
-  /// keeps its own copy until the one Reader here has released it.
+  /// keeps its own copy until every Reader here has released it.
   class Mirror final : public logs::Lines {
    public:
-    Mirror(RemoteProcess& owner, logs::Lines& copy);
+    Mirror(RemoteProcess& owner, logs::Log& copy);
 
     logs::LineNumber end() const override { return copy_.end(); }
     std::unique_ptr<logs::Reader> open_reader() override;
     void skip_to(logs::LineNumber number) override;
     void note(logs::Source source, std::string_view text) override;
 
-    logs::LineNumber released = 0;
-    std::unique_ptr<logs::Reader> reader;  ///< From the first line on, though Core's client comes later.
+    logs::LineNumber released() const;
+
+    std::unique_ptr<logs::Reader> holder;
 
    private:
+    class Relay;
+
     RemoteProcess& owner_;
-    logs::Lines& copy_;
+    logs::Log& copy_;
+    std::vector<const Relay*> relays_;
     Subscription subscription_;
   };
 

@@ -68,6 +68,7 @@ class Sidecar::Connection {
     sidecar_.joined_[process_->spec().name] = {
         process_, process_->changed.subscribe([&sidecar = sidecar_] { sidecar.changed.notify(); })};
     sidecar_.on_joined(*process_);
+    process_->leave_lines_to_readers();
     sidecar_.changed.notify();
     return true;
   }
@@ -134,7 +135,7 @@ Result<RemoteProcess*> Sidecar::admit(const Hello& hello) {
   if (!processes_.contains(spec.name) && processes_.size() >= most_processes)
     return fail("a sidecar takes {} processes at most", most_processes);
   RemoteProcess& process = processes_.try_emplace(spec.name, scheduler_, store_, hello).first->second;
-  if (!terms_.ships_lines) process.keep_no_lines();
+  if (!terms_.ships_lines) process.leave_lines_to_readers();
   if (is_frozen_) process.freeze();
   return &process;
 }

@@ -14,7 +14,7 @@ class Sidecar final : public supervise::Workload {
  public:
   static constexpr std::size_t most_processes = 256;
 
-  /// With `ships_lines`, a shim keeps its lines until Core has them.
+  /// With `ships_lines`, a shim keeps its lines until the Readers that `on_joined` opens have released them.
   Sidecar(Scheduler& scheduler, logs::Store& store, Duration drain_timeout, bool ships_lines);
   ~Sidecar() override;
 
@@ -31,7 +31,7 @@ class Sidecar final : public supervise::Workload {
   std::function<void(RemoteProcess&)> on_joined = [](RemoteProcess&) {};
   /// A shim that had joined is gone.
   std::function<void(RemoteProcess&)> on_left = [](RemoteProcess&) {};
-  /// Whether an ending shim may go: Core has its lines, or cannot take them now.
+  /// Whether an ending shim may go: each destination has its lines, or cannot take them now.
   std::function<bool(const RemoteProcess&)> may_leave = [](const RemoteProcess&) { return true; };
 
  private:

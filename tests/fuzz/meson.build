@@ -4,7 +4,7 @@ foreach file : found.stdout().split()
   executable(
     'fuzz-' + file.replace('_fuzz.cpp', ''),
     file,
-    dependencies: [config_dep, logs_dep, core_dep, pinboard_dep, proxy_dep, link_dep],
+    dependencies: [config_dep, logs_dep, core_dep, otlp_dep, pinboard_dep, proxy_dep, link_dep],
     include_directories: '..',
     link_args: '-fsanitize=fuzzer',
   )

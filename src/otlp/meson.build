@@ -1,0 +1,1 @@
+sources = files('client.cpp', 'reply.cpp', 'request.cpp', 'source.cpp')
