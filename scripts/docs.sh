@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Regenerates the settings reference, the manual page and the completions.
+# Regenerates the settings reference, the manual page, the schema and the completions.
 # With --check, only says whether they are stale.
 set -euo pipefail
 . scripts/setup.sh
@@ -20,6 +20,7 @@ while read -r document file; do
 done <<'TABLE'
 settings docs/settings.md
 manual packaging/pillion.1
+schema packaging/pillion.schema.json
 bash packaging/completions/pillion.bash
 zsh packaging/completions/_pillion
 TABLE

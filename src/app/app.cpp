@@ -19,12 +19,13 @@ os::Inheritance become_supervisor(const config::Config& config) {
   const auto has_call = [](const config::Process& spec) {
     return spec.ready || spec.live || spec.stop || spec.evict;
   };
-  const bool may_use_tls = config.core || config.pinboard || std::ranges::any_of(config.processes, has_call);
+  const bool may_use_tls =
+      config.core || config.pinboard || config.otlp || std::ranges::any_of(config.processes, has_call);
   // Pillion's descriptors close on exec, but OpenSSL's do not. Looking is dear beside a short command's life.
   const auto highest = may_use_tls ? os::highest_descriptor() : std::nullopt;
   os::Inheritance inherited = os::become_supervisor();
   if (highest) inherited.first_own_descriptor = std::max(*highest + 1, 3);
-  if (config.core || config.pinboard || !config.secrets.empty()) os::hide_from_children();
+  if (config.core || config.pinboard || config.otlp || !config.secrets.empty()) os::hide_from_children();
   reserve_memory();
   return inherited;
 }
@@ -62,6 +63,8 @@ void App::refuse_to_start(const Error& error) const {
 
 void App::serve(supervise::Workload& workload, Steps steps) {
   supervisor.emplace(config, workload, *services.logs, services.core.get(), services.pinboard.get(), exposed);
+  supervisor->otlp = services.otlp.get();
+  supervisor->shut_down = [this] { policy_->on_down(); };
   api_.emplace(loop, *supervisor);
   if (services.claims.socket) api_->serve_control(std::move(services.claims.socket));
   if (services.file_repair)
@@ -81,7 +84,7 @@ void App::serve(supervise::Workload& workload, Steps steps) {
          .limit_on_request = config.shutdown_timeout.transform([](Duration whole) { return whole / 2; }),
          .ends_on_force = true});
   }
-  add_steps_to_save(steps, services.checkpoints.get(), services.logs->store(), services.core != nullptr);
+  services.add_last_steps(steps);
   if (services.claims.overlap) steps.push_back(late_delivery_step(*this));
   // After a signal, a console that nobody reads must not keep Pillion alive.
   steps.push_back({.start =

@@ -39,12 +39,12 @@ class LateDelivery {
     table_.emplace(*context_, services.storage([&services](const config::Process& of) -> logs::Output& {
       return services.logs->output(of.name, of.capture);
     }));
-    report_to_core(*table_, *services.core);
+    services.report(*table_);
     table_->apply({spec}, true);
     overlaps_.emplace(*services.disk, services.logs->store(), *services.core, config_.state_dir, spec.name,
                       app_.config.state_dir);
     Steps steps = steps_to_stop(*table_, services.core.get(), &*overlaps_);
-    add_steps_to_save(steps, services.checkpoints.get(), services.logs->store(), true);
+    services.add_last_steps(steps);
     shutdown_.emplace(app_.loop, *table_, config_.shutdown_timeout, std::move(steps), done_);
     shutdown_->begin(Shutdown::Cause::own_end);
   }

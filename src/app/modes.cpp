@@ -58,7 +58,8 @@ std::string enter_project(config::Config& config, const ReadConfig& read_again) 
   app.run(policy, [&] {
     own.table.apply(std::exchange(app.config.processes, {}));
     if (app.services.checkpoints)
-      settle_removed(own.table, *app.services.checkpoints, app.services.core != nullptr);
+      settle_removed(own.table, *app.services.checkpoints, app.services.core != nullptr,
+                     app.services.otlp != nullptr, app.config.left_out);
     ::malloc_trim(0);  // Reading a large file leaves much free heap behind.
   });
 }
@@ -81,7 +82,8 @@ std::string enter_project(config::Config& config, const ReadConfig& read_again) 
   core::Client* core = app.services.core.get();
   pinboard::Client* pinboard = app.services.pinboard.get();
   link::Sidecar sidecar(app.loop, app.services.logs->store(),
-                        pinboard ? app.config.pinboard->drain_timeout : 0s, core != nullptr);
+                        pinboard ? app.config.pinboard->drain_timeout : 0s,
+                        core != nullptr || app.services.otlp != nullptr);
   sidecar.on_joined = [&](link::RemoteProcess& process) {
     if (!pinboard || process.spec().namespaces.empty()) return;
     pinboard->attach(process, process);
@@ -94,7 +96,7 @@ std::string enter_project(config::Config& config, const ReadConfig& read_again) 
   sidecar.on_left = [pinboard](const link::RemoteProcess& process) {
     if (pinboard) pinboard->detach(process, false);
   };
-  if (core) report_to_core(sidecar, *core);
+  app.services.report(sidecar);
 
   link::Listener listener;
   if (const Result<> opened = listener.open(app.config.link); !opened) app.refuse_to_start(opened.error());

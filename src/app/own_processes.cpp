@@ -41,7 +41,7 @@ OwnProcesses::OwnProcesses(App& app, bool wraps_command)
   app.exposed = &exposed;
   table.first_counts = app.config.scale;
   app.before_exit = [this] { launcher.release_terminal(); };
-  if (app.services.core) report_to_core(table, *app.services.core);
+  app.services.report(table);
   if (pinboard::Client* pinboard = app.services.pinboard.get()) {
     const auto detach = [pinboard](supervise::Unit& unit) {
       pinboard->detach(unit, true);
@@ -91,7 +91,7 @@ logs::Output& OwnProcesses::output_for(const config::Process& spec) const {
       if (environment->contains(variable)) app_.services.logs->hide(environment->at(variable));
     }
   }
-  const bool captured = !config.core || config.core->capture_console;
+  const bool captured = !config.core || config.core->capture_console || config.otlp;
   return app_.services.logs->output(spec.name, captured ? spec.capture : config::Capture::none);
 }
 

@@ -54,6 +54,11 @@ void SupervisorPolicy::on_signal(os::ReceivedSignal signal) {
   act_on(number);
 }
 
+void SupervisorPolicy::on_down() {
+  if (!shutdown_.has_begun()) log::info("shutting down on `pillion down`");
+  shutdown_.request(true);
+}
+
 void SupervisorPolicy::request_shutdown(int signal) {
   if (table_ && !shutdown_.has_begun()) log::info("shutting down on {}", os::signal_name(signal));
   shutdown_.request(signal != SIGINT);

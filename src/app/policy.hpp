@@ -16,6 +16,8 @@ class Policy {
   virtual ~Policy() = default;
 
   virtual void on_signal(os::ReceivedSignal signal) = 0;
+  /// `pillion down`, which is as a SIGTERM that no child gets twice.
+  virtual void on_down() = 0;
 
   /// Once the shutdown is over. Pillion is to die of the signal, if there is one.
   virtual os::ExitStatus outcome() = 0;
@@ -38,6 +40,7 @@ class SupervisorPolicy final : public Policy {
   SupervisorPolicy(Shutdown& shutdown, supervise::Table& table, std::function<void()> reload);
 
   void on_signal(os::ReceivedSignal signal) override;
+  void on_down() override;
   os::ExitStatus outcome() override { return {exit_code_}; }
 
  private:
@@ -62,6 +65,7 @@ class WrapperPolicy final : public Policy {
   WrapperPolicy(Shutdown& shutdown, supervise::Table& table, supervise::Context& context, Options options);
 
   void on_signal(os::ReceivedSignal signal) override;
+  void on_down() override { request_shutdown(SIGTERM); }
   os::ExitStatus outcome() override;
 
  private:

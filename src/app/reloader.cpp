@@ -17,6 +17,8 @@ std::vector<std::string> fixed_differences(const config::Config& running, const 
   compare("core", &config::Config::core);
   compare(running.pinboard && read.pinboard ? "pinboard" : "pinboard or namespaces",
           &config::Config::pinboard);
+  const auto receiver = [](const config::Otlp& otlp) { return std::pair(otlp.url, otlp.headers_file); };
+  if (running.otlp.transform(receiver) != read.otlp.transform(receiver)) names.emplace_back("otlp");
   compare("shutdown_timeout", &config::Config::shutdown_timeout);
   if (!running.pinboard) compare("pinboard.drain_timeout", &config::Config::drain_timeout);
   compare("admin_listen", &config::Config::admin_listen);
@@ -29,7 +31,7 @@ std::vector<std::string> fixed_differences(const config::Config& running, const 
 
 }  // namespace
 
-Reloader::Reloader(os::Loop& loop, const config::Config& running, supervise::Table& table,
+Reloader::Reloader(os::Loop& loop, config::Config& running, supervise::Table& table,
                    routing::ExposedPorts& exposed, logs::Hub& logs, ReadConfig read)
     : loop_(loop),
       running_(running),
@@ -78,6 +80,7 @@ Result<control::Reloaded> Reloader::apply(const Result<config::Config>& read) {
   if (!read->secrets.empty()) os::hide_from_children();
   for (const std::string& secret : read->secrets) logs_.hide(secret);
   for (const std::string& warning : read->warnings) log::warning("{}", warning);
+  running_.env_files = read->env_files;
   control::Reloaded reloaded{table_.apply(read->processes), fixed_differences(running_, *read)};
   log::info("reloaded: {}", control::describe(reloaded));
   return reloaded;

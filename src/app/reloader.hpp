@@ -17,8 +17,8 @@ class Reloader {
 
   static constexpr Duration read_timeout = 10s;
 
-  Reloader(os::Loop& loop, const config::Config& running, supervise::Table& table,
-           routing::ExposedPorts& exposed, logs::Hub& logs, ReadConfig read);
+  Reloader(os::Loop& loop, config::Config& running, supervise::Table& table, routing::ExposedPorts& exposed,
+           logs::Hub& logs, ReadConfig read);
 
   /// `done` is called once, later, for what was read after this call. Reloads take turns.
   void reload(Done done);
@@ -29,7 +29,7 @@ class Reloader {
   Result<control::Reloaded> apply(const Result<config::Config>& read);
 
   os::Loop& loop_;
-  const config::Config& running_;
+  config::Config& running_;
   supervise::Table& table_;
   routing::ExposedPorts& exposed_;
   logs::Hub& logs_;

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include "base/latest.hpp"
+#include "config/headers.hpp"
 #include "http/client.hpp"
 #include "os/lock.hpp"
 #include "os/random.hpp"
@@ -21,6 +23,23 @@ WriteGuard guard_for(const std::shared_ptr<state::Directory>& directory) {
 std::string client_id_for(const config::Pinboard& pinboard, state::Directory* directory) {
   if (!pinboard.client_id.empty()) return pinboard.client_id;
   return directory ? directory->client_id() : os::random_hex(16);
+}
+
+/// The file is read again for each use. While it is missing, wrong or slow, the last good headers stand.
+std::function<config::Headers()> rotating_headers(const config::Otlp& otlp, logs::Hub& hub) {
+  const auto read = [path = otlp.headers_file] {
+    // A pipe, as from a shell's <(...), cannot be read again.
+    return file_stamp(path).empty() ? config::Headers()
+                                    : config::read_headers(path).value_or(config::Headers());
+  };
+  return [&hub, file = std::make_shared<Latest<config::Headers>>(read, otlp.headers),
+          last = otlp.headers]() mutable {
+    if (config::Headers now = *file->get(); !now.empty() && now != last) {
+      last = std::move(now);
+      for (const std::string& secret : config::secrets_in(last)) hub.hide(secret);
+    }
+    return last;
+  };
 }
 
 }  // namespace
@@ -46,13 +65,14 @@ Result<> Services::open(os::Loop& loop, config::Config& config, const Needs& nee
 
   const std::shared_ptr<state::Directory> directory = needs.is_linked ? nullptr : claims.state_dir;
   const bool has_children = needs.wraps_command || !needs.is_linked;
-  auto hub = logs::Hub::open(loop, *disk,
-                             {.console = has_children ? config.console : config::Console::off,
-                              .journal_dir = directory ? directory->journal() : "",
-                              .shipped = config.core || claims.overlap || (needs.is_linked && has_children),
-                              .browsed = !config.socket.empty(),
-                              .journals_all = !config.state_dir_is_minimal,
-                              .guard = directory ? guard_for(directory) : WriteGuard()});
+  auto hub = logs::Hub::open(
+      loop, *disk,
+      {.console = has_children ? config.console : config::Console::off,
+       .journal_dir = directory ? directory->journal() : "",
+       .shipped = config.core || config.otlp || claims.overlap || (needs.is_linked && has_children),
+       .browsed = !config.socket.empty(),
+       .journals_all = !config.state_dir_is_minimal,
+       .guard = directory ? guard_for(directory) : WriteGuard()});
   if (!hub) return std::unexpected(hub.error());
   logs = std::move(*hub);
   const auto hide = [this](const std::string& secret) { logs->hide(secret); };
@@ -79,8 +99,25 @@ Result<> Services::open(os::Loop& loop, config::Config& config, const Needs& nee
                   .learn_secret = hide,
                   .on_terminal = ::isatty(STDERR_FILENO) != 0});
   }
+  if (config.otlp) open_otlp(loop, config);
   if (directory) open_checkpoints(loop, directory, config.core ? config.core->worker_name : "");
   return {};
+}
+
+void Services::open_otlp(os::Loop& loop, const config::Config& config) {
+  otlp::Client::Options options{
+      .config = *config.otlp,
+      .transport =
+          http::make_client(loop, {.url = config.otlp->url, .ca_file = config.ca_file, .use_proxy = true})};
+  if (!config.otlp->headers_file.empty()) options.headers = rotating_headers(*config.otlp, *logs);
+  if (logs->store().has_journal())
+    options.flush_journal = std::bind_front(&logs::Store::flush, &logs->store());
+  otlp = std::make_unique<otlp::Client>(loop, std::move(options));
+}
+
+void Services::add_last_steps(Steps& steps) const {
+  if (otlp) add_steps_to_send(steps, *otlp);
+  add_steps_to_save(steps, checkpoints.get(), logs->store(), core || otlp);
 }
 
 void Services::open_checkpoints(os::Loop& loop, const std::shared_ptr<state::Directory>& directory,

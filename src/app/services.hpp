@@ -2,8 +2,10 @@
 
 #include <memory>
 
+#include "app/wiring.hpp"
 #include "core/client.hpp"
 #include "logs/hub.hpp"
+#include "otlp/client.hpp"
 #include "pinboard/client.hpp"
 #include "state/checkpoint_file.hpp"
 #include "state/file_repair.hpp"
@@ -29,15 +31,26 @@ struct Services {
   /// Where a Table keeps its checkpoints and lines.
   supervise::Table::Storage storage(std::function<logs::Output&(const config::Process&)> output) const;
 
+  /// Gives Core and OTLP the processes of a Table or a Sidecar.
+  void report(auto& workload) const {
+    if (core) report_to_core(workload, *core);
+    if (otlp) report_to_otlp(workload, *otlp);
+  }
+
+  /// For when the processes are over: OTLP gets their last lines, and what is left is written down.
+  void add_last_steps(Steps& steps) const;
+
   state::Claims claims;
   std::unique_ptr<os::Worker> disk;
   std::unique_ptr<logs::Hub> logs;
   std::unique_ptr<state::CheckpointFile> checkpoints;
   std::unique_ptr<state::FileRepair> file_repair;
   std::unique_ptr<core::Client> core;
+  std::unique_ptr<otlp::Client> otlp;
   std::unique_ptr<pinboard::Client> pinboard;
 
  private:
+  void open_otlp(os::Loop& loop, const config::Config& config);
   void open_checkpoints(os::Loop& loop, const std::shared_ptr<state::Directory>& directory,
                         const std::string& worker);
 };

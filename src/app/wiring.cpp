@@ -1,5 +1,6 @@
 #include "app/wiring.hpp"
 
+#include <set>
 #include "guards/timetable.hpp"
 #include "pinboard/remembered_ids.hpp"
 
@@ -53,12 +54,35 @@ void report_to_core(link::Sidecar& sidecar, core::Client& core) {
   };
 }
 
-void settle_removed(supervise::Table& table, state::CheckpointFile& checkpoints, bool has_core) {
+void report_to_otlp(supervise::Table& table, otlp::Client& otlp) {
+  table.on_added = [&otlp, before = table.on_added](supervise::Unit& unit) {
+    before(unit);
+    otlp.add(unit, otlp::Source::Beginning::next_line);
+  };
+  table.on_removed = [&otlp, before = table.on_removed](supervise::Unit& unit, const Done& release) {
+    before(unit, [&otlp, &unit, release] { otlp.remove(unit, release); });
+  };
+}
+
+void report_to_otlp(link::Sidecar& sidecar, otlp::Client& otlp) {
+  sidecar.on_joined = [&otlp, before = sidecar.on_joined](link::RemoteProcess& process) {
+    before(process);
+    otlp.add(process, otlp::Source::Beginning::oldest_line);
+  };
+  sidecar.may_leave = [&otlp, also = sidecar.may_leave](const link::RemoteProcess& process) {
+    return also(process) && (otlp.waiting_of(process) == 0 || !otlp.health().last_error.empty());
+  };
+}
+
+void settle_removed(supervise::Table& table, state::CheckpointFile& checkpoints, bool has_core, bool has_otlp,
+                    const std::vector<std::string>& left_out) {
+  const std::set<std::string_view> spared(left_out.begin(), left_out.end());
   for (const std::string& name : checkpoints.names()) {
-    if (table.find(name)) continue;
+    if (table.find(name) != nullptr || spared.contains(name)) continue;
     for (const char* section : {pinboard::RememberedIds::section, guards::Timetable::section})
       checkpoints.open(name)->save(section, "");
-    const auto spec = has_core ? core::recall_spec(name, *checkpoints.open(name)) : std::nullopt;
+    auto spec = has_core ? core::recall_spec(name, *checkpoints.open(name)) : std::nullopt;
+    if (!spec && has_otlp) spec = otlp::Source::recall_spec(name, *checkpoints.open(name));
     spec ? table.add_removed(*spec) : checkpoints.open(name)->save(supervise::Unit::section, "");
   }
 }
@@ -89,7 +113,18 @@ Steps steps_to_stop(supervise::Table& table, link::Shim& shim) {
           {[&shim](const Shutdown&, const Done& done) { shim.hand_over(done); }}};
 }
 
-void add_steps_to_save(Steps& steps, state::CheckpointFile* checkpoints, logs::Store& store, bool has_core) {
+void add_steps_to_send(Steps& steps, otlp::Client& otlp) {
+  steps.push_back({.start = [&otlp](const Shutdown&, const Done& done) { otlp.finish(done); },
+                   .limit_on_request = otlp::Client::patience,
+                   .ends_on_force = true,
+                   .leaves_time = true});
+  steps.push_back({[&otlp](const Shutdown&, const Done& done) {
+    otlp.say_unsent();
+    done();
+  }});
+}
+
+void add_steps_to_save(Steps& steps, state::CheckpointFile* checkpoints, logs::Store& store, bool sends) {
   if (checkpoints)
     steps.push_back({[checkpoints](const Shutdown&, const Done& done) { checkpoints->flush(done); }});
   if (!store.has_journal()) return;
@@ -99,7 +134,7 @@ void add_steps_to_save(Steps& steps, state::CheckpointFile* checkpoints, logs::S
     store.restore_markers();  // Files are removed along with a write.
     store.flush(done);
   };
-  if (has_core && !store.policy().journals_all) steps.push_back({drop_delivered, 1s});
+  if (sends && !store.policy().journals_all) steps.push_back({drop_delivered, 1s});
 }
 
 }  // namespace pillion::app

@@ -5,6 +5,7 @@
 #include "core/client.hpp"
 #include "link/shim.hpp"
 #include "link/sidecar.hpp"
+#include "otlp/client.hpp"
 #include "state/checkpoint_file.hpp"
 #include "supervise/table.hpp"
 
@@ -18,15 +19,23 @@ using Steps = std::vector<Shutdown::Step>;
 void report_to_core(supervise::Table& table, core::Client& core);
 void report_to_core(link::Sidecar& sidecar, core::Client& core);
 
+/// After those. A removed process is released when both are done with it.
+void report_to_otlp(supervise::Table& table, otlp::Client& otlp);
+void report_to_otlp(link::Sidecar& sidecar, otlp::Client& otlp);
+
 /// After the first `Table::apply`: finishes with the processes that an earlier Pillion had and this has not.
-void settle_removed(supervise::Table& table, state::CheckpointFile& checkpoints, bool has_core);
+/// Those `left_out` keep their state.
+void settle_removed(supervise::Table& table, state::CheckpointFile& checkpoints, bool has_core,
+                    bool has_otlp = false, const std::vector<std::string>& left_out = {});
 
 Steps steps_to_stop(supervise::Table& table, core::Client* core, Overlaps* overlaps = nullptr);
 Steps steps_to_stop(link::Sidecar& sidecar, core::Client* core);
 
 Steps steps_to_stop(supervise::Table& table, link::Shim& shim);
 
-/// After those, what is left is written down. A journal that is there only for Core loses what Core has.
-void add_steps_to_save(Steps& steps, state::CheckpointFile* checkpoints, logs::Store& store, bool has_core);
+void add_steps_to_send(Steps& steps, otlp::Client& otlp);
+
+/// After those, what is left is written down. A journal that is there only for sending loses what was sent.
+void add_steps_to_save(Steps& steps, state::CheckpointFile* checkpoints, logs::Store& store, bool sends);
 
 }  // namespace pillion::app

@@ -40,6 +40,9 @@ struct Command {
   /// As `most`: the first operand begins a command line, which is passed on untouched.
   static constexpr std::size_t rest = std::numeric_limits<std::size_t>::max();
 
+  /// As `most`: any number.
+  static constexpr std::size_t many = rest - 1;
+
   std::string_view name;
   std::string_view operands;  ///< As the usage line shows them.
   std::size_t least;
@@ -64,8 +67,13 @@ std::string help_for(const Command& command);
 int supervise_as(config::Mode mode, const Arguments& arguments);
 int status_command(const Arguments& arguments);
 int logs_command(const Arguments& arguments);
-/// Each that the running Pillion carries out, such as `stop`.
+/// `start`, `stop`, `restart` and `signal`.
+int order_command(const Arguments& arguments);
+/// `reload` and `drain`.
 int control_command(const Arguments& arguments);
+int down_command(const Arguments& arguments);
+int exec_command(const Arguments& arguments);
+int top_command(const Arguments& arguments);
 int scale_command(const Arguments& arguments);
 int check_command(const Arguments& arguments);
 int doctor_command(const Arguments& arguments);

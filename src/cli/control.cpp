@@ -1,3 +1,8 @@
+#include <sys/syscall.h>
+#include <unistd.h>
+#include "base/fd.hpp"
+#include "base/file.hpp"
+#include "base/json.hpp"
 #include "cli/control_client.hpp"
 #include "cli/output.hpp"
 #include "config/parse.hpp"
@@ -5,18 +10,64 @@
 
 namespace pillion::cli {
 
+namespace {
+
+void warn_of_changed_files(const ControlClient& pillion, const std::string& query) {
+  const auto answer = json::parse(pillion.get("/env-files?" + query).value_or(""));
+  if (!answer) return;
+  for (const json::Value& file : json::array_at(*answer, "files").value_or(std::span<const json::Value>())) {
+    const std::string path(json::string_at(file, "path").value_or(""));
+    const std::string stamp = file_stamp(path);
+    if (stamp.empty() || stamp == json::string_at(file, "stamp")) continue;
+    log::warning("{} has changed since it was read, and a restart keeps the old values; {}", printable(path),
+                 json::bool_at(*answer, "can_reload") == true ? "`pillion reload` applies the new ones"
+                                                              : "restart Pillion to apply the new ones");
+  }
+}
+
+}  // namespace
+
 /// The running Pillion does the work, and words the answer.
-int control_command(const Arguments& arguments) {
-  std::string target = format("/{}?name={}", arguments.command, percent_encode(arguments.operand(0)));
-  if (arguments.command == "start") target += "&wait=" + percent_encode(arguments.value("wait"));
+int order_command(const Arguments& arguments) {
+  std::vector<std::string> names = arguments.operands;
+  std::string details = "wait=" + percent_encode(arguments.value("wait"));
+  const bool all = arguments.value("all") == "true";
   if (arguments.command == "signal") {
-    const std::string typed = arguments.operand(1);
+    const std::string typed = names.back();
+    names.pop_back();
     const auto number = config::signal_number(typed);
-    if (!number) return complain({format("\"{}\" is not a signal; write it like HUP, SIGUSR1 or 15", typed)});
-    target += format("&number={}", *number);
+    if (!number && (all || !names.empty()))
+      return complain({format("\"{}\" is not a signal; write it like HUP, SIGUSR1 or 15", excerpt(typed))});
+    details = format("number={}", number.value_or(0));
+  }
+  if (names.empty() != all) {
+    return complain({format("{}; usage: pillion {} NAME...|--all{}",
+                            all ? "give names or --all, not both" : "something is missing", arguments.command,
+                            arguments.command == "signal" ? " SIGNAL" : "")},
+                    exit_code::bad_configuration);
   }
   const auto pillion = ControlClient::find(arguments);
-  return pillion ? print_or_complain(pillion->post(target)) : complain(pillion.error());
+  if (!pillion) return complain(pillion.error());
+  const std::string query = query_for(names, all);
+  if (arguments.command == "restart") warn_of_changed_files(*pillion, query);
+  return print_or_complain(pillion->post(format("/{}?{}{}", arguments.command, query, details)));
+}
+
+int control_command(const Arguments& arguments) {
+  const auto pillion = ControlClient::find(arguments);
+  return pillion ? print_or_complain(pillion->post(format("/{}", arguments.command)))
+                 : complain(pillion.error());
+}
+
+int down_command(const Arguments& arguments) {
+  const auto pillion = ControlClient::find(arguments);
+  if (!pillion) return complain(pillion.error());
+  // An exit closes the socket a moment before it frees the state directory.
+  const Fd process(static_cast<int>(::syscall(SYS_pidfd_open, pillion->peer().pid, 0)));
+  const auto answer = pillion->post("/down");
+  if (!answer && answer.error().code != ECONNRESET) return complain(answer.error());
+  if (process) is_ready(process.get(), POLLIN, -1);
+  return print("Pillion has shut down\n");
 }
 
 int scale_command(const Arguments& arguments) {

@@ -25,6 +25,12 @@ Result<config::Location> locate(const Arguments& arguments) {
   return config::locate(arguments.flags, config::current_environment(), arguments.value("file"));
 }
 
+std::string query_for(const std::vector<std::string>& names, bool all) {
+  std::string query = all ? "all=true&" : "";
+  for (const std::string& name : names) query += format("name={}&", percent_encode(name));
+  return query;
+}
+
 Result<ControlClient> ControlClient::find(const Arguments& arguments) {
   const auto location = locate(arguments);
   return location ? find(*location) : std::unexpected(location.error());
@@ -38,8 +44,9 @@ Result<ControlClient> ControlClient::find(const config::Location& location) {
       return fail("{}; only the user who runs that Pillion, or root, may control it",
                   connection.error().message);
     }
-    if (!connection) continue;
-    ControlClient client(path);
+    const auto peer = connection ? os::peer_credentials(connection->get()) : std::nullopt;
+    if (!peer) continue;
+    ControlClient client(path, *peer);
     if (location.file.empty()) return client;
     // Two projects' folders may have one name, and a system service answers where no other does.
     const auto file = client.get("/file");

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <sys/socket.h>
 #include <string>
 
 #include "base/result.hpp"
@@ -10,6 +11,9 @@ namespace pillion::cli {
 
 /// Where the Pillion that these arguments mean keeps its socket and its state.
 Result<config::Location> locate(const Arguments& arguments);
+
+/// The part of a query that gives these names, or `--all`. It ends in "&" unless it is empty.
+std::string query_for(const std::vector<std::string>& names, bool all = false);
 
 /// A command's connection to a running Pillion's control socket. Every call blocks.
 class ControlClient {
@@ -25,13 +29,18 @@ class ControlClient {
   /// Waits for as long as the command takes.
   Result<std::string> post(const std::string& target) const;
 
+  const std::string& path() const { return path_; }
+  /// As it was when it was found.
+  const ucred& peer() const { return peer_; }
+
  private:
-  explicit ControlClient(std::string path) : path_(std::move(path)) {}
+  ControlClient(std::string path, ucred peer) : path_(std::move(path)), peer_(peer) {}
 
   Result<std::string> exchange(const http::Request& request,
                                const http::Connection::Receiver& receiver) const;
 
   std::string path_;
+  ucred peer_;
 };
 
 }  // namespace pillion::cli

@@ -18,7 +18,7 @@ std::string overview() {
       "Pillion supervises programs, reports them to Synapsys Core and registers them with Pinboard.\n\n"
       "Usage: pillion COMMAND [OPTIONS]\n\n";
   for (const Command& command : commands()) {
-    text += format("  {:<22}{}\n", format("{} {}", command.name, command.operands), command.summary);
+    text += format("  {:<25}{}\n", format("{} {}", command.name, command.operands), command.summary);
   }
   return text +
          "\n`pillion COMMAND --help` lists a command's options. `pillion --version` prints the version.\n";

@@ -11,6 +11,8 @@
 #include "http/server.hpp"
 #include "os/random.hpp"
 #include "os/socket.hpp"
+#include "otlp/reply.hpp"
+#include "otlp/request.hpp"
 #include "pinboard/check.hpp"
 
 namespace pillion::cli {
@@ -30,6 +32,7 @@ class Doctor {
                           : "none is running with this configuration");
     config_.core ? examine_core(*config_.core) : ok("Core", "off");
     config_.pinboard ? examine_pinboard(*config_.pinboard) : ok("Pinboard", "off");
+    if (config_.otlp) examine_otlp(*config_.otlp);
     return found_fault_ ? 1 : 0;
   }
 
@@ -92,6 +95,19 @@ class Doctor {
       }
     }
     return names;
+  }
+
+  void examine_otlp(const config::Otlp& settings) {
+    const auto transport =
+        http::make_client(loop_, {.url = settings.url, .ca_file = config_.ca_file, .use_proxy = true});
+    const otlp::Reply reply =
+        otlp::read_reply(await<http::Outcome>([&](auto done) {
+                           transport->send(otlp::export_request(settings.url, settings.headers, ""), done);
+                         }),
+                         loop_.wall_time());
+    reply.kind == otlp::Reply::Kind::accepted
+        ? ok("OTLP", settings.url.text() + " accepts a request with no lines")
+        : fault("OTLP", reply.message);
   }
 
   void examine_pinboard(const config::Pinboard& settings) {

@@ -5,9 +5,15 @@ sources = files(
   'control_client.cpp',
   'dispatch.cpp',
   'doctor.cpp',
+  'exec.cpp',
   'logs.cpp',
   'status.cpp',
+  'status_rows.cpp',
   'supervise.cpp',
+  'top/exchange.cpp',
+  'top/picture.cpp',
+  'top/screen.cpp',
+  'top/top.cpp',
 )
 
 # Apart from the rest, so that a change there does not compile CLI11 again.

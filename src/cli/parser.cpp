@@ -96,7 +96,8 @@ Result<Arguments> parse(const Command& command, std::vector<std::string> words) 
 
   // Once a wrapped command has begun, a "--" is its own.
   std::vector<std::string>& operands = arguments->operands;
-  if (dashes != words.end() && !operands.empty() && (operands[0] == "true" || operands[0] == "false")) {
+  if (dashes != words.end() && !operands.empty() && command.most == Command::rest &&
+      (operands[0] == "true" || operands[0] == "false")) {
     // `run --pty true -- ./server` would run true(1), and succeed.
     return fail(R"("{0}" stands before "--"; write a flag that is on or off as --FLAG={0})", operands[0]);
   }

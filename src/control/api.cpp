@@ -3,15 +3,18 @@
 #include <algorithm>
 #include <csignal>
 
+#include "base/codec.hpp"
 #include "base/text.hpp"
-#include "config/copy_name.hpp"
+#include "control/in_order.hpp"
 #include "control/report.hpp"
+#include "control/surroundings.hpp"
 #include "logs/browser.hpp"
 
 namespace pillion::control {
 namespace {
 
 constexpr std::string_view plain_text = "text/plain; charset=utf-8";
+constexpr std::string_view json_type = "application/json";
 
 void respond_with(http::ServerRequest& call, const Result<std::string>& result) {
   call.respond(result ? 200 : 409, plain_text, (result ? *result : result.error().message) + '\n');
@@ -22,33 +25,32 @@ std::string_view path_of(const http::ServerRequest& call) {
   return target.substr(0, target.find('?'));
 }
 
-/// From the query. Empty if it is missing or malformed.
-std::string parameter(const http::ServerRequest& call, std::string_view name) {
+/// Each value that the query has for this name. One that is malformed is empty.
+std::vector<std::string> parameters(const http::ServerRequest& call, std::string_view name) {
   const std::string_view target = call.target();
   const std::string prefix = format("{}=", name);
+  std::vector<std::string> values;
   for (const std::string_view pair :
        split(target.substr(std::min(path_of(call).size() + 1, target.size())), '&')) {
     if (!pair.starts_with(prefix)) continue;
     std::string value(pair.substr(prefix.size()));
     std::ranges::replace(value, '+', ' ');
-    return percent_decode(value).value_or("");
+    values.push_back(percent_decode(value).value_or(""));
   }
-  return {};
+  return values;
 }
 
-Result<Target> target_named(const Supervisor& supervisor, const std::string& name) {
-  if (supervise::Process* whole = supervisor.find(name)) return Target{*whole};
-  const auto copy = config::CopyName::parse(name);
-  supervise::Process* process = copy ? supervisor.find(copy->process) : nullptr;
-  if (process && !process->spec().is_per_id()) {
-    const unsigned count = process->status().copies;
-    if (copy->number > count)
-      return fail("there is no {}: {} has {}", name, copy->process, copies_counted(count));
-    return Target{*process, count == 1 ? 0 : copy->number};
-  }
-  std::vector<std::string> names;
-  for (const supervise::Process* other : supervisor.processes()) names.push_back(other->spec().name);
-  return fail("there is no process \"{}\"; there are: {}", excerpt(name), excerpt(join(names, ", "), 400));
+/// Empty if it is missing.
+std::string parameter(const http::ServerRequest& call, std::string_view name) {
+  const std::vector<std::string> values = parameters(call, name);
+  return values.empty() ? "" : values.front();
+}
+
+Result<Targets> targets_of(const http::ServerRequest& call, const Supervisor& supervisor, Verb verb) {
+  if (parameter(call, "all") == "true") return all_targets(supervisor, verb);
+  const std::vector<std::string> names = parameters(call, "name");
+  if (names.empty()) return fail("name a process");
+  return targets_named(supervisor, names);
 }
 
 }  // namespace
@@ -83,11 +85,46 @@ void Api::answer_monitor(const Call& call) const {
 
 void Api::answer_control(const Call& call) {
   if (call->method() == "POST") return run_command(call);
-  if (path_of(*call) == "/status")
-    return call->respond(200, "application/json", status_json(supervisor_, loop_.now()));
+  if (path_of(*call) == "/status") return answer_status(call);
+  if (path_of(*call) == "/env-files") return answer_env_files(call);
+  if (path_of(*call) == "/surroundings") return answer_surroundings(call);
   if (path_of(*call) == "/file") return call->respond(200, plain_text, supervisor_.config.file);
   if (path_of(*call) == "/logs") return stream_logs(call);
   answer_monitor(call);
+}
+
+void Api::answer_status(const Call& call) const {
+  StatusRequest request{
+      .usage_from = parse_integer<std::size_t>(parameter(*call, "usage_from")).value_or(0),
+      .usage_end = parse_integer<std::size_t>(parameter(*call, "usage_end")).value_or(SIZE_MAX)};
+  if (parameter(*call, "all") == "true" || !parameters(*call, "name").empty()) {
+    auto targets = targets_of(*call, supervisor_, Verb::status);
+    if (!targets) return respond_with(*call, std::unexpected(targets.error()));
+    request.targets.emplace(std::move(*targets));
+  }
+  call->respond(200, json_type, status_json(supervisor_, loop_.now(), request));
+}
+
+void Api::answer_env_files(const Call& call) const {
+  const auto targets = targets_of(*call, supervisor_, Verb::restart);
+  targets ? call->respond(200, json_type, env_files_json(supervisor_, *targets))
+          : respond_with(*call, std::unexpected(targets.error()));
+}
+
+void Api::answer_surroundings(const Call& call) const {
+  if (!supervisor_.has_local_pids)
+    return respond_with(
+        *call,
+        fail("a sidecar does not know its processes' variables; run the command in the app's container"));
+  const auto target = target_named(supervisor_, parameter(*call, "name"));
+  if (!target) return respond_with(*call, std::unexpected(target.error()));
+  const unsigned copy = std::max(target->copy, 1U);
+  std::uint16_t port = 0;
+  for (const supervise::ReplicaStatus* one : target->process.copies()) {
+    if (one->copy == copy && !one->standby) port = one->port;
+  }
+  call->respond(200, json_type,
+                json::encode(surroundings_of(supervisor_.config, target->process.latest_spec(), copy, port)));
 }
 
 void Api::run_command(const Call& call) {
@@ -95,24 +132,38 @@ void Api::run_command(const Call& call) {
   const std::string_view path = path_of(*call);
   if (path == "/reload") return commands_.reload(answer);
   if (path == "/drain") return commands_.drain(answer);
+  if (path == "/down") return supervisor_.shut_down();
 
-  const auto target = target_named(supervisor_, parameter(*call, "name"));
-  if (!target) return answer(std::unexpected(target.error()));
-  if (path == "/start" && parameter(*call, "wait") == "true") return commands_.run_to_end(*target, answer);
-  if (path == "/start") return commands_.start(*target, answer);
-  if (path == "/stop") return commands_.stop(*target, answer);
-  if (path == "/restart") return commands_.restart(*target, answer);
-  const auto count = parse_integer<unsigned>(parameter(*call, "count"));
-  if (path == "/scale" && count) return commands_.scale(*target, *count, answer);
+  if (const auto count = parse_integer<unsigned>(parameter(*call, "count")); path == "/scale" && count) {
+    const auto target = target_named(supervisor_, parameter(*call, "name"));
+    return target ? commands_.scale(*target, *count, answer) : answer(std::unexpected(target.error()));
+  }
+
+  const auto verb = value_named<Verb>(path.substr(std::min<std::size_t>(path.size(), 1)));
   const int number = parse_integer<int>(parameter(*call, "number")).value_or(0);
-  if (path == "/signal" && number > 0 && number < NSIG) return Commands::signal(*target, number, answer);
-  call->respond(404, plain_text, "no such command\n");
+  if (!verb || verb == Verb::status || (verb == Verb::signal && (number <= 0 || number >= NSIG)))
+    return call->respond(404, plain_text, "no such command\n");
+  const auto targets = targets_of(*call, supervisor_, *verb);
+  if (!targets) return answer(std::unexpected(targets.error()));
+  const auto command = [this, verb, number, waits = parameter(*call, "wait") == "true"](
+                           const Target& target, const Commands::Answer& done) {
+    if (verb == Verb::stop) return commands_.stop(target, done);
+    if (verb == Verb::restart) return commands_.restart(target, done);
+    if (verb == Verb::signal) return Commands::signal(target, number, done);
+    waits ? commands_.run_to_end(target, done) : commands_.start(target, done);
+  };
+  command_in_order(supervisor_, *verb, *targets, command, answer);
 }
 
 void Api::stream_logs(const Call& call) const {
-  logs::Query query{.last = parse_integer<std::uint64_t>(parameter(*call, "lines")),
-                    .follow = parameter(*call, "follow") == "true"};
-  if (const std::string name = parameter(*call, "name"); !name.empty()) query.names.push_back(name);
+  logs::Query query{
+      .names = parameters(*call, "name"),
+      .last = parse_integer<std::uint64_t>(parameter(*call, "lines")),
+      .follow = parameter(*call, "follow") == "true",
+      .json = parameter(*call, "json") == "true",
+      .conditions = {parameter(*call, "since"), parameter(*call, "until"), parameter(*call, "grep"),
+                     logs::level_named(parameter(*call, "level")).value_or(logs::Level::trace)}};
+  std::erase(query.names, "");
   auto browser =
       logs::Browser::open(supervisor_.logs.store(), std::move(query), [weak = std::weak_ptr(call)] {
         if (const Call held = weak.lock()) held->resume();

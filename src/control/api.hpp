@@ -12,11 +12,13 @@ namespace pillion::control {
 /// The HTTP that a running Pillion answers.
 ///
 ///   On both:            GET /livez, /readyz, /metrics
-///   On the socket only: GET /status, /file, /logs?name=&lines=&follow=
-///                       POST /start?name=&wait=, /stop?name=, /restart?name=, /signal?name=&number=,
-///                       /scale?name=&count=, /reload, /drain
+///   On the socket only: GET /status, /env-files, /surroundings?name=, /file,
+///                       /logs?lines=&follow=&json=&since=&until=&grep=&level=
+///                       POST /start?wait=, /stop, /restart, /signal?number=, /scale?name=&count=, /reload,
+///                       /drain, /down
 ///
-/// A command answers 200 or 409, with a sentence for the user.
+/// Processes are chosen with `name=`, which may be repeated, or with `all=true`. A command answers 200 or
+/// 409, with sentences for the user. /down is answered by Pillion's exit.
 class Api {
  public:
   Api(os::Loop& loop, Supervisor& supervisor);
@@ -30,6 +32,9 @@ class Api {
 
   void answer_monitor(const Call& call) const;
   void answer_control(const Call& call);
+  void answer_status(const Call& call) const;
+  void answer_env_files(const Call& call) const;
+  void answer_surroundings(const Call& call) const;
   void run_command(const Call& call);
   void stream_logs(const Call& call) const;
 

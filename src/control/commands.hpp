@@ -6,18 +6,9 @@
 
 #include "base/scheduler.hpp"
 #include "control/supervisor.hpp"
+#include "control/targets.hpp"
 
 namespace pillion::control {
-
-/// What a command names: a process, or one of its several copies.
-struct Target {
-  supervise::Process& process;
-  unsigned copy = 0;
-};
-
-inline std::string copies_counted(unsigned count) {
-  return format("{} {}", count, count == 1 ? "copy" : "copies");
-}
 
 /// Writes the intent that `pillion start` and its like ask for, and answers when the result is known and the
 /// order is saved.

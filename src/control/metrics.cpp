@@ -1,5 +1,7 @@
+#include <map>
 #include "base/version.hpp"
 #include "control/report.hpp"
+#include "os/proc.hpp"
 
 namespace pillion::control {
 namespace {
@@ -64,6 +66,32 @@ void add_processes(Exposition& out, const Supervisor& supervisor) {
   out.family("process_requests_waiting", "Requests that wait for a child.");
   for_each_process(out, supervisor,
                    [&](const auto& process) { return requests_waiting(supervisor, process); });
+}
+
+/// By copy, so that a counter falls only when its own child is replaced.
+void add_usage(Exposition& out, const Supervisor& supervisor) {
+  std::map<std::string, os::Usage> trees;
+  for (const supervise::Process* process : supervisor.processes()) {
+    for (const supervise::ReplicaStatus* copy : process->copies()) {
+      if (!copy->pid || copy->standby) continue;
+      trees[format(R"({{{},replica="{}"}})", process_label(*process), copy->copy)] =
+          os::tree_usage(*copy->pid);
+    }
+  }
+  out.family("process_cpu_seconds_total", "CPU time of the present child and its descendants.");
+  for (const auto& [labels, usage] : trees) out.sample(usage.cpu_seconds, labels);
+  out.family("process_memory_bytes", "Resident memory of the present child and its descendants.");
+  for (const auto& [labels, usage] : trees) out.sample(usage.memory_bytes, labels);
+}
+
+void add_otlp(Exposition& out, const otlp::Client& client) {
+  const otlp::Health& health = client.health();
+  out.family("otlp_up", "0 if the latest request failed.").sample(health.last_error.empty());
+  out.family("otlp_request_failures_total", "Requests that failed.").sample(health.failures);
+  out.family("otlp_lines_sent_total", "Lines that the receiver has taken.").sample(health.lines_sent);
+  out.family("otlp_lines_waiting", "Lines still to be sent.").sample(client.waiting());
+  out.family("otlp_lines_dropped_total", "Lines lost to a full store, or refused by the receiver.")
+      .sample(health.lines_dropped);
 }
 
 void add_schedules(Exposition& out, const Supervisor& supervisor) {
@@ -131,7 +159,9 @@ std::string metrics(const Supervisor& supervisor) {
   Exposition out;
   out.family("build_info", "Pillion's version.").sample(1, format("{{version=\"{}\"}}", version()));
   add_processes(out, supervisor);
+  if (supervisor.has_local_pids) add_usage(out, supervisor);
   add_schedules(out, supervisor);
+  if (supervisor.otlp) add_otlp(out, *supervisor.otlp);
   if (supervisor.core) add_core(out, supervisor, *supervisor.core);
   if (supervisor.pinboard) add_pinboard(out, supervisor.pinboard->health());
   return out.take();

@@ -4,6 +4,7 @@
 
 #include <cmath>
 #include <map>
+#include <set>
 #include <utility>
 
 #include "base/json.hpp"
@@ -42,34 +43,39 @@ void write_child(json::Writer& out, const supervise::ReplicaStatus& child, Insta
   if (child.retry_at) out.field("retry_in_seconds", seconds_to_the_milli(*child.retry_at - now));
 }
 
-void write_copies(json::Writer& out, const Supervisor& supervisor, const supervise::Process& process,
-                  Instant now) {
-  std::optional<std::uint64_t> total_memory;
+void write_usage(json::Writer& out, const os::Usage& usage) {
+  out.field("memory_bytes", usage.memory_bytes)
+      .field("cpu_seconds", std::round(usage.cpu_seconds * 1000) / 1000);
+}
+
+void write_copies(json::Writer& out, const supervise::Process& process, Instant now, bool with_usage) {
+  std::optional<os::Usage> total;
   out.key("replicas").begin_array();
   for (const supervise::ReplicaStatus* copy : process.copies()) {
     out.begin_object().field("number", copy->copy).field("condition", supervise::word_for_copy(*copy));
     write_child(out, *copy, now);
     if (copy->standby) out.field("standby", true);
     if (copy->stopped) out.field("stopped_by", name_of(supervise::Origin::cli));
-    if (copy->pid && supervisor.has_local_pids) {
-      const std::uint64_t memory = os::tree_memory(*copy->pid);
-      out.field("memory_bytes", memory);
-      total_memory = total_memory.value_or(0) + memory;
+    if (copy->pid && with_usage) {
+      const os::Usage usage = os::tree_usage(*copy->pid);
+      const os::Usage before = total.value_or(os::Usage{});
+      write_usage(out, usage);
+      total = {before.memory_bytes + usage.memory_bytes, before.cpu_seconds + usage.cpu_seconds};
     }
     out.end_object();
   }
   out.end_array().field("replicas_wanted", process.status().copies);
-  if (total_memory) out.field("memory_bytes", *total_memory);
+  if (total) write_usage(out, *total);
 }
 
 void write_process(json::Writer& out, const Supervisor& supervisor, const supervise::Process& process,
-                   Instant now) {
+                   Instant now, bool with_usage) {
   const supervise::Status& status = process.status();
   out.begin_object().field("name", process.spec().name).field("state", name_of(status.state));
   out.field("restarts", status.restarts).field("type", name_of(process.spec().type));
   out.field("condition", word_for(status));
   write_child(out, status, now);
-  write_copies(out, supervisor, process, now);
+  write_copies(out, process, now, with_usage && supervisor.has_local_pids);
   if (const supervise::ScheduleStatus* schedule = process.schedule()) {
     out.key("schedule")
         .begin_object()
@@ -109,6 +115,26 @@ void write_pinboard(json::Writer& out, const config::Pinboard& settings, const p
   out.field("connections", health.proxy.connections_open).end_object();
 }
 
+void write_otlp(json::Writer& out, const config::Otlp& settings, const otlp::Client& client) {
+  const otlp::Health& health = client.health();
+  out.begin_object()
+      .field("url", settings.url.text())
+      .field("error", health.last_error)
+      .field("failures", health.failures);
+  out.field("lines_sent", health.lines_sent).field("lines_waiting", client.waiting());
+  out.field("lines_dropped", health.lines_dropped).end_object();
+}
+
+std::vector<supervise::Process*> processes_of(const Supervisor& supervisor,
+                                              const std::optional<Targets>& targets) {
+  std::vector<supervise::Process*> processes = supervisor.processes();
+  if (!targets) return processes;
+  std::set<const supervise::Process*> chosen;
+  for (const Target& target : *targets) chosen.insert(&target.process);
+  std::erase_if(processes, [&](const supervise::Process* process) { return !chosen.contains(process); });
+  return processes;
+}
+
 /// A few names, and how many more there are.
 std::string some_of(std::vector<std::string> names) {
   constexpr std::size_t shown = 8;
@@ -134,12 +160,18 @@ std::uint64_t requests_waiting(const Supervisor& supervisor, const supervise::Pr
          (supervisor.exposed ? supervisor.exposed->waiting_for(process.spec().name) : 0);
 }
 
-std::string status_json(const Supervisor& supervisor, Instant now) {
+std::string status_json(const Supervisor& supervisor, Instant now, const StatusRequest& request) {
   json::Writer out;
   out.begin_object().key("processes").begin_array();
-  for (const supervise::Process* process : supervisor.processes())
-    write_process(out, supervisor, *process, now);
-  out.end_array().field("version", version()).field("pid", ::getpid());
+  for (std::size_t at = 0; const supervise::Process* process : processes_of(supervisor, request.targets)) {
+    write_process(out, supervisor, *process, now, request.usage_from <= at && at < request.usage_end);
+    ++at;
+  }
+  out.end_array()
+      .field("version", version())
+      .field("pid", ::getpid())
+      .field("file", printable(supervisor.config.file));
+  if (request.targets) out.field("ok", std::ranges::all_of(*request.targets, is_well));
   out.field("ready", readiness(supervisor).has_value()).field("shutting_down", supervisor.shutting_down());
   const config::Config& config = supervisor.config;
   out.key("core");
@@ -147,7 +179,24 @@ std::string status_json(const Supervisor& supervisor, Instant now) {
   out.key("pinboard");
   supervisor.pinboard ? write_pinboard(out, *config.pinboard, supervisor.pinboard->health())
                       : void(out.null());
+  out.key("otlp");
+  supervisor.otlp ? write_otlp(out, *config.otlp, *supervisor.otlp) : void(out.null());
   return out.end_object().take() + '\n';
+}
+
+std::string env_files_json(const Supervisor& supervisor, const Targets& targets) {
+  std::set<std::string_view> names;
+  for (const Target& target : targets) names.insert(target.process.spec().name);
+  json::Writer out;
+  out.begin_object()
+      .field("can_reload", supervisor.config.mode == config::Mode::up)
+      .key("files")
+      .begin_array();
+  for (const auto& [path, file] : supervisor.config.env_files) {
+    if (std::ranges::any_of(file.processes, [&](const std::string& name) { return names.contains(name); }))
+      out.begin_object().field("path", path).field("stamp", file.stamp).end_object();
+  }
+  return out.end_array().end_object().take();
 }
 
 std::string summary(const Supervisor& supervisor) {
@@ -163,6 +212,8 @@ std::string summary(const Supervisor& supervisor) {
   if (const core::Client* core = supervisor.core; core && !core->health().last_error.empty()) {
     parts.emplace_back("Core is unreachable");
   }
+  if (supervisor.otlp != nullptr && !supervisor.otlp->health().last_error.empty())
+    parts.emplace_back("OTLP is unreachable or refusing");
   if (const pinboard::Client* pinboard = supervisor.pinboard) {
     const pinboard::Health health = pinboard->health();
     parts.push_back(format("Pinboard: {}",

@@ -6,6 +6,7 @@
 
 #include "core/client.hpp"
 #include "logs/hub.hpp"
+#include "otlp/client.hpp"
 #include "pinboard/client.hpp"
 #include "routing/exposed_ports.hpp"
 #include "supervise/table.hpp"
@@ -26,6 +27,8 @@ struct Supervisor {
   pinboard::Client* pinboard;
 
   const routing::ExposedPorts* exposed = nullptr;
+  const otlp::Client* otlp = nullptr;
+  std::function<void()> shut_down = [] {};
   bool has_local_pids = true;  ///< A shim's pid belongs to another container.
   /// Calls its argument once.
   std::function<void(std::function<void(const Result<Reloaded>&)>)> reload = [](const auto& done) {

@@ -158,15 +158,21 @@ std::vector<std::string> command_line_of(Pid pid) {
   return {words.begin(), words.end()};
 }
 
-std::uint64_t tree_memory(Pid root) {
+Usage tree_usage(Pid root) {
+  // The places in `stat`, counted from the end of the program's name, which may hold anything.
+  constexpr std::size_t first_time = 11, times = 4, resident = 21;
   std::uint64_t pages = 0;
+  std::uint64_t ticks = 0;
   for (const Pid pid : with_descendants({root})) {
-    const std::string sizes = read_proc(proc_path(pid, "statm"));
-    if (const auto fields = split(sizes, ' '); fields.size() > 1) {
-      pages += parse_integer<std::uint64_t>(fields[1]).value_or(0);
-    }
+    const std::string text = read_proc(proc_path(pid, "stat"));
+    const auto fields = split(std::string_view(text).substr(text.rfind(')') + 1), ' ');
+    if (fields.size() <= resident) continue;
+    pages += parse_integer<std::uint64_t>(fields[resident]).value_or(0);
+    for (std::size_t at = first_time; at < first_time + times; ++at)
+      ticks += parse_integer<std::uint64_t>(fields[at]).value_or(0);
   }
-  return pages * static_cast<std::uint64_t>(::getpagesize());
+  return {pages * static_cast<std::uint64_t>(::getpagesize()),
+          static_cast<double>(ticks) / static_cast<double>(::sysconf(_SC_CLK_TCK))};
 }
 
 std::uint64_t own_memory(const std::vector<Pid>& tree, std::uint64_t enough) {

@@ -52,8 +52,13 @@ std::string variable_of(Pid pid, std::string_view name);
 /// What it runs now, which an exec changes. Empty for a zombie.
 std::vector<std::string> command_line_of(Pid pid);
 
-/// The resident memory of a process and its descendants, in bytes.
-std::uint64_t tree_memory(Pid root);
+struct Usage {
+  std::uint64_t memory_bytes = 0;  ///< Resident.
+  double cpu_seconds = 0;          ///< With that of the descendants that have ended and were waited for.
+};
+
+/// Of a process and its descendants.
+Usage tree_usage(Pid root);
 
 /// The memory that these processes hold, with each shared page counted once and no file cache. That takes the
 /// kernel long, so while a quick upper bound is within `enough`, it gives that.

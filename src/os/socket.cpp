@@ -198,11 +198,16 @@ bool leads_to_loopback(int socket) {
   return peer && peer->is_loopback();
 }
 
-bool peer_is_same_user_or_root(int socket) {
+std::optional<ucred> peer_credentials(int socket) {
   ucred peer{};
   socklen_t size = sizeof(peer);
-  return ::getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
-         (peer.uid == 0 || peer.uid == ::geteuid());
+  return ::getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 ? std::optional(peer)
+                                                                          : std::nullopt;
+}
+
+bool peer_is_same_user_or_root(int socket) {
+  const auto peer = peer_credentials(socket);
+  return peer && (peer->uid == 0 || peer->uid == ::geteuid());
 }
 
 void set_option(int socket, int level, int option, int value) {

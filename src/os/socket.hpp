@@ -3,6 +3,7 @@
 #include <sys/socket.h>
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -55,6 +56,9 @@ Result<Address> local_address(int socket);
 
 Result<Address> peer_address(int socket);
 bool leads_to_loopback(int socket);
+
+/// Who is at the other end of a Unix socket. The pid is 0 for a process outside this PID namespace.
+std::optional<ucred> peer_credentials(int socket);
 
 /// Whether the other end of a Unix socket belongs to this process's user or to root.
 bool peer_is_same_user_or_root(int socket);

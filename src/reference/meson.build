@@ -4,6 +4,7 @@ executable(
   'completions.cpp',
   'main.cpp',
   'pages.cpp',
+  'schema.cpp',
   dependencies: cli_dep,
   link_args: program_link_args,
   link_depends: program_link_depends,
@@ -18,3 +19,4 @@ install_data(
   install_dir: get_option('datadir') / 'bash-completion/completions',
 )
 install_data(packaging / 'completions/_pillion', install_dir: get_option('datadir') / 'zsh/site-functions')
+install_data(packaging / 'pillion.schema.json', install_dir: get_option('datadir') / 'pillion')

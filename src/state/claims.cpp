@@ -36,9 +36,10 @@ Result<> claim_overlap(config::Config& config, Claims& claims) {
   auto opened = path ? Directory::open(*path) : std::unexpected(path.error());
   if (!opened) return std::unexpected(opened.error());
   claims.state_dir = std::make_shared<Directory>(std::move(*opened));
-  if (!config.core->capture_console) spec.capture = config::Capture::none;
+  if (!config.core->capture_console && !config.otlp) spec.capture = config::Capture::none;
   claims.overlap = config;
   config.core.reset();
+  config.otlp.reset();  // Whoever takes in its record sends its lines.
   config.socket.clear();
   config.state_dir = claims.state_dir->path();
   config.state_dir_is_minimal = true;
