@@ -1,5 +1,6 @@
 #include "base/text.hpp"
 #include "sandbox/control_body.hpp"
+#include "sandbox/log_page.hpp"
 #include "sandbox/page_files.hpp"
 #include "sandbox/world.hpp"
 
@@ -22,12 +23,17 @@ bool is_from_elsewhere(const Request& request) {
          (!origin.empty() && origin != format("http://{}", host));
 }
 
-Response page_file(std::string_view type, std::string_view content) {
+std::string_view media_type(std::string_view path) {
+  if (path.ends_with(".js")) return "text/javascript";
+  return path.ends_with(".css") ? "text/css" : "text/html";
+}
+
+Response page_file(const PageFile& file) {
   return {200,
-          {{"Content-Type", format("{}; charset=utf-8", type)},
+          {{"Content-Type", format("{}; charset=utf-8", media_type(file.path))},
            {"Content-Security-Policy", "default-src 'self'; img-src data:; frame-ancestors 'none'"},
            {"Cache-Control", "no-cache"}},
-          std::string(content)};
+          std::string(file.content)};
 }
 
 Response change_settings(World& world, std::string_view body) {
@@ -90,10 +96,12 @@ Response add_fault(Faults& faults, std::string_view body) {
   return json_response(format(R"({{"id":{}}})", faults.add(std::move(*fault))));
 }
 
-Response set_outage(World& world, std::string_view name, bool outage) {
+Response set_outage(World& world, std::string_view name, bool outage, WallTime now) {
   const auto service = service_named(name);
   if (!service) return done_if(false);
-  if (auto changed = world.endpoint(*service).set_up(!outage); !changed) return bad_request(changed.error());
+  Endpoint& endpoint = world.endpoint(*service);
+  if (auto changed = endpoint.set_up(!outage); !changed) return bad_request(changed.error());
+  endpoint.down_since = outage ? std::optional(endpoint.down_since.value_or(now)) : std::nullopt;
   return Response{204};
 }
 
@@ -108,6 +116,10 @@ std::optional<Response> route_core(World& world, const Request& request, WallTim
   CoreModel& core = world.core;
   if (const auto id = request.match("GET", "/api/executions/*/logs")) {
     return read_logs(core.execution_with_id(id_in(*id)), request);
+  }
+  if (const auto id = request.match("GET", "/api/runs/*/lines")) {
+    const Execution* run = core.execution_of_run(id_in(*id));
+    return run ? json_response(log_page_json(run->logs, request)) : done_if(false);
   }
   if (const auto id = request.match("POST", "/api/processes/*/start")) {
     const CoreProcess* process = core.process_with_id(id_in(*id));
@@ -151,7 +163,7 @@ std::optional<Response> route_pinboard(PinboardModel& pinboard, const Request& r
   return std::nullopt;
 }
 
-std::optional<Response> route_faults(World& world, const Request& request) {
+std::optional<Response> route_faults(World& world, const Request& request, WallTime now) {
   if (request.match("POST", "/api/settings")) return change_settings(world, request.body);
   if (request.match("POST", "/api/faults")) return add_fault(world.faults, request.body);
   if (const auto id = request.match("DELETE", "/api/faults/*"))
@@ -160,8 +172,9 @@ std::optional<Response> route_faults(World& world, const Request& request) {
     world.faults.clear();
     return Response{204};
   }
-  if (const auto name = request.match("PUT", "/api/outages/*")) return set_outage(world, *name, true);
-  if (const auto name = request.match("DELETE", "/api/outages/*")) return set_outage(world, *name, false);
+  if (const auto name = request.match("PUT", "/api/outages/*")) return set_outage(world, *name, true, now);
+  if (const auto name = request.match("DELETE", "/api/outages/*"))
+    return set_outage(world, *name, false, now);
   return std::nullopt;
 }
 
@@ -170,9 +183,10 @@ std::optional<Response> route_faults(World& world, const Request& request) {
 Response handle_control(World& world, const Request& request, Instant now, WallTime wall_time) {
   if (is_from_elsewhere(request))
     return error_response(403, "the sandbox answers only its own page, at 127.0.0.1");
-  if (request.match("GET", "/")) return page_file("text/html", page_html);
-  if (request.match("GET", "/page.css")) return page_file("text/css", page_css);
-  if (request.match("GET", "/page.js")) return page_file("text/javascript", page_js);
+  for (const PageFile& file : page_files) {
+    if (request.match("GET", file.path) || (file.path == "/index.html" && request.match("GET", "/")))
+      return page_file(file);
+  }
   if (request.match("GET", "/api/state")) return json_response(state_json(world, now, wall_time));
   if (const auto service = service_named(request.match("GET", "/api/calls/*").value_or(""))) {
     return json_response(world.endpoint(*service).calls.json_after(request.query_integer("after", 0)));
@@ -180,7 +194,7 @@ Response handle_control(World& world, const Request& request, Instant now, WallT
 
   auto answer = route_core(world, request, wall_time);
   if (!answer) answer = route_pinboard(world.pinboard, request, now);
-  if (!answer) answer = route_faults(world, request);
+  if (!answer) answer = route_faults(world, request, wall_time);
   return std::move(answer).value_or(done_if(false));
 }
 

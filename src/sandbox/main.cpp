@@ -86,7 +86,9 @@ void declare_flags(CLI::App& app, ServerOptions& server, World& world) {
 }
 
 int run(int argc, char** argv) {
-  World world{.core = CoreModel(random_seed()), .pinboard = PinboardModel(random_seed())};
+  World world{.core = CoreModel(random_seed()),
+              .pinboard = PinboardModel(random_seed()),
+              .started = std::chrono::system_clock::now()};
   ServerOptions options;
   CLI::App app("Stand-ins for Synapsys Core and Pinboard on 127.0.0.1, to try or test Pillion.",
                "pillion-sandbox");

@@ -16,11 +16,11 @@ sandbox_model_dep = declare_dependency(
 )
 
 fs = import('fs')
-configure_file(
-  input: 'page_files.hpp.in',
-  output: 'page_files.hpp',
-  configuration: {'html': fs.read('page/index.html'), 'css': fs.read('page/page.css'), 'js': fs.read('page/page.js')},
-)
+page_files = []
+foreach name : ['index.html', 'page.css', 'api.js', 'dom.js', 'log.js', 'page.js', 'sessions.js', 'workers.js']
+  page_files += '{"/' + name + '", R"embedded(' + fs.read('page' / name) + ')embedded"}'
+endforeach
+configure_file(input: 'page_files.hpp.in', output: 'page_files.hpp', configuration: {'files': ',\n'.join(page_files)})
 
 sandbox_control = static_library(
   'sandbox-control',
@@ -28,6 +28,7 @@ sandbox_control = static_library(
   'control.cpp',
   'control_body.cpp',
   'faults.cpp',
+  'log_page.cpp',
   'state_json.cpp',
   dependencies: sandbox_model_dep,
 )

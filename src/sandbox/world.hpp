@@ -15,6 +15,7 @@ struct Endpoint {
   CallLog calls{};
   /// Stops or resumes listening, for an outage.
   std::function<Result<>(bool up)> set_up{};
+  std::optional<WallTime> down_since{};
 };
 
 /// How a beat holds Core's write lock.
@@ -29,6 +30,7 @@ struct WriteOptions {
 struct World {
   CoreModel core;
   PinboardModel pinboard;
+  WallTime started{};  ///< By this the page tells a restart from a pause.
   Endpoint core_endpoint{};
   Endpoint pinboard_endpoint{};
   Faults faults{};

@@ -57,6 +57,7 @@ const CoreWorker& CoreModel::beat(const Beat& beat, WallTime now) {
       process = {.id = ++database.last_process_id, .worker_name = beat.worker_name, .name = report.name};
       process.executions.push_back({.id = ++database.last_execution_id});
     }
+    process.last_report = now;
     apply_report(process, report);
   }
   for (const Beat::Log& log : beat.logs) store(worker, log);

@@ -62,6 +62,7 @@ struct CoreProcess {
   std::int64_t ack_token = 0;
   std::optional<std::int64_t> run_id{};  ///< The one that replies name.
   std::vector<Execution> executions{};   ///< Oldest first, and never empty.
+  WallTime last_report{};                ///< Of the last beat that named it.
 
   const Execution& latest() const { return executions.back(); }
 };

@@ -77,6 +77,10 @@ std::int64_t LogStore::before_last(std::size_t count) const {
   return count < size() ? entries_[size() - count - 1].sequence : 0;
 }
 
+std::size_t LogStore::count_through(std::int64_t sequence) const {
+  return std::ranges::upper_bound(entries_, sequence, {}, &Entry::sequence) - entries_.begin();
+}
+
 std::vector<LogLine> LogStore::read(std::int64_t after, std::size_t limit) const {
   std::vector<LogLine> lines;
   auto entry = std::ranges::upper_bound(entries_, after, {}, &Entry::sequence);

@@ -33,6 +33,10 @@ class LogStore {
   std::size_t size() const { return entries_.size(); }
   /// The sequence before the last `count` lines: the `after` with which `read` gives those.
   std::int64_t before_last(std::size_t count) const;
+  /// How many lines have this sequence or a lower one.
+  std::size_t count_through(std::int64_t sequence) const;
+  /// Counts from 0.
+  LogLine at(std::size_t index) const { return unpack(entries_.at(index)); }
   std::vector<LogLine> read(std::int64_t after = 0,
                             std::size_t limit = std::numeric_limits<std::size_t>::max()) const;
 

@@ -10,11 +10,14 @@ namespace pillion::sandbox {
 struct Session {
   std::string id{};
   Registration worker{};  ///< Its headroom and draining follow the renewals; its instances are not kept.
+  Instant renewed{};      ///< Or registered.
   Instant expires{};
   std::int64_t renewals = 0;
   bool replaced = false;  ///< Its client has registered again: it keeps its ids to the end of its lease.
 
   bool alive(Instant now) const { return now < expires; }
+  /// Half of the lease has gone without a renewal.
+  bool overdue(Instant now) const { return now - renewed > expires - now; }
 };
 
 /// What is placed on one worker. The env is empty in single-hostname mode.

@@ -45,7 +45,8 @@ Response PinboardModel::finish_registration(Registration call, const std::option
   bind(call, now);
 
   for (Session& earlier : sessions_) earlier.replaced |= earlier.worker.client_id == call.client_id;
-  Session session{.id = tokens_.next(), .worker = std::move(call), .expires = now + options.lease};
+  Session session{
+      .id = tokens_.next(), .worker = std::move(call), .renewed = now, .expires = now + options.lease};
   const std::vector<InstanceKey> duplicates = reclaim(session, now);
   session.worker.instances.clear();
 
@@ -130,6 +131,7 @@ Response PinboardModel::renew(const Request& request, Instant now) {
   }
   session->worker.headroom = headroom;
   session->worker.draining = draining;
+  session->renewed = now;
   session->expires = now + options.lease;
   ++session->renewals;
   return lease_response(*session, {}, now);

@@ -350,8 +350,8 @@ class Pinboard(Service):
 class Sandbox:
     """One pillion-sandbox, for the length of a `with` block. With `tls`, its Core speaks HTTPS."""
 
-    def __init__(self, *flags: str, tls: Certificates | None = None) -> None:
-        argv = [SANDBOX, "--port=0", "--core-port=0", "--pinboard-port=0", *flags]
+    def __init__(self, *flags: str, tls: Certificates | None = None, port: int = 0) -> None:
+        argv = [SANDBOX, f"--port={port}", "--core-port=0", "--pinboard-port=0", *flags]
         argv += [f"--tls-cert={tls.cert}", f"--tls-key={tls.key}"] if tls else []
         self.process = subprocess.Popen(argv, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True)
         assert self.process.stdout

@@ -91,6 +91,10 @@ TEST_CASE("lines are kept in order of sequence, and the first write wins") {
   CHECK(all == "259");
   CHECK(store.read(2, 1).at(0).sequence == 5);
   CHECK(store.read(store.before_last(1)).at(0).sequence == 9);
+  CHECK(store.at(1).sequence == 5);
+  CHECK(store.count_through(1) == 0);
+  CHECK(store.count_through(5) == 2);
+  CHECK(store.count_through(8) == 2);
 }
 
 TEST_CASE_FIXTURE(StartedCore, "run ids have 19 digits and do not come back after a reset") {
