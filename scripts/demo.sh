@@ -51,7 +51,13 @@ Pillion is wrapping "python3 -m http.server", with stand-ins for Core and Pinboa
      The page shows the server's log line, and where Pinboard placed "alice".
   3. Press Stop, send the request again, then press Start.
 
-Ctrl-C ends it all.
+To point a Pillion of your own at this sandbox, paste this into another shell:
+
+  unset SYNAPSYS_CORE_TOKEN_FILE PILLION_CORE_OPERATOR_PASSWORD_FILE PINBOARD_WORKER_TOKEN_FILE
+$(sed -n 's/^export /  &/p' <<<"$greeting")
+  $(printf %q "$programs/pillion") run --name clock -- sh -c 'while date; do sleep 1; done'
+
+Ctrl-C here ends the demo and its sandbox.
 
 TEXT
 

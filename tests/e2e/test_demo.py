@@ -3,10 +3,11 @@
 import os
 import re
 import signal
+import sys
 from pathlib import Path
 
 from support.browser import Browser
-from support.common import BUILD, ROOT, alive, until
+from support.common import BUILD, PILLION, ROOT, alive, until
 from support.pillion import Running, Workspace
 from support.sandbox import Api, Core, Pinboard
 
@@ -16,7 +17,7 @@ def start_demo(work: Workspace) -> tuple[Running, Api]:
     # Tests that run in the background inherit an ignored SIGINT, which no shell script can trap.
     argv = ["env", "--default-signal=INT", str(ROOT / "dev"), "demo"]
     demo = work.spawn(argv, {"PILLION_BUILD": str(BUILD)} | stray)
-    page = until(lambda: re.search(r"page: +(http\S+)\n", demo.out), "the demo's instructions")
+    page = until(lambda: re.search(r"(?s)page: +(http\S+)\n.*Ctrl-C", demo.out), "the demo's instructions")
     return demo, Api(page[1])
 
 
@@ -56,6 +57,26 @@ def test_request_log_line_stop_start_and_ctrl_c(work: Workspace, tmp_path: Path)
     os.killpg(demo.pid, signal.SIGINT)
     assert demo.wait() == 0
     assert not [pid for pid in running if alive(pid)]
+
+
+def test_the_printed_lines_point_another_pillion_at_the_sandbox(work: Workspace) -> None:
+    demo, api = start_demo(work)
+    core = Core(api)
+    pasted = demo.out.partition("another shell:\n\n")[2].partition("\n\n")[0]
+    real = str(work.write("real-secret", "meant for production"))
+    files = ["SYNAPSYS_CORE_TOKEN_FILE", "PILLION_CORE_OPERATOR_PASSWORD_FILE", "PINBOARD_WORKER_TOKEN_FILE"]
+    stray = dict.fromkeys(files, real)
+    # With exec, the signal at the end of the test reaches Pillion.
+    variables, _, command = pasted.rpartition("\n")
+    clock = work.spawn(["sh", "-c", f"{variables}\nexec {command}"], stray)
+    core.process("clock", state="running")
+    until(lambda: core.messages("clock"), "the clock's lines in Core")
+    assert clock.err == ""
+
+    server = f"{sys.executable} -m http.server --bind 127.0.0.1 $PORT"
+    flags = "--name mine --namespace /mine --instances stateless --strip-prefix --listen 127.0.0.1:0"
+    work.spawn(["sh", "-c", f"{variables}\nexec {PILLION} run {flags} -- sh -c 'exec {server}'"], stray)
+    until(lambda: "real-secret" in Pinboard(api).fetch("/mine/bob/").text, "its listing through Pinboard")
 
 
 def test_a_second_demo_takes_other_ports(work: Workspace) -> None:
