@@ -369,6 +369,9 @@ def test_a_narrow_window_cuts_nothing_off(sandbox: Sandbox, page: Browser) -> No
         assert page.evaluate(f"document.querySelector('{selector}').getBoundingClientRect().width") > 180
 
     go_to(page, 20)
+    # The page hears of a scroll before it hears of its new width, as can happen by chance.
+    page.evaluate("addEventListener('resize', () => log.dispatchEvent(new Event('scroll')))")
+    until(lambda: held(page)[0] == 1, "the lines before it")
     page.resize(1200, 700)
     page.holds("innerWidth === 1200")
     until(lambda: in_view(page)[0] == 20, "the same line at the top of the wider window")

@@ -77,7 +77,8 @@ function rowAt(/** @type {number} */ distance) {
 
 /** Scrolling up or selecting ends the following, and coming back to the last line resumes it. */
 function watchReader() {
-  if (!held.rows.length) return;
+  // A new width moves the scroll position too, until `keepPlaceAtNewSize` has put it back.
+  if (!held.rows.length || bookmark.width !== pane.clientWidth) return;
   if (hasSelection()) {
     held.following = false;
   } else if (roomBelow() < 2) {
