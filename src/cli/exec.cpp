@@ -89,7 +89,8 @@ int exec_command(const Arguments& arguments) {
     return complain(pillion.error(), exit_code::own_failure);
   const auto surroundings =
       pillion ? surroundings_from(*pillion, name) : surroundings_from_file(arguments, name);
-  if (const Result<> entered = surroundings ? enter(*surroundings) : std::unexpected(surroundings.error()); !entered)
+  if (const Result<> entered = surroundings ? enter(*surroundings) : std::unexpected(surroundings.error());
+      !entered)
     return complain(entered.error(), exit_code::own_failure);
 
   std::vector<std::string> words(arguments.operands.begin() + 1, arguments.operands.end());

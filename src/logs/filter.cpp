@@ -27,9 +27,18 @@ std::string_view read_at(int file, std::uint64_t offset, std::size_t size, std::
   return {buffer.data(), static_cast<std::size_t>(std::max<ssize_t>(count, 0))};
 }
 
-/// Empty unless the bytes begin with a sound record.
-std::string time_of_first(std::string_view bytes) {
-  return std::string(bytes.substr(0, record_size(bytes) == 0 ? 0 : timestamp_size));
+/// The time of a segment's first or last line. Empty if that is not sound.
+std::string time_at_edge(int file, std::uint64_t size, bool is_last) {
+  std::string buffer;
+  for (const std::uint64_t enough : {std::size_t{1024}, record_limit + 1}) {
+    const std::size_t part = std::min(size, enough);
+    std::string_view bytes = read_at(file, is_last ? size - part : 0, part, buffer);
+    const std::size_t start = is_last ? bytes.substr(0, bytes.size() - 1).rfind('\n') + 1 : 0;
+    if (is_last && start == 0 && part < size) continue;
+    bytes.remove_prefix(start);
+    if (record_size(bytes) > 0) return std::string(bytes.substr(0, timestamp_size));
+  }
+  return "";
 }
 
 }  // namespace
@@ -89,11 +98,8 @@ bool Filter::may_be_in(const std::string& path, std::uint64_t size) const {
 /// Each segment is judged by itself, since a clock that was set back leaves them out of order.
 bool Filter::is_in_time(int file, std::uint64_t size) const {
   if (conditions_.since.empty() && conditions_.until.empty()) return true;
-  std::string buffer;
-  const std::size_t part = std::min<std::uint64_t>(size, record_limit + 1);
-  const std::string first = time_of_first(read_at(file, 0, part, buffer));
-  const std::string_view end = read_at(file, size - part, part, buffer);
-  const std::string last = time_of_first(end.substr(end.substr(0, end.size() - 1).rfind('\n') + 1));
+  const std::string first = time_at_edge(file, size, false);
+  const std::string last = time_at_edge(file, size, true);
   if (first.empty() || last < first) return true;
   return last >= conditions_.since && (conditions_.until.empty() || first <= conditions_.until);
 }

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from support.fleet import Fleet
 from support.jobs import Job
+from support.otlp import Receiver
 from support.pillion import Workspace
 from support.sandbox import Sandbox
 
@@ -35,6 +36,12 @@ def work(tmp_path: Path) -> Iterator[Workspace]:
 def sandbox() -> Iterator[Sandbox]:
     with Sandbox() as running:
         yield running
+
+
+@pytest.fixture
+def otlp() -> Iterator[Receiver]:
+    with Receiver() as receiver:
+        yield receiver
 
 
 @pytest.fixture

@@ -95,7 +95,7 @@ def test_the_status_table_shows_processes_and_servers(work: Workspace, sandbox: 
         pid = work.process("app", "--socket", "s", state="running")["pid"]
         until(lambda: bool(work.status("--socket", "s")["core"]["error"]), "a failed beat")
         head, row, _, core, *_ = work.run("status", "--socket", "s").stdout.splitlines()
-    assert head.split() == ["NAME", "STATE", "PID", "UPTIME", "RESTARTS", "MEMORY", "NOTE"]
+    assert head.split() == ["NAME", "STATE", "PID", "UPTIME", "RESTARTS", "MEMORY", "CPU", "NOTE"]
     assert row.split()[:3] == ["app", "running", str(pid)] and "MiB" in row
     assert f"{sandbox.core.url} as w: unreachable: connection refused" in core
 

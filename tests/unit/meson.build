@@ -11,6 +11,7 @@ foreach folder : [
   'guards',
   'instances',
   'core',
+  'otlp',
   'proxy',
   'routing',
   'pinboard',

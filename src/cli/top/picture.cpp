@@ -43,7 +43,7 @@ std::string title_row(const Scene& scene, std::size_t columns) {
   line.put(" pillion ", badge).put(" ");
   const std::size_t start = std::max(line.column(), columns + 1 - std::min(width, columns));
   line.put(scene.title, bold, start - std::min(start, line.column() + 2)).at(start);
-  for (const auto& [text, style] : facts) line.put(text, style).put("  ");
+  for (const auto& [text, style] : facts) line.put(text, style).at(line.column() + 2);
   return line.take();
 }
 

@@ -1,2 +1,5 @@
-sources = files('schedule_test.cpp')
+sources = files(
+  'moment_test.cpp',
+  'schedule_test.cpp',
+)
 deps = [calendar_dep]

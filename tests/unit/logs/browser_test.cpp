@@ -1,9 +1,12 @@
 #include "logs/browser.hpp"
+#include <random>
 #include "base/text.hpp"
 #include "unit/logs/rig.hpp"
 
 namespace pillion::logs {
 namespace {
+
+using namespace std::string_literals;
 
 struct BrowserRig : StoreRig {
   /// Two processes take turns, a second apart, and each writes its share of `shown`.
@@ -60,6 +63,43 @@ TEST_CASE_FIXTURE(BrowserRig, "the last lines are merged by time, from the disk 
   CHECK(pull(*browse({})) == last_shown(606));
   CHECK(pull(*browse({.names = {"web"}, .last = 1})) == shown.back());
   CHECK(!Browser::open(*store, {.names = {"wbe"}}, {}));
+}
+
+TEST_CASE_FIXTURE(BrowserRig,
+                  "a search gives what reading every line would, even if the clock was set back") {
+  open_journal();
+  std::mt19937 chance(7);
+  clock += 1000s;
+  for (int turn = 0; turn < 30; ++turn) {
+    if (turn == 20) clock -= 25s;
+    write_turns(2, 50);
+    if (turn < 28) flush();
+  }
+  const std::string everything = pull(*browse({}));
+  const auto some_time = [&] {
+    return chance() % 2 == 0 ? "" : format_timestamp(WallTime(1000s + (chance() % 45 * 1s)));
+  };
+  for (int round = 0; round < 200; ++round) {
+    const std::string digits = format("{:03}", chance() % 1000);
+    const std::array patterns{""s, digits, "0+" + digits + "|none", "^line 0.*" + digits};
+    const std::size_t kind = chance() % patterns.size();
+    const Conditions conditions{some_time(), some_time(), patterns[kind]};
+    const char* name = chance() % 2 == 0 ? "web" : "db";
+    std::vector<std::string> expected;
+    for (const std::string_view line : split(everything, '\n')) {
+      const std::string_view time = line.substr(0, timestamp_size);
+      const bool is_in_time =
+          time >= conditions.since && (conditions.until.empty() || time <= conditions.until);
+      const bool matches =
+          kind == 0 || line.substr(line.find('|')).contains(kind == 2 ? "0" + digits : digits);
+      if (is_in_time && matches && line.contains(name))
+        expected.push_back(format("{} {} {}\n", time, name, line.substr(line.find('|'))));
+    }
+    INFO(conditions.since, " ", conditions.until, " ", conditions.pattern);
+    REQUIRE(pull(*browse({.names = {name}, .conditions = conditions})) == join(expected, ""));
+    expected.erase(expected.begin(), expected.end() - std::min<std::ptrdiff_t>(std::ssize(expected), 3));
+    REQUIRE(pull(*browse({.names = {name}, .last = 3, .conditions = conditions})) == join(expected, ""));
+  }
 }
 
 TEST_CASE_FIXTURE(BrowserRig, "a follower gets new lines, a burst, and new processes") {

@@ -2,6 +2,7 @@ sources = files(
   'browser_test.cpp',
   'console_test.cpp',
   'journal_test.cpp',
+  'level_test.cpp',
   'pipe_test.cpp',
   'simulated_store_test.cpp',
   'splitter_test.cpp',

@@ -1,0 +1,2 @@
+sources = files('client_test.cpp')
+deps = [otlp_dep]
