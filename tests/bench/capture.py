@@ -16,7 +16,7 @@ from measure import (
     scratch,
     wall_seconds,
 )
-from support.common import until
+from support.common import PILLION, until
 from support.pillion import Workspace
 from texts import SECRET, STYLES, check_stored, write_lines
 
@@ -56,6 +56,24 @@ def beside_peers() -> Iterator[Row]:
             lambda: cpu_until_exit(fed_by(work, bulk, ["cat"])) * 1e3,
         )
         yield Row("`run` passing 500 MB through, Core off", "ms CPU", ours, "cat", theirs, 1)
+
+    with scratch() as work:
+        journal(work, ["cat", str(write_lines(work, 1_600_000))], 1_600_000)
+        grep = ["grep", "-rh", "01234567", "state/journal"]
+
+        def search(argv: list[str]) -> float:
+            def run() -> None:
+                assert (
+                    subprocess.run(argv, cwd=work.dir, env=work.env, capture_output=True).stdout.count(b"\n")
+                    == 1
+                )
+
+            return wall_seconds(run) * 1e3
+
+        ours, theirs = medians(
+            lambda: search([PILLION, "logs", "--state-dir=state", "--grep=01234567"]), lambda: search(grep)
+        )
+        yield Row("Finding a word in a journal of 218 MB", "ms", ours, "GNU grep", theirs, 1 / 2)
 
 
 def journal_of(style: str, *flags: str) -> Job:

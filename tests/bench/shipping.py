@@ -63,6 +63,12 @@ def shipped(work: Workspace, producer: list[str], count: int, via: str = "http")
                     work.start("sidecar", "--link=link", env=env),
                     work.start("shim", "--link=link", *process),
                 ]
+            if via == "otlp":
+                return [
+                    work.start(
+                        "run", "--console=off", "--state-dir=none", f"--otlp-url={sink.url}", "--", *producer
+                    )
+                ]
             return [work.start("run", *process, env=env)]
 
         cost = cost_of(sink, count, start)
@@ -119,10 +125,14 @@ def beside_peers() -> Iterator[Row]:
     count = 10 * BURST
     with scratch() as work:
         producer = bursts(work, count)
-        ours, theirs = medians(
-            lambda: shipped(work, producer, count), lambda: syslog_ng(work, producer, count), rounds=3
+        ours, otlp, theirs = medians(
+            lambda: shipped(work, producer, count),
+            lambda: shipped(work, producer, count, "otlp"),
+            lambda: syslog_ng(work, producer, count),
+            rounds=3,
         )
     yield Row("Lines to JSON over HTTP", CPU_A_LINE, ours, "syslog-ng", theirs, 1 / 4)
+    yield Row("Lines to OTLP", CPU_A_LINE, otlp, "syslog-ng, to JSON", theirs, 1 / 8)
     sdks = "Core's SDKs, by their defaults"
     (ours,) = medians(delivery, rounds=3)
     yield Row("Lines delivered to a Core that takes 50 µs each", "µs a line", ours, sdks, 1e6 / 20, 1 / 250)
@@ -139,6 +149,9 @@ def shipping_of(via: str, style: str) -> Job:
 
 def scaling() -> Iterator[Scaling]:
     yield scaled("To Core, JSON lines", CPU_A_LINE, BURST, shipping_of("http", "JSON"))
+    yield scaled(
+        "To Core, lines with a level in their prefix", CPU_A_LINE, BURST, shipping_of("http", "gunicorn")
+    )
     yield scaled("To Core over HTTPS", CPU_A_LINE, BURST, shipping_of("https", "100-byte"))
     yield scaled(
         "To Core through shim and sidecar, both counted", CPU_A_LINE, BURST, shipping_of("link", "100-byte")

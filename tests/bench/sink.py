@@ -37,7 +37,7 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_POST(self) -> None:
         body = self.rfile.read(int(self.headers["Content-Length"]))
-        self.server.entries += body.count(b'"sequence":')
+        self.server.entries += body.count(b"pillion.line" if self.path == "/v1/logs" else b'"sequence":')
         self.send_response(200)
         self.send_header("Content-Length", str(len(START)))
         self.end_headers()

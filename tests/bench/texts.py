@@ -21,6 +21,7 @@ STYLES: dict[str, Callable[[random.Random], str]] = {
     "10-byte": lambda chance: "",
     "10 KB": lambda chance: prose(chance, 9990),
     "JSON": lambda chance: json.dumps({"level": "info", "msg": prose(chance, 40), "ms": chance.random()}),
+    "gunicorn": lambda chance: f"[2027-01-02 09:10:55 +0000] [{chance.randrange(9999)}] [INFO] {prose(chance, 48)}",
     "CJK": lambda chance: "".join(chr(chance.randrange(0x4E00, 0x9FFF)) for _ in range(30)),
     "coloured": lambda chance: f"\x1b[32mINFO\x1b[0m \x1b[2m{prose(chance, 20)}\x1b[0m {prose(chance, 47)}",
     "secret-bearing": lambda chance: prose(chance, 68)
