@@ -1,31 +1,12 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 #include "base/fd.hpp"
-#include "base/file.hpp"
-#include "base/json.hpp"
 #include "cli/control_client.hpp"
 #include "cli/output.hpp"
 #include "config/parse.hpp"
 #include "config/replicas.hpp"
 
 namespace pillion::cli {
-
-namespace {
-
-void warn_of_changed_files(const ControlClient& pillion, const std::string& query) {
-  const auto answer = json::parse(pillion.get("/env-files?" + query).value_or(""));
-  if (!answer) return;
-  for (const json::Value& file : json::array_at(*answer, "files").value_or(std::span<const json::Value>())) {
-    const std::string path(json::string_at(file, "path").value_or(""));
-    const std::string stamp = file_stamp(path);
-    if (stamp.empty() || stamp == json::string_at(file, "stamp")) continue;
-    log::warning("{} has changed since it was read, and a restart keeps the old values; {}", printable(path),
-                 json::bool_at(*answer, "can_reload") == true ? "`pillion reload` applies the new ones"
-                                                              : "restart Pillion to apply the new ones");
-  }
-}
-
-}  // namespace
 
 /// The running Pillion does the work, and words the answer.
 int order_command(const Arguments& arguments) {
@@ -49,7 +30,7 @@ int order_command(const Arguments& arguments) {
   const auto pillion = ControlClient::find(arguments);
   if (!pillion) return complain(pillion.error());
   const std::string query = query_for(names, all);
-  if (arguments.command == "restart") warn_of_changed_files(*pillion, query);
+  if (arguments.command.ends_with("start")) pillion->warn_of_changed_files(query);
   return print_or_complain(pillion->post(format("/{}?{}{}", arguments.command, query, details)));
 }
 

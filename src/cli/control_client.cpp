@@ -3,6 +3,8 @@
 #include <filesystem>
 
 #include "base/file.hpp"
+#include "base/json.hpp"
+#include "base/log.hpp"
 #include "base/text.hpp"
 #include "os/lock.hpp"
 #include "os/socket.hpp"
@@ -71,6 +73,19 @@ Result<std::string> ControlClient::get(const std::string& target,
 
 Result<std::string> ControlClient::post(const std::string& target) const {
   return exchange({.method = "POST", .target = target, .timeout = unbounded}, {});
+}
+
+void ControlClient::warn_of_changed_files(const std::string& query) const {
+  const auto answer = json::parse(get("/env-files?" + query).value_or(""));
+  if (!answer) return;
+  for (const json::Value& file : json::array_at(*answer, "files").value_or(std::span<const json::Value>())) {
+    const std::string path(json::string_at(file, "path").value_or(""));
+    const std::string stamp = file_stamp(path);
+    if (stamp.empty() || stamp == json::string_at(file, "stamp")) continue;
+    log::warning("{} has changed since it was read, and the old values still hold; {}", printable(path),
+                 json::bool_at(*answer, "can_reload") == true ? "`pillion reload` applies the new ones"
+                                                              : "restart Pillion to apply the new ones");
+  }
 }
 
 Result<std::string> ControlClient::exchange(const http::Request& request,

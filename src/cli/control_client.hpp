@@ -29,6 +29,9 @@ class ControlClient {
   /// Waits for as long as the command takes.
   Result<std::string> post(const std::string& target) const;
 
+  /// Of the files of variables of the processes that the query names.
+  void warn_of_changed_files(const std::string& query) const;
+
   const std::string& path() const { return path_; }
   /// As it was when it was found.
   const ucred& peer() const { return peer_; }

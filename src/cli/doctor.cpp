@@ -100,11 +100,9 @@ class Doctor {
   void examine_otlp(const config::Otlp& settings) {
     const auto transport =
         http::make_client(loop_, {.url = settings.url, .ca_file = config_.ca_file, .use_proxy = true});
-    const otlp::Reply reply =
-        otlp::read_reply(await<http::Outcome>([&](auto done) {
-                           transport->send(otlp::export_request(settings.url, settings.headers, ""), done);
-                         }),
-                         loop_.wall_time());
+    const auto outcome = await<http::Outcome>(
+        [&](auto done) { transport->send(otlp::export_request(settings.url, settings.headers, ""), done); });
+    const otlp::Reply reply = otlp::read_reply(outcome, settings.headers, loop_.wall_time());
     reply.kind == otlp::Reply::Kind::accepted
         ? ok("OTLP", settings.url.text() + " accepts a request with no lines")
         : fault("OTLP", reply.message);

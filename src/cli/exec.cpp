@@ -22,6 +22,7 @@ Result<Surroundings> surroundings_from(const ControlClient& pillion, const std::
   if (!answer) return std::unexpected(answer.error());
   auto surroundings = json::decode<Surroundings>(*answer);
   if (!surroundings) return fail("the answer on the socket is not a Pillion's");
+  pillion.warn_of_changed_files(query_for({name}));
   const ucred& owner = pillion.peer();
   if (surroundings->user.empty() && owner.uid != ::geteuid())
     surroundings->user = format("{}:{}", owner.uid, owner.gid);

@@ -38,10 +38,17 @@ Result<logs::Conditions> conditions_in(const Arguments& arguments) {
   for (const auto& [flag, timestamp] :
        {std::pair("since", &conditions.since), std::pair("until", &conditions.until)}) {
     if (!arguments.flags.contains(flag)) continue;
-    const auto time = calendar::parse_moment(arguments.value(flag), std::chrono::system_clock::now());
+    const auto time =
+        calendar::parse_moment(arguments.value(flag), std::chrono::system_clock::now(),
+                               timestamp == &conditions.since ? calendar::Edge::start : calendar::Edge::end);
     if (!time) return fail("--{}: {}", flag, time.error().message);
     *timestamp = format_timestamp(*time);
   }
+  // "--since 22:00 --until 06:00" is also the night that is not over yet.
+  if (const std::string until = arguments.value("until");
+      conditions.since > conditions.until && until.contains(':') && !until.contains('-'))
+    conditions.until =
+        format_timestamp(calendar::parse_moment(until, std::chrono::system_clock::now() + 24h).value());
   if (!conditions.until.empty() && conditions.since > conditions.until)
     return fail("--since is {}, which is later than --until, {}", conditions.since, conditions.until);
   if (arguments.flags.contains("level")) {

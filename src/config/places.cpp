@@ -68,8 +68,8 @@ void default_state_of_run(const Request& request, bool may_owe_runs, Draft& draf
   // One for each server, so that a try against another does not take what this one is owed. Without a Core
   // nothing keeps two scheduled commands from getting one name by default.
   const std::string words = request.flags.contains("name") ? "" : join(process.command.argv, " ");
-  std::string owner =
-      process.schedule.empty() ? draft.otlp.url.origin() : format("{} {}", absolute_path("."), words);
+  const std::string receiver = format("{} {}", draft.otlp.url.text(), draft.otlp.headers_file);
+  std::string owner = format("{} {}", absolute_path("."), process.schedule.empty() ? receiver : words);
   if (may_owe_runs) owner = draft.core.url.text();
   const std::string name = format("{}.{:x}", draft.core.worker_name, stable_hash(owner));
   config.state_dir = xdg_state_path(request.environment, path_segment(name));

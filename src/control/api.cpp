@@ -50,7 +50,7 @@ Result<Targets> targets_of(const http::ServerRequest& call, const Supervisor& su
   if (parameter(call, "all") == "true") return all_targets(supervisor, verb);
   const std::vector<std::string> names = parameters(call, "name");
   if (names.empty()) return fail("name a process");
-  return targets_named(supervisor, names);
+  return targets_named(supervisor, names, verb);
 }
 
 }  // namespace
@@ -106,7 +106,7 @@ void Api::answer_status(const Call& call) const {
 }
 
 void Api::answer_env_files(const Call& call) const {
-  const auto targets = targets_of(*call, supervisor_, Verb::restart);
+  const auto targets = targets_of(*call, supervisor_, Verb::status);
   targets ? call->respond(200, json_type, env_files_json(supervisor_, *targets))
           : respond_with(*call, std::unexpected(targets.error()));
 }
@@ -145,12 +145,14 @@ void Api::run_command(const Call& call) {
     return call->respond(404, plain_text, "no such command\n");
   const auto targets = targets_of(*call, supervisor_, *verb);
   if (!targets) return answer(std::unexpected(targets.error()));
-  const auto command = [this, verb, number, waits = parameter(*call, "wait") == "true"](
-                           const Target& target, const Commands::Answer& done) {
+  const bool waits = parameter(*call, "wait") == "true";
+  const auto command = [this, verb, number, waits](const Target& target, bool is_awaited,
+                                                   const Commands::Answer& done) {
     if (verb == Verb::stop) return commands_.stop(target, done);
-    if (verb == Verb::restart) return commands_.restart(target, done);
     if (verb == Verb::signal) return Commands::signal(target, number, done);
-    waits ? commands_.run_to_end(target, done) : commands_.start(target, done);
+    if (verb == Verb::start) return commands_.start(target, waits ? commands_.at_end_of(target, done) : done);
+    commands_.restart(
+        target, is_awaited && target.process.spec().is_job() ? commands_.at_end_of(target, done) : done);
   };
   command_in_order(supervisor_, *verb, *targets, command, answer);
 }

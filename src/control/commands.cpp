@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "control/report.hpp"
 #include "os/signals.hpp"
 
@@ -47,8 +48,8 @@ void Commands::start(const Target& target, const Answer& answer) {
   await(name, check, answer);
 }
 
-void Commands::run_to_end(const Target& target, const Answer& answer) {
-  start(target, [this, name = target.process.spec().name, answer](const Result<std::string>& started) {
+Commands::Answer Commands::at_end_of(const Target& target, const Answer& answer) {
+  return [this, name = target.process.spec().name, answer](const Result<std::string>& started) {
     const Process* found = supervisor_.find(name);
     // A start that is slow, or that its restart policy will try again, is still under way.
     if (!found || found->status().state != State::running || is_stranded(*found)) return answer(started);
@@ -56,7 +57,7 @@ void Commands::run_to_end(const Target& target, const Answer& answer) {
       return job && !is_over(job->status().state) ? std::nullopt : outcome_of_start(job, name);
     };
     await(name, check, answer, false);
-  });
+  };
 }
 
 void Commands::stop(const Target& target, const Answer& answer) {
@@ -76,8 +77,11 @@ void Commands::stop(const Target& target, const Answer& answer) {
     return name +
            (status.state == State::failed ? " stopped, but not cleanly: " + status.detail : " stopped");
   };
+  const std::string remark =
+      process.schedule() ? "; its schedule goes on, next at " + printable(process.schedule()->next) : "";
   process.order(Want::stop, Origin::cli);
-  await(name, check, answer);
+  await(name, check,
+        [answer, remark](const Result<std::string>& result) { answer(result ? *result + remark : result); });
 }
 
 void Commands::restart(const Target& target, const Answer& answer) {

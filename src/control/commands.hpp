@@ -20,13 +20,15 @@ class Commands {
   Commands(Scheduler& scheduler, Supervisor& supervisor);
 
   void start(const Target& target, const Answer& answer);
-  void run_to_end(const Target& target, const Answer& answer);
   void stop(const Target& target, const Answer& answer);
   void restart(const Target& target, const Answer& answer);
   static void signal(const Target& target, int number, const Answer& answer);
   void scale(const Target& target, unsigned count, const Answer& answer);
   void reload(const Answer& answer);
   void drain(const Answer& answer) const;
+
+  /// For `start` or `restart`: an Answer that goes on to wait until the run is over, and tells how it ended.
+  Answer at_end_of(const Target& target, const Answer& answer);
 
  private:
   /// Nothing while the result is not known yet.

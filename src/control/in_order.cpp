@@ -12,8 +12,6 @@ namespace {
 /// It lasts for as long as a target has yet to answer. It holds names, since a reload may remove a process.
 class Round : public std::enable_shared_from_this<Round> {
  public:
-  using Command = std::function<void(const Target&, const Commands::Answer&)>;
-
   Round(const Supervisor& supervisor, Verb verb, Command command, Commands::Answer answer)
       : supervisor_(supervisor), verb_(verb), command_(std::move(command)), answer_(std::move(answer)) {}
 
@@ -25,7 +23,11 @@ class Round : public std::enable_shared_from_this<Round> {
       // One that is being removed may come after what now comes after it.
       if (!supervisor_.workload.is_being_removed(process->spec().name)) link(*process);
     }
-    for (const Target& target : targets) nodes_.at(target.process.spec().name).copies.push_back(target.copy);
+    for (const Target& target : targets) {
+      Node& node = nodes_.at(target.process.spec().name);
+      node.copies.push_back(target.copy);
+      node.serial = target.process.status().intent.serial;
+    }
     unanswered_ = targets.size();
     for (const supervise::Process* process : processes) {
       if (Node& node = nodes_.at(process->spec().name); node.awaited == 0) due_.push_back(&node);
@@ -38,6 +40,7 @@ class Round : public std::enable_shared_from_this<Round> {
     std::string name;
     std::vector<unsigned> copies;  ///< Its targets.
     std::size_t begun = 0;         ///< Of those.
+    std::uint64_t serial = 0;      ///< Of its intent, when the command was given.
     std::vector<Node*> followers;
     std::size_t awaited = 0;
     std::string failure;  ///< The name of what failed, here or before it.
@@ -77,7 +80,12 @@ class Round : public std::enable_shared_from_this<Round> {
     if (!process) return answer(fail("{} was removed by a reload", node.name));
     if (verb_ == Verb::restart && !node.failure.empty())
       return answer(fail("{} was not restarted, because {} failed", node.name, node.failure));
-    command_({*process, copy}, answer);
+    const supervise::Intent& intent = process->status().intent;
+    const auto contrary = verb_ == Verb::stop ? supervise::Want::run : supervise::Want::stop;
+    if (intent.serial != node.serial && intent.want == contrary && intent.by != supervise::Origin::pillion)
+      return answer(
+          format("{} was left alone, because it was told to {} meanwhile", node.name, name_of(contrary)));
+    command_({*process, copy}, unanswered_ > 1 && !node.followers.empty(), answer);
   }
 
   void take_answer(Node& node, const Result<std::string>& result) {
@@ -117,8 +125,7 @@ class Round : public std::enable_shared_from_this<Round> {
 
 }  // namespace
 
-void command_in_order(const Supervisor& supervisor, Verb verb, const Targets& targets,
-                      std::function<void(const Target&, const Commands::Answer&)> command,
+void command_in_order(const Supervisor& supervisor, Verb verb, const Targets& targets, Command command,
                       Commands::Answer answer) {
   std::make_shared<Round>(supervisor, verb, std::move(command), std::move(answer))->begin(targets);
 }

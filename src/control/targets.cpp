@@ -25,6 +25,21 @@ bool is_meant_by_all(const supervise::Process& process, Verb verb) {
   std::unreachable();
 }
 
+Targets targets_fitting(const Supervisor& supervisor, const std::string& pattern, Verb verb) {
+  Targets fitting;
+  for (const Target& whole : all_targets(supervisor, verb)) {
+    const std::string& name = whole.process.spec().name;
+    if (matches_name(pattern, name)) {
+      fitting.push_back(whole);
+      continue;
+    }
+    const unsigned count = whole.process.spec().is_per_id() ? 0 : whole.process.status().copies;
+    for (const unsigned copy : config::CopyName::fitting(pattern, name, count))
+      fitting.push_back({whole.process, count == 1 ? 0 : copy});
+  }
+  return fitting;
+}
+
 }  // namespace
 
 Result<Target> target_named(const Supervisor& supervisor, const std::string& name) {
@@ -37,12 +52,15 @@ Result<Target> target_named(const Supervisor& supervisor, const std::string& nam
       return fail("there is no {}: {} has {}", name, copy->process, copies_counted(count));
     return Target{*process, count == 1 ? 0 : copy->number};
   }
+  if (std::ranges::count(supervisor.config.left_out, name) > 0)
+    return fail("{} was left out by `pillion up --only`", name);
   std::vector<std::string> names;
   for (const supervise::Process* other : supervisor.processes()) names.push_back(other->spec().name);
   return fail("there is no process \"{}\"; there are: {}", excerpt(name), excerpt(join(names, ", "), 400));
 }
 
-Result<Targets> targets_named(const Supervisor& supervisor, const std::vector<std::string>& names) {
+Result<Targets> targets_named(const Supervisor& supervisor, const std::vector<std::string>& names,
+                              Verb verb) {
   Targets found;
   for (const std::string& name : names) {
     const auto target = target_named(supervisor, name);
@@ -50,11 +68,14 @@ Result<Targets> targets_named(const Supervisor& supervisor, const std::vector<st
       found.push_back(*target);
       continue;
     }
-    const std::size_t before = found.size();
-    for (supervise::Process* process : supervisor.processes()) {
-      if (matches_name(name, process->spec().name)) found.push_back({*process});
+    const Targets fitting = targets_fitting(supervisor, name, verb);
+    if (fitting.empty() && !targets_fitting(supervisor, name, Verb::status).empty()) {
+      return fail(
+          R"("{}" fits only processes that a pattern does not {}, such as jobs; name each that you mean)",
+          excerpt(name), name_of(verb));
     }
-    if (found.size() == before) return std::unexpected(target.error());
+    if (fitting.empty()) return std::unexpected(target.error());
+    std::ranges::copy(fitting, std::back_inserter(found));
   }
 
   std::set<std::pair<const supervise::Process*, unsigned>> unseen;

@@ -22,11 +22,12 @@ inline std::string copies_counted(unsigned count) {
 /// For a process's name, or a copy's.
 Result<Target> target_named(const Supervisor& supervisor, const std::string& name);
 
-/// For such names and for patterns, each target once. Fails if one of them stands for nothing.
-Result<Targets> targets_named(const Supervisor& supervisor, const std::vector<std::string>& names);
-
 enum class Verb { start, stop, restart, signal, status };
 constexpr auto names_of(Verb) { return names("start", "stop", "restart", "signal", "status"); }
+
+/// For such names and for patterns, each target once. A pattern chooses among `all_targets`, or else among
+/// their copies. Fails if one of them stands for nothing.
+Result<Targets> targets_named(const Supervisor& supervisor, const std::vector<std::string>& names, Verb verb);
 
 /// What `--all` stands for. It never runs a job that is done, or that waits for a command or for its time; it
 /// restarts nothing that is idle; and it signals only what has a child.

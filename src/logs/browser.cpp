@@ -6,6 +6,7 @@
 #include "base/file.hpp"
 #include "base/text.hpp"
 #include "logs/json_lines.hpp"
+#include "logs/label.hpp"
 #include "logs/store.hpp"
 #include "os/worker.hpp"
 
@@ -16,6 +17,12 @@ constexpr std::size_t pull_size = std::size_t{64} << 10U;
 
 /// A search gives the loop, or the disk's thread, back after this long.
 constexpr Duration search_turn = 3ms;
+
+/// While a process has one copy, its lines have no label.
+unsigned copy_of(const Record& record) {
+  const bool is_note = record.message.starts_with(note_prefix);
+  return Labelled(record.message.substr(is_note ? note_prefix.size() : 0)).copy().value_or(1);
+}
 
 struct SegmentFile {
   std::string path;
@@ -145,8 +152,10 @@ std::optional<std::string> Browser::pull() {
 /// False once everything is shown.
 bool Browser::fill() {
   const Instant until = store_.scheduler().now() + search_turn;
-  for (unsigned steps = 1; text_.size() < pull_size; ++steps) {
-    if (steps % 64 == 0 && store_.scheduler().now() > until) {
+  // One line can take a pattern long.
+  const unsigned steps_between_looks = filter_ && filter_->has_regex() ? 1 : 64;
+  for (unsigned steps = 0; text_.size() < pull_size; ++steps) {
+    if (steps > 0 && steps % steps_between_looks == 0 && store_.scheduler().now() > until) {
       more_.soon();
       break;
     }
@@ -217,6 +226,7 @@ bool Browser::pass_over_segments(Feed& feed) {
     const Extent* next = log->nearest_extent(at, forward_ ? Direction::forward : Direction::backward);
     if (next == nullptr || (next->first < at && at < next->end) || log->block_with(next->first) != nullptr)
       break;
+    if (forward_ && next->first > at) break;  // The lines between are to be shown as lost.
     segments.push_back({log->path_of(*next), *next});
   }
   if (segments.empty()) return false;
@@ -264,7 +274,7 @@ void Browser::step() {
   const Record line = Record::take(unread);
   const LineNumber number = forward_ ? feed.rest.first : feed.rest.end - 1;
   const Level level = feed.levels.empty() ? Level::info : feed.levels[number - feed.block.first];
-  const bool is_wanted = (feed.copies.empty() || feed.copies.contains(Choice::copy_of(line))) &&
+  const bool is_wanted = (feed.copies.empty() || feed.copies.contains(copy_of(line))) &&
                          (!filter_ || filter_->admits(line, level));
   if (forward_) {
     if (record.size() == feed.rest.records.size()) feed.last_time = line.timestamp;

@@ -5,6 +5,7 @@
 
 #include "base/text.hpp"
 #include "config/copy_name.hpp"
+#include "config/limits.hpp"
 #include "logs/store.hpp"
 
 namespace pillion::logs {
@@ -30,24 +31,31 @@ Result<> Choice::add(const std::string& name, Store& store) {
     copies_[std::string(copy->process)].insert(copy->number);
   } else if (std::ranges::any_of(std::views::keys(store.logs()), std::bind_front(matches_name, name))) {
     patterns_.push_back(name);
-  } else {
+  } else if (!add_copies_fitting(name, store)) {
     return fail("there is no process named \"{}\"", excerpt(name));
   }
   return {};
+}
+
+bool Choice::add_copies_fitting(const std::string& pattern, Store& store) {
+  bool has_found = false;
+  for (const std::string& process : std::views::keys(store.logs())) {
+    const std::vector<unsigned> numbers =
+        config::CopyName::fitting(pattern, process, config::limits::replicas);
+    has_found = has_found || !numbers.empty();
+    if (numbers.size() == config::limits::replicas) {
+      whole_.insert(process);
+    } else if (!numbers.empty()) {
+      copies_[process].insert(numbers.begin(), numbers.end());
+    }
+  }
+  return has_found;
 }
 
 std::optional<Choice::Copies> Choice::copies_of(const std::string& process) const {
   const auto fits = [&](const std::string& pattern) { return matches_name(pattern, process); };
   if (whole_.contains(process) || std::ranges::any_of(patterns_, fits)) return Copies();
   return copies_.contains(process) ? std::optional(copies_.at(process)) : std::nullopt;
-}
-
-unsigned Choice::copy_of(const Record& record) {
-  std::string_view message = record.message;
-  if (message.starts_with(note_prefix)) message.remove_prefix(note_prefix.size());
-  const std::size_t end = message.substr(0, 7).find("] ");
-  if (!message.starts_with('[') || end == std::string_view::npos) return 1;
-  return parse_integer<unsigned>(message.substr(1, end - 1)).value_or(1);
 }
 
 }  // namespace pillion::logs

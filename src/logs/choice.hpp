@@ -24,11 +24,9 @@ class Choice {
   /// Nothing if the process is not chosen.
   std::optional<Copies> copies_of(const std::string& process) const;
 
-  /// By the "[2] " that a line begins with. While a process has one copy, its lines have no such label.
-  static unsigned copy_of(const Record& record);
-
  private:
   Result<> add(const std::string& name, Store& store);
+  bool add_copies_fitting(const std::string& pattern, Store& store);
 
   std::set<std::string> whole_;
   std::map<std::string, Copies> copies_;

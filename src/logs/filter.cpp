@@ -8,6 +8,7 @@
 
 #include "base/fd.hpp"
 #include "base/text.hpp"
+#include "logs/label.hpp"
 #include "logs/records.hpp"
 
 namespace pillion::logs {
@@ -15,7 +16,7 @@ namespace {
 
 /// A match takes time in proportion to the size of the pattern's program, and runs in the supervisor.
 constexpr std::size_t longest_pattern = 4096;
-constexpr int largest_program = 20'000;
+constexpr int largest_program = 3000;
 constexpr int largest_program_for_files = 500;
 
 constexpr std::size_t record_limit = Record::prefix_size + message_limit + 1;
@@ -68,9 +69,9 @@ Filter::Filter(Conditions conditions) : conditions_(std::move(conditions)) {
   options.set_max_mem(std::int64_t{2} << 20U);
   regex_ = std::make_unique<re2::RE2>(pattern, options);
   // In a file, a message has its time before it and other lines after it.
-  const bool has_anchor = pattern.find_first_of("^$") != std::string::npos || pattern.contains(R"(\A)") ||
-                          pattern.contains(R"(\z)");
-  can_scan_ = !has_anchor && regex_->ProgramSize() <= largest_program_for_files;
+  has_anchor_ = pattern.find_first_of("^$") != std::string::npos || pattern.contains(R"(\A)") ||
+                pattern.contains(R"(\z)");
+  can_scan_ = !has_anchor_ && regex_->ProgramSize() <= largest_program_for_files;
 }
 
 Filter::~Filter() = default;
@@ -82,8 +83,11 @@ bool Filter::occurs_in(std::string_view text) const {
 }
 
 bool Filter::admits(const Record& record, Level level) const {
-  return level >= conditions_.least && record.timestamp >= conditions_.since &&
-         (conditions_.until.empty() || record.timestamp <= conditions_.until) && occurs_in(record.message);
+  if (level < conditions_.least || record.timestamp < conditions_.since) return false;
+  if (!conditions_.until.empty() && record.timestamp > conditions_.until) return false;
+  if (occurs_in(record.message)) return true;
+  // "^" is also where the child began the line.
+  return has_anchor_ && Labelled(record.message).copy() && occurs_in(Labelled(record.message).text);
 }
 
 bool Filter::can_rule_out_files() const {

@@ -32,6 +32,7 @@ class Filter {
   ~Filter();
 
   bool needs_levels() const { return conditions_.least != Level::trace; }
+  bool has_regex() const { return regex_ != nullptr; }
   bool admits(const Record& record, Level level) const;
 
   /// Whether `may_be_in` is worth asking.
@@ -47,7 +48,8 @@ class Filter {
 
   Conditions conditions_;
   std::unique_ptr<re2::RE2> regex_;  ///< Null for a pattern that is plain text.
-  bool can_scan_ = false;            ///< The pattern may be tried on many records at once.
+  bool has_anchor_ = false;
+  bool can_scan_ = false;  ///< The pattern may be tried on many records at once.
 };
 
 }  // namespace pillion::logs

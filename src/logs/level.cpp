@@ -3,17 +3,11 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "logs/label.hpp"
 #include "logs/line_prefix.hpp"
 
 namespace pillion::logs {
 namespace {
-
-/// The text after the "[2] " that Pillion puts before a line of one of several children.
-std::string_view without_label(std::string_view message) {
-  const std::size_t end =
-      message.starts_with('[') ? message.substr(0, 264).find("] ") : std::string_view::npos;
-  return end == std::string_view::npos ? message : message.substr(end + 2);
-}
 
 /// "<3>", or with a facility as in "<131>".
 std::optional<Level> syslog_level(std::string_view text) {
@@ -26,11 +20,16 @@ std::optional<Level> syslog_level(std::string_view text) {
 }
 
 Declaration declaration_in(std::string_view message) {
-  const std::string_view text = without_label(message);
-  if (text.starts_with('{')) return {level_in_json(text)};
-  if (text.starts_with('<')) return {syslog_level(text)};
-  if (text.starts_with('\t')) return {.adds_to_report = true};
-  return read_prefix(message);
+  const Labelled labelled(message);
+  const std::string_view text = labelled.text;
+  std::optional<Level> level;
+  if (text.starts_with('{')) level = level_in_json(text);
+  if (text.starts_with('<')) level = syslog_level(text);
+  if (level) return {level};
+  // What looked like a label may be a logger's own brackets, unless it is a number.
+  Declaration declared = read_prefix(labelled.copy() ? text : message);
+  declared.adds_to_report = declared.adds_to_report || (!declared.level && text.starts_with('\t'));
+  return declared;
 }
 
 }  // namespace
@@ -42,7 +41,8 @@ std::optional<Level> level_named(std::string_view word) {
       {"log", info},    {"notice", notice}, {"trace", trace},     {"fatal", fatal},      {"critical", fatal},
       {"crit", fatal},  {"alert", fatal},   {"emerg", fatal},     {"emergency", fatal},  {"panic", fatal},
       {"err", error},   {"severe", error},  {"note", notice},     {"information", info}, {"fine", debug},
-      {"finer", trace}, {"finest", trace},
+      {"finer", trace}, {"finest", trace},  {"inf", info},        {"wrn", warning},      {"dbg", debug},
+      {"ftl", fatal},
   });
   const auto is_same_letter = [](char written, char lower) { return (written | 0x20) == lower; };
   for (const auto& [name, level] : words) {

@@ -69,10 +69,13 @@ class PrefixReader {
       if (const auto level = is_letters ? level_named(word_) : std::nullopt; level && declares(*level))
         return {level, rest_.starts_with(":  ")};
       if (depth_ > 0) continue;
+      if (const auto level = level_within_word()) return {level};
       if (kinds_ == kind::upper && rest_.starts_with(":  "))
         return {.adds_to_report = is_listed(word_, "DETAIL HINT QUERY CONTEXT STATEMENT LOCATION")};
-      if ((kinds_ & kind::equals) != 0)
-        return {is_in_doubt_ ? std::nullopt : level_in_pairs({word_.begin(), rest_.end()})};
+      if ((kinds_ & kind::equals) != 0 && !is_in_doubt_ && !has_had_pairs_) {
+        if (const auto level = level_in_pairs({word_.begin(), rest_.end()})) return {level};
+        has_had_pairs_ = true;
+      }
       if (is_part_of_prefix()) continue;
       // After a time, one word may be a logger's name, or the first of the prose.
       if (is_in_doubt_ || !has_had_number_ || (kinds_ & kind::quote) != 0) break;
@@ -110,15 +113,34 @@ class PrefixReader {
   /// Whether the word, which names this level, stands as a logger would put it.
   bool declares(Level level) const {
     if (before_ == '/' || rest_.starts_with('(') || (is_in_doubt_ && level >= Level::error)) return false;
+    if (has_had_pairs_) return rest_.starts_with(":  ");  // PostgreSQL's prefix may have pairs.
     if (kinds_ == kind::upper) return word_ != "LOG" || rest_.starts_with(':');
     if (depth_ > 0) return (before_ == '[' || before_ == ':') && next_mark() == ']';
     if (is_in_doubt_) return false;
     return rest_.starts_with(": ") || (before_ == '\t' && rest_.starts_with('\t'));
   }
 
+  /// glog's "W0102 09:10:55", Monolog's "production.ERROR: ", and "app.py:3: DeprecationWarning: ".
+  std::optional<Level> level_within_word() const {
+    using enum Level;
+    if (!has_had_number_) {
+      const bool is_glog =
+          word_.size() == 5 && parse_integer<unsigned>(word_.substr(1)) && rest_.find(':') == 3;
+      const std::size_t letter = is_glog ? std::string_view("IWEF").find(word_[0]) : std::string_view::npos;
+      return letter < 4 ? std::optional(std::array{info, warning, error, fatal}[letter]) : std::nullopt;
+    }
+    if (is_in_doubt_ || has_had_pairs_ || !rest_.starts_with(": ")) return std::nullopt;
+    if (word_.ends_with("Warning")) return warning;
+    return (kinds_ & kind::joiner) == 0 ? std::nullopt : level_named(word_.substr(word_.rfind('.') + 1));
+  }
+
   bool is_part_of_prefix() const {
     if ((kinds_ & kind::quote) != 0) return false;
-    if ((kinds_ & kind::digit) != 0 || (kinds_ & (kind::upper | kind::lower)) == 0) return true;
+    // Such as "django.ImproperlyConfigured: DEBUG is on", which ends a traceback.
+    const bool is_name = (kind_of(word_[0]) & (kind::upper | kind::lower)) != 0;
+    if (is_name && !has_had_number_ && rest_.starts_with(": ") && !rest_.starts_with(": [")) return false;
+    if ((kinds_ & (kind::digit | kind::equals)) != 0 || (kinds_ & (kind::upper | kind::lower)) == 0)
+      return true;
     if ((kinds_ & kind::joiner) != 0) return !word_.ends_with('.');
     const bool is_zone = kinds_ == kind::upper && follows_number_ && word_.size() <= 4;
     const bool ends_like_a_name = rest_.starts_with(" - ") || rest_.starts_with(" | ") ||
@@ -139,6 +161,7 @@ class PrefixReader {
   unsigned depth_ = 0;  ///< In brackets.
   bool follows_number_ = false;
   bool has_had_number_ = false;
+  bool has_had_pairs_ = false;
   bool is_in_doubt_ = false;
 };
 
@@ -146,7 +169,7 @@ class PrefixReader {
 
 Declaration read_prefix(std::string_view line) {
   // An indented line is part of something else, such as a traceback.
-  return line.starts_with("  ") ? Declaration{} : PrefixReader(line).read();
+  return line.starts_with("  ") || line.starts_with('\t') ? Declaration{} : PrefixReader(line).read();
 }
 
 }  // namespace pillion::logs

@@ -121,12 +121,12 @@ void Client::fill(Batch& batch) {
 }
 
 void Client::send() {
-  options_.transport->send(
-      export_request(options_.config.url, options_.headers(), std::move(batch_->body)),
-      [this](const http::Outcome& outcome) {
-        logs::had_memory_for([&] { on_reply(read_reply(outcome, scheduler_.wall_time())); });
-        if (batch_) end_batch(false);
-      });
+  const config::Headers headers = options_.headers();
+  const auto done = [this, headers](const http::Outcome& outcome) {
+    logs::had_memory_for([&] { on_reply(read_reply(outcome, headers, scheduler_.wall_time())); });
+    if (batch_) end_batch(false);
+  };
+  options_.transport->send(export_request(options_.config.url, headers, std::move(batch_->body)), done);
 }
 
 void Client::on_reply(const Reply& reply) {

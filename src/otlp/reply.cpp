@@ -6,6 +6,8 @@
 
 #include "base/json.hpp"
 #include "base/text.hpp"
+#include "config/headers.hpp"
+#include "logs/masks.hpp"
 
 namespace pillion::otlp {
 namespace {
@@ -66,25 +68,22 @@ Reply read_success(const http::Response& response, const std::string& type) {
                json::string_at(*object, "errorMessage").value_or("")};
   }
   if (partial.number <= 0) return {};
-  return {Reply::Kind::accepted, partial.text.empty() ? "it gives no reason" : excerpt(partial.text),
+  return {Reply::Kind::accepted, partial.text.empty() ? "it gives no reason" : std::string(partial.text),
           static_cast<std::uint64_t>(partial.number)};
 }
 
 std::string reason_in(const http::Response& response, const std::string& type) {
-  // The body of these may repeat the key.
   if (response.status == 401 || response.status == 403) return "check otlp.headers_file";
   if (response.status / 100 == 3) return "redirects are not followed, so give the final URL";
   if (type.starts_with("text/html")) return "";
-  return excerpt(type.contains("protobuf") ? read_fields(response.body, 2).text : response.body);
+  return std::string(trim(type.contains("protobuf") ? read_fields(response.body, 2).text : response.body));
 }
 
-}  // namespace
-
-Reply read_reply(const http::Outcome& outcome, WallTime now) {
+Reply read_outcome(const http::Outcome& outcome, WallTime now) {
   using enum Reply::Kind;
   if (!outcome)
     return {outcome.error().stage == http::Failure::Stage::timeout ? timed_out : try_again,
-            printable(outcome.error().message)};
+            outcome.error().message};
   const std::string type = lower_case(header_of(*outcome, "content-type"));
   if (outcome->ok()) return read_success(*outcome, type);
 
@@ -96,6 +95,19 @@ Reply read_reply(const http::Outcome& outcome, WallTime now) {
     reply.kind = try_again;
     reply.retry_after = wait_asked_by(header_of(*outcome, "retry-after"), now);
   }
+  return reply;
+}
+
+}  // namespace
+
+Reply read_reply(const http::Outcome& outcome, const config::Headers& sent, WallTime now) {
+  Reply reply = read_outcome(outcome, now);
+  if (reply.message.empty()) return reply;
+  logs::Masks masks;
+  for (const std::string& secret : config::secrets_in(sent)) masks.add(secret);
+  std::string hidden;
+  masks.hide(reply.message, reply.message.size(), 0, hidden);
+  reply.message = excerpt(hidden);
   return reply;
 }
 

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "config/config.hpp"
 #include "http/transport.hpp"
 
 namespace pillion::otlp {
@@ -23,7 +24,7 @@ struct Reply {
   std::optional<Duration> retry_after{};  ///< An hour at most.
 };
 
-/// Takes whatever a receiver may send.
-Reply read_reply(const http::Outcome& outcome, WallTime now);
+/// Takes whatever a receiver may send, which may repeat the secrets among the headers that it was `sent`.
+Reply read_reply(const http::Outcome& outcome, const config::Headers& sent, WallTime now);
 
 }  // namespace pillion::otlp

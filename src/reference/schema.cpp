@@ -25,8 +25,9 @@ std::string keywords_for(const config::Form& form) {
     }
     case Shape::text:
       if (form.placeholder == "N") return R"("type": "integer")";
-      return is_listed(form.placeholder, "DURATION URL") ? R"("type": "string")"
-                                                         : R"("type": ["string", "integer"])";
+      if (form.placeholder == "DURATION")
+        return R"("type": "string", "pattern": "^ *([0-9.]+ *(ms|s|m|h|d) *)+$")";
+      return form.placeholder == "URL" ? R"("type": "string")" : R"("type": ["string", "integer"])";
     case Shape::paths:
     case Shape::command: return format(R"("type": ["string", "array"], "items": {})", scalar);
     case Shape::list: return format(R"("type": ["array", "string", "integer"], "items": {})", scalar);

@@ -85,6 +85,23 @@ Result<> claim_state_dir(config::Config& config, bool must_run, Claims& claims) 
   return {};
 }
 
+/// Commands that only share a name, or a job that overlaps itself, each need a journal for what OTLP is owed.
+Result<> choose_free_state_dir(config::Config& config, bool /*must_run*/, Claims& claims) {
+  constexpr unsigned most_at_once = 64;
+  const bool is_only_for_otlp = config.state_dir_is_minimal && config.otlp && !config.state_dir.empty() &&
+                                config.processes.front().schedule.empty() &&
+                                (!config.core || config.core->operator_user.empty());
+  for (unsigned number = 1; is_only_for_otlp && number <= most_at_once; ++number) {
+    const std::string path = number == 1 ? config.state_dir : format("{}.{}", config.state_dir, number);
+    auto lock = os::lock_name("choice of " + path);
+    if (!lock) continue;
+    claims.choice = std::move(*lock);
+    config.state_dir = path;
+    break;
+  }
+  return {};
+}
+
 Result<> name_lock(config::Config& config, bool /*must_run*/, Claims& claims) {
   if (claims.state_dir) {
     claims.lock_name = claims.state_dir->lock_name();
@@ -136,7 +153,8 @@ Result<> claim_socket(config::Config& config, bool must_run, Claims& claims) {
 
 Result<Claims> claim(config::Config& config, bool must_run) {
   Claims claims;
-  for (const auto step : {claim_state_dir, name_lock, claim_worker_name, claim_socket}) {
+  for (const auto step :
+       {choose_free_state_dir, claim_state_dir, name_lock, claim_worker_name, claim_socket}) {
     if (const auto claimed = step(config, must_run, claims); !claimed)
       return std::unexpected(claimed.error());
   }

@@ -13,6 +13,7 @@ struct Claims {
   Fd state_name;  ///< Keeps a second Pillion out while the state directory is gone; see os::lock_path.
   Fd worker_name;
   Fd socket;
+  Fd choice;   ///< Keeps other commands of this name off the state directory that it chose.
   Fd project;  ///< Stands in for the state directory's lock, for an `up` that has none.
   /// Stands for the lock that makes this Pillion the only one here. Empty if it has none.
   std::string lock_name;

@@ -74,7 +74,10 @@ def test_all_runs_no_job_again(project: Workspace) -> None:
     assert "start worker-2" not in events_of(project, "restart", "--all", count=6)
     assert events_of(project, "stop", "--all", count=3) == ["stop worker-1", "stop api", "stop db"]
     assert len(events_of(project, "start", "--all", count=4)) == 4
+    assert len(events_of(project, "restart", "*", count=8)) == 8
+    assert "name each that you mean" in project.run("start", "[mn]*").stderr
     assert project.read("jobs") == "migrate\n"
+    assert "its schedule goes on" in project.run("stop", "nightly").stdout
 
 
 def test_a_failed_restart_spares_those_after_it(project: Workspace) -> None:
@@ -82,6 +85,26 @@ def test_a_failed_restart_spares_those_after_it(project: Workspace) -> None:
     result = project.run("restart", "--all")
     assert result.returncode == 1 and "api was not restarted, because db failed" in result.stderr
     assert project.read("events") == "stop db\n"
+
+
+def test_a_server_is_restarted_only_when_the_job_before_it_is_done(work: Workspace) -> None:
+    job = '[process.job]\ncommand = "sleep 0.5; echo job >>events"\ntype = "progressive"\n'
+    work.up(job + '[process.web]\ncommand = "echo web >>events; exec sleep 600"\nafter = ["job"]')
+    until(lambda: "web" in work.read("events"), "the server")
+    assert events_of(work, "restart", "web", "job", count=4) == ["job", "web"] * 2
+
+
+def test_a_stop_that_overtakes_a_restart_stands(work: Workspace) -> None:
+    db = '[process.db]\ncommand = "sleep 600"\nready = "test ! -e held"\n'
+    work.up(db + '[process.web]\ncommand = "sleep 600"\nafter = ["db"]')
+    work.process("web", ready=True)
+    held = work.write("held", "")
+    restart = work.start("restart", "--all")
+    work.process("db", restarts=1)
+    assert work.run("stop", "web").returncode == 0
+    held.unlink()
+    assert restart.wait() == 0 and "web was left alone" in restart.out
+    assert work.process("web")["state"] == "idle"
 
 
 def test_a_wrong_name_changes_nothing(project: Workspace) -> None:
@@ -134,6 +157,7 @@ def test_only_leaves_the_state_of_the_others_alone(work: Workspace, sandbox: San
         work.process("api", ready=True)
         assert work.run("reload").returncode == 0
         assert [process["name"] for process in work.status()["processes"]] == ["api", "db", "migrate"]
+        assert "left out by `pillion up --only`" in work.run("start", "nightly").stderr
         second.stop()
         work.start("up", env=sandbox.core.env())
         work.process("worker-1", state="idle", stopped_by="core")
@@ -147,7 +171,8 @@ def test_restart_says_that_an_env_file_has_changed(work: Workspace) -> None:
     assert work.run("restart", "a").stderr == ""
     work.write("app.env", "A=22")
     assert work.run("restart", "b").stderr == ""
-    assert "app.env has changed since it was read" in work.run("restart", "--all").stderr
+    for command in ["restart --all", "start a", "exec a -- true"]:
+        assert "app.env has changed since it was read" in work.run(*command.split()).stderr
     assert work.run("reload").returncode == 0
     assert work.run("restart", "a").stderr == ""
 
@@ -205,5 +230,6 @@ def test_the_schema_takes_the_examples_and_their_plans_and_finds_mistakes(work: 
         "[process.a]\nrestart = 'often'",
         "[process.a]\nready.htp = 'x'",
         "[core]\nurl = 3",
+        "shutdown_timeout = '5'",
     ]:
         assert not validator.is_valid(tomllib.loads(mistake))

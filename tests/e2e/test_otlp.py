@@ -97,6 +97,35 @@ def test_a_job_that_ends_in_an_outage_is_sent_by_the_next(work: Workspace, otlp:
     assert not list(Path(work.env["HOME"]).rglob("*.log")), "what was sent is not kept"
 
 
+def test_commands_of_one_name_each_keep_their_lines_and_only_for_their_receiver(
+    work: Workspace, otlp: Receiver
+) -> None:
+    def both(word: str, path: str) -> None:
+        argv = ["run", "--name=app", "--otlp-url", otlp.url + path, "--", "sh", "-c"]
+        first = work.start(*argv, f"echo {word} 1; {waiting_for(word)}")
+        first.prints(f"{word} 1")
+        assert "going on without" not in work.run(*argv, f"echo {word} 2").stderr
+        work.write(word, "")
+        assert first.wait() == 0
+
+    otlp.answer = lambda body: 0
+    both("owed", "/a")
+    otlp.answer = lambda body: 200
+    both("other", "/b")
+    assert sorted(otlp.output()) == ["other 1", "other 2"]
+    both("next", "/a")
+    assert {"owed 1", "owed 2"} < set(otlp.output())
+
+
+def test_a_key_that_the_receiver_repeats_is_not_shown(work: Workspace) -> None:
+    work.write("headers", "Authorization=Bearer hunter2hunter2")
+    with Canned(b"HTTP/1.1 400 Bad\r\nContent-Length: 18\r\n\r\nkey hunter2hunter2") as server:
+        env = {"PILLION_OTLP_URL": server.url, "PILLION_OTLP_HEADERS_FILE": "headers"}
+        work.up('[process.app]\ncommand = "echo one; exec sleep 600"', env=env).prints("HTTP 400: key ***")
+        for command in ["status", "doctor"]:
+            assert "HTTP 400: key ***" in work.run(command, env=env).stdout
+
+
 def test_a_run_that_overlaps_another_is_sent_once(work: Workspace, job: Job, otlp: Receiver) -> None:
     work.env |= otlp.env
     first = job.hold("first")

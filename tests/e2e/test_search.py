@@ -40,6 +40,9 @@ def test_each_condition(work: Workspace, is_running: bool) -> None:
     assert messages(work, "--grep", "stderr") == []
     assert messages(work, "worker*", "--grep", "job [2b]") == ["INFO job b", "[2] job 2"]
     assert messages(work, "worker-a.1", "worker-a.3", "worker-b") == ["INFO job b", "[1] job 1", "[3] job 3"]
+    assert messages(work, "worker-?.[23]", "--grep=^job") == ["[2] job 2", "[3] job 3"]
+    if is_running:
+        assert work.run("signal", "worker-a.[23]", "CONT").stdout.count("sent") == 2
     assert messages(work, "web", "-n1", "--grep=/") == ["WARN slow /b"]
     assert len(messages(work, "--since=1h")) == 7 and messages(work, "--until=1h") == []
     [line] = map(json.loads, work.run("logs", "--json", "--grep=job b").stdout.splitlines())
@@ -51,6 +54,15 @@ def test_each_condition(work: Workspace, is_running: bool) -> None:
         "message": "INFO job b",
     }
     assert messages(work, "worker-b", "--since", line["time"], "--until", line["time"]) == ["INFO job b"]
+    before, ahead = (f"{datetime.now(UTC) + timedelta(hours=hours):%H:%M}" for hours in (-1, 1))
+    assert (
+        len(
+            work.run(
+                "logs", "web", "--since", before, "--until", ahead, env={"TZ": "UTC"}
+            ).stdout.splitlines()
+        )
+        >= 3
+    )
     assert "no process named" in work.run("logs", "web", "db*").stderr
 
 
@@ -69,6 +81,7 @@ def test_a_follower_has_its_conditions_too(work: Workspace) -> None:
         (["--grep=(a"], "missing )"),
         (["--grep=(?=a)"], "not valid"),
         (["--grep=" + "(a{1000}){1000}"], "--grep: the pattern"),
+        (["--grep=[a-d].{1000}.{1000}z$"], "too complex"),
         (["--grep=" + "a" * 5000], "limit of 4096"),
         (["--since=last night"], "write an age such as 12h"),
         (["--since=1h", "--until=2h"], "later than --until"),
@@ -124,3 +137,6 @@ def test_last_nights_error_is_found_without_reading_everything(work: Workspace, 
     assert found.endswith("[ERROR] last night")
     assert int(re.findall(r"rchar: (\d+)", shell.out)[0]) < size / 4
     assert [line[-8:] for line in messages(work, "--state-dir=state", "--grep=ERROR] long")] == ["long ago"]
+    (work.dir / f"state/journal/web/{100 * lines_each:020}.end").touch()
+    (work.dir / f"state/journal/web/{100 * lines_each:020}.log").unlink()
+    assert f"dropped {lines_each} lines" in work.run("logs", "--state-dir=state", "--grep=dropped").stdout

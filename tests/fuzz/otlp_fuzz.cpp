@@ -11,8 +11,9 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   const std::string input(data, size);
   for (const int status : {200, 400, 429}) {
     for (const char* type : {"application/x-protobuf", "application/json"}) {
-      const otlp::Reply reply = otlp::read_reply(
-          http::Response{status, {{"content-type", type}, {"retry-after", input}}, input}, {});
+      const otlp::Reply reply =
+          otlp::read_reply(http::Response{status, {{"content-type", type}, {"retry-after", input}}, input},
+                           {{"Key", "a secret"}}, {});
       if (reply.message != printable(reply.message) || reply.retry_after > 1h) std::abort();
     }
   }

@@ -23,6 +23,8 @@ TEST_CASE("a past time is read as people write it, in the local zone") {
   CHECK(read(" 2026-07-01 12:00 ") == "2026-07-01T10:00:00.0");
   CHECK(read("2026-07-01T12:00:00.500000Z") == "2026-07-01T12:00:00.5");
   CHECK(read("2026-07-01T12:00-05:00") == "2026-07-01T17:00:00.0");
+  CHECK(format_timestamp(parse_moment("2026-07-01", now, Edge::end).value()) ==
+        "2026-07-01T21:59:59.999999Z");
   for (const char* text :
        {"", "12", "25:00", "2026-02-30", "last night", "infinite-future", "0001-01-01", "-1h"})
     CHECK_FALSE(parse_moment(text, now));

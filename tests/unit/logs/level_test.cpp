@@ -19,6 +19,15 @@ TEST_CASE("a line that declares a level has it on either stream, with a copy's l
       {"info", "2027-01-02 09:10:55.123 UTC [12] LOG:  database system is ready"},
       {"error", "2027-01-02 09:10:55.123 CEST [12] ann@shop ERROR:  syntax error"},
       {"fatal", "2027-01-02 09:10:55.123 +03 [12] [unknown]@[unknown] FATAL:  no such role"},
+      {"info", "2027-01-02 09:10:55 UTC [7]: [1-1] user=ann,db=shop,client=[local] LOG:  checkpoint"},
+      {"info", "[2027-01-02 09:10:55,123: INFO/MainProcess] {'id': 1}"},
+      {"error", R"([ERROR] {"code":5})"},
+      {"warning", "[WARN] <Response 500>"},
+      {"error", "[2027-01-02 09:10:55] production.ERROR: no such order"},
+      {"warning", "W0102 09:10:55.123456       1 main.go:3] hello"},
+      {"info", "9:10AM INF hello"},
+      {"warning", "app.py:3: DeprecationWarning: hello"},
+      {"warning", "(node:4) [DEP0005] DeprecationWarning: hello"},
       {"notice", "2027/01/02 09:10:55 [notice] 1#1: start worker processes"},
       {"fatal", "nginx: [emerg] unknown directive"},
       {"error", "[Sat Jan 02 09:10:55.123456 2027] [core:error] [pid 3] AH00037"},
@@ -67,6 +76,11 @@ TEST_CASE("any other line has the level of its stream") {
         R"(  File "app.py", line 3, in info)",
         "    INFO = 3",
         "ValueError: no INFO here",
+        "ValueError: INFO is wrong",
+        "django.core.ImproperlyConfigured: DEBUG must be off",
+        "psycopg2.Error: INFO",
+        "UserWarning: raised as an error",
+        "a=1 b=2 INFO",
         "no error was found",
         "There was an ERROR in the run",
         "error handling is on",
@@ -89,6 +103,7 @@ TEST_CASE("any other line has the level of its stream") {
     INFO(std::string(line));
     CHECK(level_of(line, Source::out) == "info");
     CHECK(level_of(line, Source::err) == "error");
+    CHECK(level_of(format("[2] {}", line), Source::err) == "error");
   }
   CHECK(level_of("{\"a\":" + std::string(15000, '['), Source::out) == "info");
 }
