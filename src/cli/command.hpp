@@ -76,6 +76,7 @@ int exec_command(const Arguments& arguments);
 int top_command(const Arguments& arguments);
 int scale_command(const Arguments& arguments);
 int check_command(const Arguments& arguments);
+int import_command(const Arguments& arguments);
 int doctor_command(const Arguments& arguments);
 
 }  // namespace pillion::cli

@@ -66,7 +66,7 @@ int install_command(const Arguments& arguments) {
 // clang-format off
 constexpr auto all_commands = std::to_array<Command>({
     {"run", "-- COMMAND...", 1, Command::rest, "Wrap one command", mode_command<Mode::run>, scope::run},
-    {"up", "[FILE]", 0, 1, "Supervise the processes of pillion.toml or a Procfile", mode_command<Mode::up>, scope::up, up_options},
+    {"up", "[FILE]", 0, 1, "Supervise the processes of pillion.toml, a Procfile or a supervisord.conf", mode_command<Mode::up>, scope::up, up_options},
     {"status", "[NAME...]", 0, Command::many, "Show the processes and the servers; with names, exit 3 unless each is well", status_command, scope::control, status_options},
     {"top", "", 0, 0, "Watch and control the processes in a live table", top_command, scope::control, control_options},
     {"logs", "[NAME...]", 0, Command::many, "Print or search the lines of some processes, or all", logs_command, scope::control, logs_options},
@@ -80,6 +80,7 @@ constexpr auto all_commands = std::to_array<Command>({
     {"drain", "", 0, 0, "Have Pinboard place no new id here", control_command, scope::control, control_options},
     {"down", "", 0, 0, "Shut Pillion down, and wait", down_command, scope::control, control_options},
     {"check", "[FILE]", 0, 1, "Validate a file and print the plan, with secrets hidden", check_command, scope::up, check_options},
+    {"import", "FILE", 1, 1, "Print the pillion.toml that does what a supervisord.conf or a Procfile does", import_command},
     {"doctor", "[FILE]", 0, 1, "Find what is wrong on the way to Core, Pinboard or OTLP", doctor_command, scope::up},
     {"sidecar", "", 0, 0, "Kubernetes: talk to Core and Pinboard for the pod's shims", mode_command<Mode::sidecar>, scope::sidecar},
     {"shim", "-- COMMAND...", 1, Command::rest, "Kubernetes: wrap one command, and report to the sidecar", mode_command<Mode::shim>, scope::shim},

@@ -6,6 +6,7 @@ sources = files(
   'dispatch.cpp',
   'doctor.cpp',
   'exec.cpp',
+  'import.cpp',
   'logs.cpp',
   'status.cpp',
   'status_rows.cpp',

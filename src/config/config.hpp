@@ -97,6 +97,24 @@ struct Umask {
   bool operator==(const Umask&) const = default;
 };
 
+/// Where one stream of a process is written, in place of its own stream of the console.
+struct OutputFile {
+  static constexpr std::string_view console_out = "/dev/stdout";
+  static constexpr std::string_view console_err = "/dev/stderr";
+  static constexpr std::string_view nowhere = "/dev/null";
+
+  std::string path{};
+  Size max_size{50U << 20U};  ///< 0 for a file that is never rotated.
+  unsigned backups = 10;
+  bool is_for_stderr = false;
+
+  bool is_console() const { return path == console_out || path == console_err; }
+  bool is_real() const { return !path.empty() && !is_console() && path != nowhere; }
+  bool operator==(const OutputFile&) const = default;
+};
+
+inline constexpr int default_priority = 999;
+
 /// A reload replaces the children of a process exactly when this changed; but see `same_children`.
 struct Process {
   std::string name{};  ///< 1 to 128 printable characters, with no "/".
@@ -148,6 +166,17 @@ struct Process {
   std::optional<Size> max_memory{};
   std::vector<os::Limit> limits{};
 
+  std::optional<Duration> min_uptime{};
+  std::optional<unsigned> start_retries{};
+  std::optional<int> priority{};
+  bool stop_as_group = false;
+  bool merge_stderr = false;
+  bool expand = false;
+  std::vector<OutputFile> output_files{};  ///< At most one for each stream.
+  /// With `expand`, the command with its references, which is all that may be shown.
+  std::optional<Command> written_command{};
+
+  int rank() const { return priority.value_or(default_priority); }
   bool is_job() const { return type == ProcessType::progressive; }
   bool takes_requests() const { return expose || !namespaces.empty(); }
   bool is_per_id() const { return !namespaces.empty() && instances == Instances::per_id; }

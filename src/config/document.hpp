@@ -11,7 +11,7 @@
 
 namespace pillion::config {
 
-/// What a pillion.toml or a Procfile says.
+/// What a pillion.toml, a Procfile or a supervisord.conf says.
 struct Document {
   Values globals{};
   std::vector<ProcessValues> processes{};  ///< In the file's order.

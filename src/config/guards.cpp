@@ -79,6 +79,12 @@ Result<Size> memory_size(const Value& value) {
   return Size{*bytes};
 }
 
+Result<Size> file_size(const Value& value) {
+  const auto bytes = bytes_in(trim(value.text()));
+  if (!bytes) return fail("write a size such as 500K or 50M, or 0");
+  return Size{*bytes};
+}
+
 Result<Umask> umask(const Value& value) {
   const std::string_view text = trim(value.text());
   const auto bits = parse_integer<std::uint16_t>(text, 8);
@@ -104,15 +110,17 @@ Result<std::vector<os::Limit>> resource_limits(const Value& value) {
 
 }  // namespace parse
 
-std::string show(Size size) {
+std::string size_text(Size size) {
   std::uint64_t count = size.bytes;
   std::string unit;
-  for (std::size_t power = 0; power < size_units.size() && count % 1024 == 0; ++power) {
+  for (std::size_t power = 0; power < size_units.size() && count > 0 && count % 1024 == 0; ++power) {
     count /= 1024;
     unit = size_units[power];
   }
-  return format("\"{}{}\"", count, unit);
+  return format("{}{}", count, unit);
 }
+
+std::string show(Size size) { return format("\"{}\"", size_text(size)); }
 
 std::string show(Umask mask) { return format("\"0{:02o}\"", mask.bits); }
 

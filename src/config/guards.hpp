@@ -11,10 +11,14 @@ namespace parse {
 Result<std::string> schedule(const Value& value);
 Result<std::string> timezone(const Value& value);
 Result<Size> memory_size(const Value& value);
+Result<Size> file_size(const Value& value);
 Result<Umask> umask(const Value& value);
 Result<std::vector<os::Limit>> resource_limits(const Value& value);
 
 }  // namespace parse
+
+/// "300M".
+std::string size_text(Size size);
 
 std::string show(Size size);
 std::string show(Umask mask);

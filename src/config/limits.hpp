@@ -5,7 +5,10 @@
 /// docs/files.md states these.
 namespace pillion::config::limits {
 
+/// One file, or a supervisord.conf with all that it includes.
 inline constexpr std::size_t file_bytes = 4 << 20;
+inline constexpr std::size_t included_files = 10'000;
+inline constexpr unsigned backups = 1'000'000;
 inline constexpr std::size_t processes = 10'000;
 inline constexpr unsigned replicas = 1000;
 inline constexpr std::size_t name_bytes = 128;

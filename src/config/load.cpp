@@ -33,7 +33,7 @@ void stamp_env_files(const Sources& sources, Config& config) {
     const auto written = process.values.find("env_file");
     std::vector<std::string> paths;
     if (written != process.values.end()) paths = parse::paths(written->second).value_or(paths);
-    if (sources.is_procfile) paths.push_back(sources.folder + "/.env");
+    if (sources.is_procfile()) paths.push_back(sources.folder + "/.env");
     for (const std::string& path : paths) {
       const auto [file, is_new] = config.env_files.try_emplace(path);
       if (is_new) file->second.stamp = file_stamp(path);

@@ -20,6 +20,8 @@ struct Request {
   std::string file{};      ///< For `up`: a file, or a folder to look in. Empty for the working one.
   bool needs_file = true;  ///< If not, a working directory with no file gives no processes.
   std::vector<std::string> command{};  ///< For `run` and `shim`.
+  bool is_for_import =
+      false;  ///< Only what the files say counts, and a variable that they name may be unset.
 };
 
 /// This program's own variables.

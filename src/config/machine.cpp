@@ -169,8 +169,10 @@ class MachineCheck {
   void check(const Process& process, const ProcessValues& written) {
     const std::string earlier = process.after.empty() ? "" : process.after.front();
     if (!process.user.empty()) report(check_user(process.user), written.origin_of("user"), earlier);
-    const auto folder = written.values.contains("dir") ? check_folder(process.dir) : Result<>();
+    const auto folder =
+        written.values.contains("dir") && !process.dir.empty() ? check_folder(process.dir) : Result<>();
     report(folder, written.origin_of("dir"), earlier);
+    check_output_files(process, written, earlier);
 
     Programs::Search search{process.dir, path_variable(process), !process.user.empty()};
     // A PATH that could not be expanded has been reported, and would make every program seem missing.
@@ -191,6 +193,14 @@ class MachineCheck {
   }
 
  private:
+  void check_output_files(const Process& process, const ProcessValues& written, std::string_view earlier) {
+    for (const OutputFile& file : process.output_files) {
+      if (!file.is_real()) continue;
+      report(check_folder(parent_directory(file.path)),
+             written.origin_of(file.is_for_stderr ? "stderr_file" : "stdout_file"), earlier);
+    }
+  }
+
   std::optional<std::string_view> path_variable(const Process& process) const {
     for (const Environment* environment : {&process.env, &inherited_}) {
       if (const auto found = environment->find("PATH"); found != environment->end()) return found->second;

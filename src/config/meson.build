@@ -4,8 +4,10 @@ sources = files(
   'dotenv.cpp',
   'environment.cpp',
   'expand.cpp',
+  'foreign_keys.cpp',
   'guards.cpp',
   'headers.cpp',
+  'import.cpp',
   'load.cpp',
   'machine.cpp',
   'names.cpp',
@@ -30,6 +32,18 @@ sources = files(
   'text.cpp',
   'typography.cpp',
   'variables.cpp',
+  'words.cpp',
+)
+
+# From the bytes up.
+sources += files(
+  'supervisord/ini.cpp',
+  'supervisord/traced.cpp',
+  'supervisord/pairs.cpp',
+  'supervisord/keys.cpp',
+  'supervisord/includes.cpp',
+  'supervisord/program.cpp',
+  'supervisord/reader.cpp',
 )
 
 # Apart from the rest, so that a change there does not compile toml++ again.

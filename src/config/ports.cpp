@@ -57,7 +57,7 @@ class PortRules {
 
   void report(const Origin& origin, const Holder& holder, const Holder& earlier, const std::string& which) {
     const std::string clash = format("{} has {} too", earlier.name, which);
-    if (sources_.is_procfile) {
+    if (sources_.is_procfile()) {
       // Every entry of a Procfile is given a port, whether it listens or not.
       problems_.warn(origin, format("its $PORT is that of {}; if it listens, change one", earlier.name));
     } else if (earlier.is_exposed) {

@@ -27,6 +27,8 @@ class ProcessRules {
   void apply() {
     settle_schedule();
     settle_restarts();
+    settle_starts();
+    settle_output();
     settle_hook("stop", process_.stop, "POST");
     settle_hook("evict", process_.evict, "DELETE");
     process_.ready = settle_probe("ready", draft_.ready);
@@ -91,6 +93,32 @@ class ProcessRules {
     if (process_.max_restarts > 0U && process_.restart == Restart::never && says("max_restarts")) {
       complain("max_restarts",
                format("this process is never restarted; set {} to on-failure or always", spelled("restart")));
+    }
+  }
+
+  void settle_starts() {
+    if (process_.is_job() && says("min_uptime"))
+      complain("min_uptime", "a progressive process may end as soon as it likes; remove this");
+    if (process_.is_job()) process_.min_uptime.reset();
+    if (process_.is_per_id() && says("start_retries"))
+      complain("start_retries", "with per-id only a request starts a child; remove this");
+  }
+
+  void settle_output() {
+    if (process_.merge_stderr) {
+      if (says("stderr_file"))
+        complain("stderr_file", "with merge_stderr it would stay empty; keep one of them");
+      if (process_.capture == Capture::stderr_only)
+        complain("capture", "with merge_stderr every line counts as stdout; keep one of them");
+      draft_.stderr_file.path.clear();
+    }
+    for (const OutputFile* file : {&draft_.stdout_file, &draft_.stderr_file}) {
+      if (!file->path.empty()) process_.output_files.push_back(*file);
+      const std::string_view stream = file->is_for_stderr ? "stderr" : "stdout";
+      for (const std::string& key : {format("{}_max_size", stream), format("{}_backups", stream)}) {
+        if (says(key) && file->path.empty())
+          complain(key, format("is for a file; add {}_file, or remove this", stream));
+      }
     }
   }
 
@@ -216,16 +244,17 @@ std::vector<Process> resolve_processes(const Request& request, const Sources& so
   for (const ProcessValues& written : sources.processes) {
     Draft draft{
         .process = {.name = written.name, .essential = request.mode != Mode::up, .dir = sources.folder}};
-    draft.process.from_procfile = sources.is_procfile;
+    draft.process.from_procfile = sources.is_procfile();
     const std::size_t earlier_problems = problems.count();
-    read_values(written.values, true, draft, problems);
-    const bool all_read = problems.count() == earlier_problems;
+    const Values unexpanded = read_all_but_references(written.values, draft, problems);
+    bool all_read = problems.count() == earlier_problems;
     if (const auto name = parse::process_name({.items = {written.name}}); !name) {
       problems.add(written.origin, name.error().message);
     }
     if (!written.values.contains("command"))
       problems.add(written.origin, "has no command; add command = \"...\"");
     variables.resolve(draft, written);
+    all_read = variables.read_references(unexpanded, draft) && all_read;
     // A value that was refused would seem to contradict others.
     if (all_read) ProcessRules(request, written, draft, problems).apply();
     processes.push_back(std::move(draft.process));

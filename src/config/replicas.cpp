@@ -85,6 +85,8 @@ bool same_children(const Process& left, Process right) {
   right.on_failure = left.on_failure;
   right.shares_on_failure = left.shares_on_failure;
   right.max_memory = left.max_memory;
+  right.priority = left.priority;
+  right.start_retries = left.start_retries;
   return left == right;
 }
 

@@ -39,10 +39,10 @@ class ServerRules {
     const Setting& setting = *find_setting(key, false);
     const std::string credential =
         setting.credential.empty() ? "" : format(", or give a systemd credential {}", setting.credential);
-    return format(
-        "{} or {}{}", setting.secret_variable.empty() ? setting.variable : setting.secret_variable,
-        request_.mode == Mode::up && !sources_.is_procfile ? std::string(key) : format("--{}", setting.flag),
-        credential);
+    return format("{} or {}{}", setting.secret_variable.empty() ? setting.variable : setting.secret_variable,
+                  request_.mode == Mode::up && sources_.format == Format::toml ? std::string(key)
+                                                                               : format("--{}", setting.flag),
+                  credential);
   }
 
   void settle_core() {

@@ -26,6 +26,8 @@ struct Draft {
   Probe live{};
   bool ready_notify = false;
   std::vector<std::string> env_files{};
+  OutputFile stdout_file{};
+  OutputFile stderr_file{.is_for_stderr = true};
 };
 
 enum class Shape {

@@ -11,8 +11,6 @@
 namespace pillion::config {
 namespace {
 
-std::string toml_key(const std::string& key) { return is_word(key, "_-") ? key : show(key); }
-
 template <typename Table>
 std::string inline_table(const Table& table, bool hide_values) {
   std::vector<std::string> pairs;
@@ -50,24 +48,34 @@ std::string next_times(const Process& process, calendar::Time from) {
   return lines;
 }
 
+bool is_in_effect(const Draft& draft, std::string_view key) {
+  const Process& process = draft.process;
+  if (key == "stdout_max_size" || key == "stdout_backups") return draft.stdout_file.is_real();
+  if (key == "stderr_max_size" || key == "stderr_backups") return draft.stderr_file.is_real();
+  if (key == "ready.notify") return draft.ready_notify;
+  if (key.starts_with("ready.")) return draft.ready.action.has_value();
+  if (key.starts_with("live.")) return process.live.has_value();
+  if (key == "overlap" || key == "catch_up") return !process.schedule.empty();
+  if (key == "instances" || key == "strip_prefix") return !process.namespaces.empty();
+  if (key == "replicas" || key == "replace" || key == "start_timeout") return !process.is_per_id();
+  return key != "idle_timeout" || process.instances == Instances::per_id;
+}
+
 std::string process_plan(const Process& process) {
-  const Draft draft{.process = process,
-                    .ready = process.ready.value_or(Probe{}),
-                    .live = process.live.value_or(Probe{}),
-                    .ready_notify = process.ready && !process.ready->action};
-  const auto in_effect = [&](std::string_view key) {
-    if (key == "ready.notify") return draft.ready_notify;
-    if (key.starts_with("ready.")) return draft.ready.action.has_value();
-    if (key.starts_with("live.")) return process.live.has_value();
-    if (key == "overlap" || key == "catch_up") return !process.schedule.empty();
-    if (key == "instances" || key == "strip_prefix") return !process.namespaces.empty();
-    if (key == "replicas" || key == "replace" || key == "start_timeout") return !process.is_per_id();
-    return key != "idle_timeout" || process.instances == Instances::per_id;
-  };
+  Draft draft{.process = process,
+              .ready = process.ready.value_or(Probe{}),
+              .live = process.live.value_or(Probe{}),
+              .ready_notify = process.ready && !process.ready->action};
+  draft.process.command = process.written_command.value_or(process.command);
+  for (const OutputFile& file : process.output_files)
+    (file.is_for_stderr ? draft.stderr_file : draft.stdout_file) = file;
+  const auto in_effect = [&](std::string_view key) { return is_in_effect(draft, key); };
   return format("\n[process.{}]\n{}", toml_key(process.name), plan_lines(draft, true, "", in_effect));
 }
 
 }  // namespace
+
+std::string toml_key(const std::string& key) { return is_word(key, "_-") ? key : show(key); }
 
 std::string show(const std::string& text) {
   if (text.empty()) return text;

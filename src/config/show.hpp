@@ -10,6 +10,9 @@
 /// Values as TOML, for `pillion check`. An unset value shows as nothing.
 namespace pillion::config {
 
+/// In quotes, if it needs them.
+std::string toml_key(const std::string& key);
+
 std::string show(const std::string& text);
 std::string show(Duration duration);
 std::string show(const Url& url);

@@ -11,6 +11,7 @@
 #include "config/parse.hpp"
 #include "config/paths.hpp"
 #include "config/steps.hpp"
+#include "config/supervisord/reader.hpp"
 #include "config/text.hpp"
 
 namespace pillion::config {
@@ -26,9 +27,16 @@ std::string find_file(const std::string& given) {
   return "";
 }
 
-bool is_procfile(std::string_view path) {
+Format format_of(std::string_view path) {
   const std::string name = lower_case(base_name(path));
-  return name.contains("procfile") && !name.ends_with(".toml");
+  if (name.contains("procfile") && !name.ends_with(".toml")) return Format::procfile;
+  return name.ends_with(".conf") || name.ends_with(".ini") ? Format::supervisord : Format::toml;
+}
+
+std::string_view cure_for_no_process(Format format) {
+  if (format == Format::procfile) return "add a line such as web: ./server";
+  return format == Format::toml ? "add a [process.NAME] with a command"
+                                : "add a [program:NAME] with a command";
 }
 
 class Gatherer {
@@ -43,7 +51,7 @@ class Gatherer {
         if ((setting.scope & scope) == 0) continue;
         if (!section.per_process) {
           take_variables(setting, Source::dotenv);
-          take_variables(setting, Source::variable);
+          if (!request_.is_for_import) take_variables(setting, Source::variable);
           take_flag(setting, sources_.globals);
         } else if ((scope & scope::wrapping) != 0) {
           take_flag(setting, sources_.processes.front().values);
@@ -64,21 +72,33 @@ class Gatherer {
                                 sources_.folder));
     }
     sources_.file = absolute_path(file);
-    sources_.is_procfile = is_procfile(file);
+    sources_.format = format_of(file);
     const std::size_t earlier_problems = problems_.count();
     const auto text = read_text_file(file);
     if (!text) give_up({file}, text.error().message);
     const std::string_view content = text ? std::string_view(*text) : "";
-    Document document = sources_.is_procfile ? read_procfile(content, file) : read_toml(content, file);
+    Document document = read_document(content, file);
     sources_.globals = std::move(document.globals);
     if (document.processes.size() > limits::processes) {
       return give_up({file}, format("has more processes than the limit of {}", limits::processes));
     }
     sources_.processes = std::move(document.processes);
     if (sources_.processes.empty() && problems_.count() == earlier_problems && request_.needs_file) {
-      give_up({file}, sources_.is_procfile ? "has no process; add a line such as web: ./server"
-                                           : "has no process; add a [process.NAME] with a command");
+      give_up({file}, format("has no process; {}", cure_for_no_process(sources_.format)));
     }
+  }
+
+  Document read_document(std::string_view text, const std::string& file) {
+    if (sources_.format == Format::supervisord) return read_supervisord(text, file);
+    return sources_.is_procfile() ? read_procfile(text, file) : read_toml(text, file);
+  }
+
+  Document read_supervisord(std::string_view text, const std::string& file) {
+    supervisord::Ini ini;
+    supervisord::parse_ini(text, file, ini, problems_);
+    if (!supervisord::add_includes(file, text.size(), ini, request_.environment, problems_))
+      sources_.file_was_read = false;
+    return supervisord::read_sections(ini, request_.environment, request_.is_for_import, problems_);
   }
 
   Document read_toml(std::string_view text, const std::string& file) {

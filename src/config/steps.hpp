@@ -11,11 +11,13 @@
 /// A Config's processes are in the order of the Sources'.
 namespace pillion::config {
 
+enum class Format { toml, procfile, supervisord };
+
 /// Everything that the user wrote, with the strongest source's value for each setting.
 struct Sources {
   std::string file{};    ///< Absolute. Empty if there is none.
   std::string folder{};  ///< The file's, or for `up` with no file the working directory.
-  bool is_procfile = false;
+  Format format = Format::toml;
   std::string dotenv_file{};  ///< The .env beside a Procfile, spelled as the Procfile is in messages.
   Dotenv dotenv{};
   Values globals{};
@@ -23,6 +25,8 @@ struct Sources {
   Values secrets{};
   std::vector<ProcessValues> processes{};
   bool file_was_read = true;  ///< If not, what seems to be missing may be in the file.
+
+  bool is_procfile() const { return format == Format::procfile; }
 };
 
 /// sources.cpp: takes the settings of this scope from the file, the variables and the flags.

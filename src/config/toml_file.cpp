@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "base/text.hpp"
+#include "config/foreign_keys.hpp"
 #include "config/limits.hpp"
 #include "config/setting.hpp"
 #include "config/text.hpp"
@@ -165,6 +166,8 @@ class TomlReader {
       if (target.per_process && node.as_table()->empty()) problems_.add(where, "is empty; give it a check");
       for (const auto& [name, value] : *node.as_table())
         read_entry(target, format("{}.{}", key, name.str()), value);
+    } else if (key == "instances" && (node.is_integer() || node.value_or(std::string_view()) == "max")) {
+      problems_.add(where, "a count here is pm2's; write replicas, with a number");
     } else if (std::ranges::find(keys, key) != keys.end()) {
       const Setting& setting = *find_setting(key, target.per_process);
       auto value = value_of(node, setting.field.form);
@@ -188,6 +191,9 @@ class TomlReader {
     if (per_process && std::ranges::find(global_keys_, key) != global_keys_.end()) {
       return "is not a process's setting; move it to the top of the file, above every [table]";
     }
+    if (auto foreign = advice_for_foreign(key)) return std::move(*foreign);
+    if (per_process && key == "name")
+      return "a process is named by its table, as [process.NAME]; remove this";
     auto keys = per_process ? process_keys_ : global_keys_;
     if (!per_process)
       keys.insert(keys.begin(), {"core", "pinboard", "otlp", "process", "defaults", "on_failure"});

@@ -7,7 +7,9 @@
 #include "config/commands.hpp"
 #include "config/environment.hpp"
 #include "config/limits.hpp"
+#include "config/parse.hpp"
 #include "config/text.hpp"
+#include "config/words.hpp"
 
 namespace pillion::config {
 namespace {
@@ -101,6 +103,21 @@ ExpandedTable expand_env_table(const Process& process, const Environment& from_f
   return EnvTable(process, from_files, outer, room).run();
 }
 
+Values read_all_but_references(const Values& values, Draft& draft, Problems& problems) {
+  Values left;
+  const auto expand = values.find("expand");
+  if (expand == values.end() || expand->second.items.empty() ||
+      !parse::boolean(expand->second).value_or(false)) {
+    read_values(values, true, draft, problems);
+    return left;
+  }
+  Values plain = values;
+  for (const std::string_view key : {"command", "dir", "user", "stdout_file", "stderr_file"})
+    left.insert(plain.extract(key));
+  read_values(plain, true, draft, problems);
+  return left;
+}
+
 Variables::Variables(const Request& request, const Sources& sources, const std::vector<std::string>& secrets,
                      Problems& problems)
     : request_(request),
@@ -127,10 +144,55 @@ void Variables::resolve(Draft& draft, const ProcessValues& written) {
   if (table != written.values.end() && table->second.source == Source::file && !is_full())
     expand_env(draft.process, table->second, from_files);
   env.merge(from_files);
+  report_if_full(origin);
+}
+
+void Variables::report_if_full(const Origin& origin) {
   if (is_full()) {
     problems_.add(origin, format("the processes' variables together pass the limit of {} MiB",
                                  limits::environment_bytes >> 20));
   }
+}
+
+bool Variables::read_references(const Values& values, Draft& draft) {
+  if (values.empty()) return true;
+  if (is_full()) return false;
+  const std::size_t earlier_problems = problems_.count();
+  std::size_t room = limits::expanded_bytes + 1;
+  for (const auto& [key, written] : values) {
+    auto value = expanded(key, written, draft.process, room);
+    if (value) read_values({{key, std::move(*value)}}, true, draft, problems_);
+    if (!value) problems_.add(written.origin, value.error().message);
+    if (key == "command") draft.process.written_command = parse::command(written).value_or(Command{});
+  }
+  size_ += limits::expanded_bytes + 1 - room;
+  report_if_full(values.begin()->second.origin);
+  return problems_.count() == earlier_problems;
+}
+
+Result<Value> Variables::expanded(std::string_view key, Value value, const Process& process,
+                                  std::size_t& room) const {
+  const auto look_up = [&](std::string_view name) -> Result<std::optional<ExpandedView>> {
+    if (name == "PORT" && (process.port || process.takes_requests()))
+      return fail(
+          "each child gets its port only when it starts; remove expand, and a shell will fill in $PORT");
+    if (const auto own = process.env.find(name); own != process.env.end()) return ExpandedView{own->second};
+    const auto outer = request_.environment.find(name);
+    return outer == request_.environment.end() ? std::nullopt
+                                               : std::optional(view_of_variable(name, outer->second));
+  };
+  for (std::string& item : value.items) {
+    auto text = expand(item, Syntax::toml, look_up, room);
+    const Result<> allowed = text ? check_secret(text->value, text->secret) : std::unexpected(text.error());
+    if (!allowed) return std::unexpected(allowed.error());
+    item = std::move(text->value);
+  }
+  if (key != "command" || value.is_list) return value;
+  auto words = split_words(value.text());
+  if (!words) return std::unexpected(words.error());
+  value.items = std::move(*words);
+  value.is_list = true;
+  return value;
 }
 
 const Dotenv& Variables::read_once(const std::string& path, const Origin& origin) {
@@ -179,6 +241,11 @@ void Variables::expand_env(Process& process, const Value& written, const Environ
 }
 
 Result<> Variables::check(std::string_view name, std::string_view value, std::string_view secret) const {
+  if (auto allowed = check_secret(value, secret); !allowed) return allowed;
+  return check_exec_string(name.size() + 1 + value.size());
+}
+
+Result<> Variables::check_secret(std::string_view value, std::string_view secret) const {
   const auto is_copied = [&](const std::string& own) { return value.contains(own); };
   if (!secret.empty() && std::ranges::any_of(secrets_, is_copied)) {
     return fail(
@@ -186,7 +253,7 @@ Result<> Variables::check(std::string_view name, std::string_view value, std::st
         "give Pillion a copy under another name and refer to that",
         secret);
   }
-  return check_exec_string(name.size() + 1 + value.size());
+  return {};
 }
 
 bool Variables::is_full() const { return size_ > limits::environment_bytes; }

@@ -21,6 +21,10 @@ using ExpandedTable = std::map<std::string, Result<Expanded>, std::less<>>;
 ExpandedTable expand_env_table(const Process& process, const Environment& from_files,
                                const Environment& outer, std::size_t& room);
 
+/// As `read_values`, for a process. With `expand` it leaves the values that may hold references, and gives
+/// them back.
+Values read_all_but_references(const Values& values, Draft& draft, Problems& problems);
+
 /// Gives processes their own variables, none of which holds a copy of `secrets`. Each file is read once.
 class Variables {
  public:
@@ -30,7 +34,14 @@ class Variables {
   /// Expands the `env` that the draft has, and adds what its files set. `env` wins, and then the later file.
   void resolve(Draft& draft, const ProcessValues& written);
 
+  /// After `resolve`: expands these values with the variables that the process gets, and reads them.
+  /// False if any is refused.
+  bool read_references(const Values& values, Draft& draft);
+
  private:
+  Result<Value> expanded(std::string_view key, Value value, const Process& process, std::size_t& room) const;
+  /// `secret` is as in an Assignment.
+  Result<> check_secret(std::string_view value, std::string_view secret) const;
   const Dotenv& read_once(const std::string& path, const Origin& origin);
   void add_file(const Dotenv& variables, const std::string& path, const Environment& env,
                 Environment& from_files);
@@ -38,6 +49,7 @@ class Variables {
   /// Whether a child may be given this variable, and can be. `secret` is as in an Assignment.
   Result<> check(std::string_view name, std::string_view value, std::string_view secret) const;
   bool is_full() const;
+  void report_if_full(const Origin& origin);
 
   const Request& request_;
   const std::vector<std::string>& secrets_;

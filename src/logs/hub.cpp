@@ -18,7 +18,8 @@ Result<std::unique_ptr<Hub>> Hub::open(os::Loop& loop, Executor& disk, Options o
 Hub::Hub(os::Loop& loop, std::unique_ptr<Store> store, const Options& options)
     : store_(std::move(store)),
       console_(loop, options.console, options.out_fd, options.err_fd),
-      context_{loop, console_, *store_} {
+      files_(loop, [&loop] { return std::make_unique<os::Worker>(loop); }),
+      context_{loop, console_, *store_, files_} {
   const bool is_raw = options.console == config::Console::raw;
   if (is_raw && !options.shipped && !options.browsed && !store_->has_journal()) return;
   console_.outlet(Source::err).start();
@@ -34,6 +35,11 @@ Output& Hub::output(const std::string& name, config::Capture capture) {
 void Hub::forget(const std::string& name) {
   store_->forget(name);
   outputs_.erase(name);
+  files_.close_unused();
+}
+
+void Hub::flush_console(std::function<void()> done) {
+  files_.flush([this, done = std::move(done)] { console_.flush(done); });
 }
 
 void Hub::hide(std::string_view secret) { add_secret(secret, store_->masks); }

@@ -52,8 +52,8 @@ class Hub {
   /// Writes one of Pillion's own diagnostics to stderr, never blocking and never splitting a child's line.
   void diagnose(log::Level level, std::string_view line);
 
-  /// Calls `done` once the console has taken everything so far, or is closed.
-  void flush_console(std::function<void()> done) { console_.flush(std::move(done)); }
+  /// Calls `done` once the console and the files in its place have taken everything so far, or cannot.
+  void flush_console(std::function<void()> done);
 
   /// Whether something could not be written to the console, though its reader had not gone.
   bool console_lost_output();
@@ -67,6 +67,7 @@ class Hub {
  private:
   std::unique_ptr<Store> store_;
   Console console_;
+  LogFiles files_;
   ProcessOutput::Context context_;
   std::map<std::string, ProcessOutput> outputs_;
 };

@@ -40,6 +40,12 @@ class Output {
   /// Begins to read a non-blocking descriptor. A non-empty `label` goes before each line as "[label] ".
   virtual std::unique_ptr<Tap> tap(Fd from, Source source, std::string_view label) = 0;
 
+  /// As `tap`, with `file` in the console's place. The Lines get the same either way.
+  virtual std::unique_ptr<Tap> tap_into(const config::OutputFile& /*file*/, Fd from, Source source,
+                                        std::string_view label) {
+    return tap(std::move(from), source, label);
+  }
+
   /// Adds a line of Pillion's own to the Lines, and to every console but the raw one.
   virtual void note(Source source, std::string_view text) = 0;
 

@@ -29,17 +29,27 @@ std::string label_text(std::string_view label) {
 
 class ProcessOutput::Stream final : public Tap {
  public:
-  Stream(ProcessOutput& output, Fd from, Source source, std::string_view label)
+  /// Where its bytes go, besides the Log: to one stream of the console, to a file, or nowhere.
+  struct Route {
+    std::optional<Source> console{};
+    std::shared_ptr<LogFile> file{};
+  };
+
+  Stream(ProcessOutput& output, Fd from, Source source, std::string_view label, Route route)
       : output_(output),
         context_(output.context_),
-        writer_{output.name_, source},
+        source_(source),
+        is_shown_(route.console.has_value()),
+        file_(std::move(route.file)),
+        writer_{output.name_, route.console.value_or(source)},
         label_(label_text(label)),
         splitter_(context_.store.masks),
         prompt_(context_.loop, [this] { show_unfinished(); }),
         store_state_(context_.loop, [this] { store_state(); }),
         pipe_(
-            context_.loop, std::move(from), {&outlet().gate, &context_.store.gate},
-            [this](std::string_view bytes) { on_bytes(bytes); }, [this] { on_end(); }) {
+            context_.loop, std::move(from), gates(), [this](std::string_view bytes) { on_bytes(bytes); },
+            [this] { on_end(); }) {
+    if (!is_shown_) return;
     if (context_.console.mode() != config::Console::off) outlet().start();
     if (context_.console.mode() != config::Console::raw) return;
     // The child then gets the SIGPIPE that it would have got without Pillion.
@@ -55,14 +65,24 @@ class ProcessOutput::Stream final : public Tap {
  private:
   Outlet& outlet() { return context_.console.outlet(writer_.source); }
 
+  bool shows_lines() const { return is_shown_ && context_.console.shows_lines(); }
+  bool shows_unfinished() const { return is_shown_ && context_.console.shows_unfinished(writer_.source); }
+
+  std::vector<Gate*> gates() {
+    if (is_shown_) return {&outlet().gate, &context_.store.gate};
+    if (file_) return {&file_->gate, &context_.store.gate};
+    return {&context_.store.gate};
+  }
+
   Batch& new_batch() {
-    context_.batch.begin(context_.loop.wall_time(), writer_.source, label_);
+    context_.batch.begin(context_.loop.wall_time(), source_, label_);
     return context_.batch;
   }
 
   void on_bytes(std::string_view bytes) {
-    context_.console.show_bytes(writer_, bytes);
-    if (!context_.console.shows_lines() && !output_.stores(writer_.source) && !output_.last_lines) return;
+    if (is_shown_) context_.console.show_bytes(writer_, bytes);
+    if (file_) file_->write(bytes);
+    if (!shows_lines() && !output_.stores(source_) && !output_.last_lines) return;
     if (!had_memory_for([&] { splitter_.feed(bytes, new_batch()); })) return lose(bytes);
     const std::uint64_t stored = stored_state_;
     if (context_.batch.count() > 0) forget_unfinished();
@@ -75,8 +95,8 @@ class ProcessOutput::Stream final : public Tap {
     forget_unfinished();
     std::destroy_at(&splitter_);
     std::construct_at(&splitter_, context_.store.masks);
-    if (context_.console.shows_lines()) outlet().count_missed(bytes.size());
-    if (!output_.stores(writer_.source)) return;
+    if (shows_lines()) outlet().count_missed(bytes.size());
+    if (!output_.stores(source_)) return;
     output_.log_.lose(std::ranges::count(bytes, '\n'));
     context_.store.make_room();
   }
@@ -90,7 +110,7 @@ class ProcessOutput::Stream final : public Tap {
 
   void time_unfinished() {
     if (splitter_.is_redrawn() && !store_state_.pending()) store_state_.after(store_pause_);
-    if (!context_.console.shows_unfinished(writer_.source) || prompt_.pending()) return;
+    if (!shows_unfinished() || prompt_.pending()) return;
     const bool takes_a_line = splitter_.is_redrawn() && !context_.console.is_terminal(writer_.source);
     prompt_.after(takes_a_line ? state_delay : prompt_delay);
   }
@@ -110,7 +130,7 @@ class ProcessOutput::Stream final : public Tap {
     stored_state_ = state;
     Batch& batch = new_batch();
     add_text(text, context_.store.masks, batch);
-    if (!context_.console.shows_unfinished(writer_.source)) context_.console.show_lines(writer_, batch);
+    if (is_shown_ && !shows_unfinished()) context_.console.show_lines(writer_, batch);
     store(batch.records(), batch.count());
   }
 
@@ -124,7 +144,7 @@ class ProcessOutput::Stream final : public Tap {
 
   /// A bar that ends in the state that was `stored` last is not stored again.
   void deliver(const Batch& batch, std::uint64_t stored) {
-    if (!had_memory_for([&] { context_.console.show_lines(writer_, batch); }))
+    if (is_shown_ && !had_memory_for([&] { context_.console.show_lines(writer_, batch); }))
       outlet().count_missed(batch.records().size());
     std::string_view rest = batch.records();
     if (stored != 0 && !rest.empty() && stable_hash(Record::take(rest).message) == stored)
@@ -134,13 +154,16 @@ class ProcessOutput::Stream final : public Tap {
 
   void store(std::string_view records, std::size_t count) {
     if (output_.last_lines) had_memory_for([&] { output_.last_lines->add(records); });
-    if (!output_.stores(writer_.source)) return;
+    if (!output_.stores(source_)) return;
     output_.log_.append(records, count);
     context_.store.make_room();
   }
 
   ProcessOutput& output_;
   Context& context_;
+  Source source_;
+  bool is_shown_;
+  std::shared_ptr<LogFile> file_;
   Console::Writer writer_;
   std::string label_;
   Splitter splitter_;
@@ -170,7 +193,16 @@ bool ProcessOutput::ships_streams_alike() const {
 }
 
 std::unique_ptr<Tap> ProcessOutput::tap(Fd from, Source source, std::string_view label) {
-  return std::make_unique<Stream>(*this, std::move(from), source, label);
+  return std::make_unique<Stream>(*this, std::move(from), source, label, Stream::Route{.console = source});
+}
+
+std::unique_ptr<Tap> ProcessOutput::tap_into(const config::OutputFile& file, Fd from, Source source,
+                                             std::string_view label) {
+  Stream::Route route;
+  if (file.is_console())
+    route.console = file.path == config::OutputFile::console_out ? Source::out : Source::err;
+  if (file.is_real()) route.file = context_.files.open(file);
+  return std::make_unique<Stream>(*this, std::move(from), source, label, std::move(route));
 }
 
 void ProcessOutput::note(Source source, std::string_view text) {

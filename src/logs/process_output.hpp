@@ -1,6 +1,7 @@
 #pragma once
 
 #include "logs/console.hpp"
+#include "logs/log_file.hpp"
 #include "logs/output.hpp"
 #include "logs/store.hpp"
 
@@ -14,6 +15,7 @@ class ProcessOutput final : public Output {
     os::Loop& loop;
     Console& console;
     Store& store;
+    LogFiles& files;
     Batch batch{};  ///< For one read at a time.
   };
 
@@ -24,6 +26,8 @@ class ProcessOutput final : public Output {
   bool wants(Source source) const override;
   bool ships_streams_alike() const override;
   std::unique_ptr<Tap> tap(Fd from, Source source, std::string_view label) override;
+  std::unique_ptr<Tap> tap_into(const config::OutputFile& file, Fd from, Source source,
+                                std::string_view label) override;
   void note(Source source, std::string_view text) override;
   Lines& lines() override { return log_; }
 

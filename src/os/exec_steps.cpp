@@ -105,8 +105,10 @@ long set_limits(const SpawnPlan& plan) {
 
 long become(const User& user) {
   // Only root may set groups, and a user who names themselves needs no change.
-  if (user.uid != 0 && call(SYS_geteuid) == user.uid && call(SYS_getegid) == user.gid) return 0;
+  const bool is_same = call(SYS_geteuid) == user.uid && call(SYS_getegid) == user.gid;
+  if (user.uid != 0 && is_same) return 0;
   long result = call(SYS_setgroups, user.groups.size(), user.groups.data());
+  if (result == -EPERM && is_same) return 0;  // Root, in a container with no capabilities.
   if (result == 0) result = call(SYS_setresgid, user.gid, user.gid, user.gid);
   if (result == 0) result = call(SYS_setresuid, user.uid, user.uid, user.uid);
   return result;

@@ -31,6 +31,7 @@ Tree::Tree(Reaper& reaper, const Options& options, ino_t input, Events events)
       events_(std::move(events)),
       owns_all_orphans_(options.owns_all_orphans),
       daemon_(options.daemon),
+      stops_as_group_(options.stops_as_group),
       marks_(reaper.next_marks()),
       grace_(options.grace),
       trap_deadline_(reaper.loop_, [this] { end_wait_for_trap(true); }),
@@ -111,6 +112,7 @@ void Tree::terminate(int number, Leader leader) {
   // Noted first: after the leader's death, its children can no longer be found through it.
   note_descendants(leader_);
   stopping_our_shell_ = leader == Leader::our_shell;
+  if (stops_as_group_ && in_group(leader_)) return ask_group_to_end();
   asked_.insert(leader_);
   if (!stopping_our_shell_ && seen_.size() > 1) leave_to_trap();
   ask_to_end(leader_);
@@ -230,6 +232,15 @@ bool Tree::group_lives() const {
   // While a child of ours that is not reaped is in the group, its number cannot come to be another's.
   siginfo_t info{};
   return has_group() && ::waitid(P_PGID, std::to_underlying(group_), &info, WEXITED | WNOHANG | WNOWAIT) == 0;
+}
+
+/// Those that have left the group get the signal when their parents have ended.
+void Tree::ask_group_to_end() {
+  for (const Pid pid : members()) {
+    if (in_group(pid)) asked_.insert(pid);
+  }
+  group_asked_ = true;
+  send_and_continue(-std::to_underlying(group_), ending_signal_);
 }
 
 /// `trap 'kill $p' TERM; server & p=$!; wait` passes the signal on and ends at once. A second TERM would make

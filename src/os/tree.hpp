@@ -32,6 +32,7 @@ class Tree {
     bool owns_all_orphans = false;  ///< There is no other tree to tell them from.
     std::string cgroup_parent{};    ///< A delegated cgroup, or empty.
     bool daemon = false;            ///< When the leader exits 0, the youngest survivor takes its place.
+    bool stops_as_group = false;    ///< The stop signal goes to the leader's whole process group at once.
     /// How long a stop waits for a process that is probably ending already, before it signals that one too.
     Duration grace{};
   };
@@ -86,6 +87,7 @@ class Tree {
   bool in_group(Pid pid) const;
   bool group_lives() const;
   void ask_to_end(Pid top);
+  void ask_group_to_end();
   void leave_to_trap();
   void end_wait_for_trap(bool trap_ran);
   void ask_orphans_to_end(const std::vector<Pid>& orphans);
@@ -102,6 +104,7 @@ class Tree {
   bool own_group_ = false;
   bool owns_all_orphans_;
   bool daemon_;
+  bool stops_as_group_;
   Reaper::Marks marks_;
   std::unique_ptr<Cgroup> cgroup_;
   std::list<KillSwitch> kill_switches_;

@@ -9,6 +9,13 @@ namespace {
 
 int descriptor_of(logs::Source source) { return source == logs::Source::out ? STDOUT_FILENO : STDERR_FILENO; }
 
+/// Null if the stream goes to the console as usual.
+const config::OutputFile* file_for(const config::Process& spec, logs::Source source) {
+  const auto found =
+      std::ranges::find(spec.output_files, source == logs::Source::err, &config::OutputFile::is_for_stderr);
+  return found == spec.output_files.end() ? nullptr : &*found;
+}
+
 void unbuffer_python(os::SpawnPlan& plan) {
   const auto is_set = [](const std::string& entry) { return entry.starts_with("PYTHONUNBUFFERED="); };
   if (std::ranges::none_of(plan.environment, is_set)) plan.environment.emplace_back("PYTHONUNBUFFERED=1");
@@ -25,23 +32,28 @@ void open_to_user(const os::SpawnPlan& plan) {
 
 }  // namespace
 
-Result<> ChildStreams::open(Input input, bool pty, const logs::Output& output, os::SpawnPlan& plan) {
-  if (auto opened = open_outputs(input, pty, output, plan); !opened) return opened;
-  if (auto opened = open_input(input, pty, plan); !opened) return opened;
+Result<> ChildStreams::open(Input input, const config::Process& spec, const logs::Output& output,
+                            os::SpawnPlan& plan) {
+  if (auto opened = open_outputs(input, spec, output, plan); !opened) return opened;
+  if (auto opened = open_input(input, spec.pty, plan); !opened) return opened;
   if (terminals_.size() < outputs_.size()) unbuffer_python(plan);
   if (plan.user) open_to_user(plan);
   return {};
 }
 
-Result<> ChildStreams::open_outputs(Input input, bool pty, const logs::Output& output, os::SpawnPlan& plan) {
+Result<> ChildStreams::open_outputs(Input input, const config::Process& spec, const logs::Output& output,
+                                    os::SpawnPlan& plan) {
+  const bool pty = spec.pty;
   for (const auto source : {logs::Source::out, logs::Source::err}) {
     const bool is_interactive = input == Input::interactive && ::isatty(descriptor_of(source)) == 1;
     // On one terminal a prompt cannot overtake the output before it, but the streams cannot be told apart.
-    if (is_interactive && source == logs::Source::err && output.ships_streams_alike()) {
+    const bool is_merged = spec.merge_stderr || (is_interactive && output.ships_streams_alike());
+    if (is_merged && source == logs::Source::err) {
       plan.stdio[STDERR_FILENO] = plan.stdio[STDOUT_FILENO];
       continue;
     }
-    if (!is_interactive && !pty && !output.wants(source)) continue;
+    const bool is_diverted = spec.merge_stderr || file_for(spec, source) != nullptr;
+    if (!is_interactive && !pty && !is_diverted && !output.wants(source)) continue;
     const auto open_plain = pty ? os::open_terminal : os::open_pipe;
     auto channel = is_interactive ? os::open_interactive_terminal() : open_plain();
     if (!channel) return std::unexpected(channel.error());
@@ -79,10 +91,13 @@ Fd ChildStreams::keys() const {
   return Fd(::fcntl(outputs_[terminals_.size() - 1].second.ours.get(), F_DUPFD_CLOEXEC, 0));
 }
 
-void ChildStreams::connect(logs::Output& output, std::string_view label) {
+void ChildStreams::connect(const config::Process& spec, logs::Output& output, std::string_view label) {
   input_.theirs.reset();
-  for (auto& [source, channel] : std::exchange(outputs_, {}))
-    taps_.push_back(output.tap(std::move(channel.ours), source, label));
+  for (auto& [source, channel] : std::exchange(outputs_, {})) {
+    const config::OutputFile* file = file_for(spec, source);
+    taps_.push_back(file ? output.tap_into(*file, std::move(channel.ours), source, label)
+                         : output.tap(std::move(channel.ours), source, label));
+  }
 }
 
 void ChildStreams::relabel(std::string_view label) const {

@@ -19,14 +19,14 @@ class ChildStreams {
     empty,
   };
 
-  /// Opens what `output` wants, as terminals if `pty`, and puts it all in the plan.
-  Result<> open(Input input, bool pty, const logs::Output& output, os::SpawnPlan& plan);
+  /// Opens what `output` wants or `spec` diverts, as terminals with `pty`, and puts it all in the plan.
+  Result<> open(Input input, const config::Process& spec, const logs::Output& output, os::SpawnPlan& plan);
 
   /// For `interactive`: where the keys go.
   Fd keys() const;
 
   /// After the spawn: closes the child's ends and begins to read.
-  void connect(logs::Output& output, std::string_view label);
+  void connect(const config::Process& spec, logs::Output& output, std::string_view label);
 
   void relabel(std::string_view label) const;
 
@@ -37,7 +37,8 @@ class ChildStreams {
   void resize() const;
 
  private:
-  Result<> open_outputs(Input input, bool pty, const logs::Output& output, os::SpawnPlan& plan);
+  Result<> open_outputs(Input input, const config::Process& spec, const logs::Output& output,
+                        os::SpawnPlan& plan);
   Result<> open_input(Input input, bool pty, os::SpawnPlan& plan);
 
   std::vector<std::pair<logs::Source, os::Channel>> outputs_;  ///< Until `connect`.

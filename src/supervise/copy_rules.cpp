@@ -13,7 +13,7 @@ bool will_restart(const Situation& is, const ReplicaState& copy) {
   // Core and the CLI hear that a first spawn failed, and decide for themselves.
   if (!may_add_child(is) || copy.finished || (!is.run.spawned && !is.run.unattended)) return false;
   const bool is_used_up = is.spec.max_restarts && copy.automatic_restarts >= *is.spec.max_restarts;
-  return policy_restarts(is.spec, copy) && !is_used_up;
+  return policy_restarts(is.spec, copy) && !is_used_up && !has_used_start_retries(is.spec, copy);
 }
 
 bool awaits_replacement(const Situation& is, const ReplicaState& copy) {

@@ -11,7 +11,7 @@ struct Failure {
   Reason reason = Reason::exit;
   int exit_status = 0;
   unsigned copy = 0;
-  bool gave_up = false;  ///< It is told once more with this, if `max_restarts` allows no further child.
+  bool gave_up = false;  ///< It is told once more with this, if a limit allows no further child.
 };
 
 constexpr auto names_of(Failure::Reason) { return names("exit", "probe", "timeout", "spawn", "memory"); }

@@ -16,12 +16,17 @@ int exit_code_for(const Error& spawn_error) {
   return spawn_error.code == ENOENT ? exit_code::not_found : exit_code::not_executable;
 }
 
+Duration stable_life_of(const config::Process& spec) {
+  // A program that ends at once must not be restarted without a pause.
+  return spec.min_uptime ? std::max<Duration>(*spec.min_uptime, 1s) : Lifecycle::stable_life;
+}
+
 }  // namespace
 
 std::vector<Lifecycle::Effect> Lifecycle::take_effects() { return std::exchange(effects_, {}); }
 
 void Lifecycle::forget_failures(Instant now) {
-  state_.automatic_restarts = state_.quick_failures = state_.crashes = 0;
+  state_.automatic_restarts = state_.quick_failures = state_.failed_starts = state_.crashes = 0;
   state_.due_at = now;
 }
 
@@ -85,12 +90,13 @@ void Lifecycle::spare() {
   state_.is_spared = state_.is_stale && state_.spec != nullptr;
 }
 
-void Lifecycle::back_off(Instant now, double chance) {
+void Lifecycle::back_off(Instant now, double chance, bool has_start_retries) {
   const bool is_replacement = state_.turn == Turn::on_trial;
   if (!is_replacement) ++state_.automatic_restarts;
   const unsigned earlier = state_.quick_failures++;
-  const Duration delay =
-      earlier == 0 ? 0s : backoff_delay(first_backoff, longest_backoff, earlier - 1, chance);
+  Duration delay = earlier == 0 ? 0s : backoff_delay(first_backoff, longest_backoff, earlier - 1, chance);
+  if (has_start_retries && state_.failed_starts > 0)
+    delay = std::min(state_.failed_starts * retry_step, longest_backoff);
   if (state_.wanted && !state_.unspawnable && (!is_replacement || delay > 0s)) {
     note(state_.phase == Phase::idle ? Tone::plain : Tone::trouble,
          delay == 0s ? "restarting" : "restarting in " + format_duration(delay));
@@ -168,6 +174,7 @@ void Lifecycle::spawn_failed(Instant now, const Error& error, double chance) {
   state_.unspawnable = true;
   state_.did_its_work = state_.was_ready = false;
   ++state_.crashes;
+  ++state_.failed_starts;
   state_.quick_failures = std::max(state_.quick_failures, 1U);  // Trying again at once would only fail again.
   effects_.emplace_back(Failure{Failure::Reason::spawn, *state_.exit_code, state_.copy});
 }
@@ -218,6 +225,8 @@ void Lifecycle::stop_hook_failed(std::string_view reason) {
 void Lifecycle::exited(Instant now, os::ExitStatus exit) {
   child_.exit = exit;
   child_.lived = now - state_.since;
+  child_.too_short = state_.phase == Phase::alive && child_.lived < state_.spec->min_uptime.value_or(0s);
+  state_.failed_starts = child_.too_short ? state_.failed_starts + 1 : 0;
   state_.exit_code = exit.code;
   state_.exit_signal = exit.signal;
   if (state_.phase == Phase::terminating) {
@@ -240,12 +249,16 @@ void Lifecycle::gone(Instant now) {
   state_.exit_signal = fault == Fault::timeout ? 0 : exit.signal;
   state_.detail = format("{} after {}", os::describe(exit), format_duration(child_.lived));
   if (fault == Fault::detached) state_.detail += ", and left programs running; see `daemon`";
-  note(succeeded() ? Tone::plain : Tone::failure, (child_.asked ? "stopped: " : "") + state_.detail);
+  if (child_.too_short)
+    state_.detail += format(", though a start takes {}", format_duration(*state_.spec->min_uptime));
+  // Where its uptime decides what follows, the program's own words do not explain that.
+  const Tone bad_end = state_.spec->min_uptime ? Tone::trouble : Tone::failure;
+  note(succeeded() ? Tone::plain : bad_end, (child_.asked ? "stopped: " : "") + state_.detail);
 
   if (fault == Fault::timeout) state_.detail += ", at its timeout";
   if (fault == Fault::unhealthy) state_.detail += ", as its liveness probe failed";
   if (fault == Fault::outgrown) state_.detail += ", above its max_memory";
-  if (child_.lived >= stable_life) state_.quick_failures = state_.crashes = 0;
+  if (child_.lived >= stable_life_of(*state_.spec)) state_.quick_failures = state_.crashes = 0;
   state_.crashes = succeeded() ? 0 : state_.crashes + 1;
   enter(now, succeeded() ? Phase::idle : Phase::failed);
   if (const auto reason = failure_reason())
@@ -304,7 +317,7 @@ void Lifecycle::escalate(Instant now) {
 
 bool Lifecycle::succeeded() const {
   const bool is_ok_code = child_.exit && std::ranges::count(state_.spec->ok_codes, child_.exit->code) != 0;
-  return child_.fault == Fault::none && (child_.asked || is_ok_code);
+  return child_.fault == Fault::none && !child_.too_short && (child_.asked || is_ok_code);
 }
 
 void Lifecycle::enter(Instant now, Phase phase, std::optional<Duration> limit) {

@@ -33,6 +33,7 @@ struct ReplicaState : ReplicaStatus {
   bool has_had_child = false;  ///< Since it was last wanted afresh.
   unsigned automatic_restarts = 0;
   unsigned quick_failures = 0;
+  unsigned failed_starts = 0;  ///< In a row: spawns that failed, and children that ended within `min_uptime`.
 
   // Of the latest child.
   std::shared_ptr<const config::Process> spec{};  ///< It was spawned with these, and is stopped by them.
@@ -70,10 +71,13 @@ class Lifecycle {
   using Proxies = std::bitset<names_of(Proxy{}).size()>;
   using Spec = std::shared_ptr<const config::Process>;
 
-  /// A child that lived this long resets the back-off.
+  /// A child that lived this long resets the back-off, unless it has a `min_uptime`.
   static constexpr Duration stable_life = 10s;
   static constexpr Duration first_backoff = 250ms;
   static constexpr Duration longest_backoff = 30s;
+  /// With `start_retries`, each failed start adds this to the wait. A few tries then outlast the start of
+  /// whatever the program needs.
+  static constexpr Duration retry_step = 1s;
   /// How long the descendants of an endless child that exited 0 have to follow it. Helpers that only wait for
   /// their parent's end are gone by then, and what is still there has put itself in the background.
   static constexpr Duration detach_time = 1s;
@@ -101,7 +105,7 @@ class Lifecycle {
   void renew(Instant now);
   void forget_failures(Instant now);
   void unwant();
-  void back_off(Instant now, double chance);
+  void back_off(Instant now, double chance, bool has_start_retries = false);
   /// `why` is added to its detail, if not empty.
   void finish(std::string_view why);
   void set_stopped(Instant now, bool is_stopped);
@@ -142,6 +146,7 @@ class Lifecycle {
     Fault fault = Fault::none;  ///< The first one stays the cause.
     bool asked = false;         ///< Pillion asked it to end before it did.
     bool unwanted = false;      ///< A stop or a restart came, if only after its end.
+    bool too_short = false;     ///< It ended by itself within its `min_uptime`.
     bool told_unready = false;
     Proxies awaited;  ///< While it drains.
     std::optional<os::ExitStatus> exit;

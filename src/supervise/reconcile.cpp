@@ -106,8 +106,12 @@ bool is_ending(const Situation& is) {
 }
 
 bool policy_restarts(const config::Process& spec, const ReplicaState& replica) {
-  return spec.restart == config::Restart::always ||
+  return spec.restart == config::Restart::always || (spec.start_retries && replica.failed_starts > 0) ||
          (spec.restart == config::Restart::on_failure && !replica.did_its_work);
+}
+
+bool has_used_start_retries(const config::Process& spec, const ReplicaState& replica) {
+  return spec.start_retries && replica.failed_starts > *spec.start_retries;
 }
 
 }  // namespace pillion::supervise

@@ -82,7 +82,9 @@ Plan reconcile(const Situation& is);
 /// Whether the run under way will end with its present children.
 bool is_ending(const Situation& is);
 
-/// Whether the restart policy asks for another child after this replica's, `max_restarts` apart.
+/// Whether the restart policy asks for another child after this replica's, its limits apart.
 bool policy_restarts(const config::Process& spec, const ReplicaState& replica);
+
+bool has_used_start_retries(const config::Process& spec, const ReplicaState& replica);
 
 }  // namespace pillion::supervise

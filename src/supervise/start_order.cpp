@@ -63,6 +63,8 @@ void StartOrder::stop_all(std::function<void()> done) {
   unfinished_ = nodes_.size();
   for (auto& [name, node] : nodes_) {
     node.dependents_left = node.dependents.size();
+    node.rank = node.unit ? node.unit->latest_spec().rank() : config::default_priority;
+    if (node.dependents_left == 0) free_ranks_.insert(node.rank);
     touched_.push_back(name);
   }
   settle();
@@ -84,7 +86,7 @@ void StartOrder::settle() {
   while (!touched_.empty()) {
     for (const std::string& name : std::exchange(touched_, {})) {
       if (!nodes_.contains(name)) continue;
-      stopped_ ? continue_stop(nodes_.at(name)) : update_dependents(nodes_.at(name));
+      stopped_ ? continue_stop(name, nodes_.at(name)) : update_dependents(nodes_.at(name));
     }
   }
   if (stopped_ && unfinished_ == 0) std::exchange(stopped_, nullptr)();
@@ -112,16 +114,26 @@ void StartOrder::update_blocker(const Node& node) {
   node.unit->wait_for("");
 }
 
-void StartOrder::continue_stop(Node& node) {
+void StartOrder::continue_stop(const std::string& name, Node& node) {
   if (node.finished || node.dependents_left > 0) return;
+  if (node.rank < *free_ranks_.rbegin()) return void(outranked_[node.rank].insert(name));
   if (node.unit && node.unit->gate() != Gate::closed) node.unit->set_gate(Gate::closed);
   if (node.unit && node.unit->status().run.is_under_way()) return;
+  finish_stop(node);
+}
+
+void StartOrder::finish_stop(Node& node) {
   node.finished = true;
   --unfinished_;
+  free_ranks_.erase(free_ranks_.find(node.rank));
   for (const std::string& name : std::set(node.after.begin(), node.after.end())) {
-    --nodes_.at(name).dependents_left;
+    Node& earlier = nodes_.at(name);
+    if (--earlier.dependents_left == 0) free_ranks_.insert(earlier.rank);
     touched_.push_back(name);
   }
+  if (free_ranks_.empty()) return;
+  if (const auto next = outranked_.extract(*free_ranks_.rbegin()))
+    touched_.insert(touched_.end(), next.mapped().begin(), next.mapped().end());
 }
 
 }  // namespace pillion::supervise

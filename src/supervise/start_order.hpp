@@ -21,7 +21,8 @@ class StartOrder {
   /// Not during `stop_all`.
   void remove(const std::string& name);
 
-  /// Closes the gate of each Unit once all that come after it are over, then calls `done`.
+  /// Closes the gate of each Unit once all that come after it are over, then calls `done`. Of those that
+  /// are free to stop, only the ones with the highest `priority` do, so `after` wins where the two disagree.
   void stop_all(std::function<void()> done);
 
  private:
@@ -32,6 +33,7 @@ class StartOrder {
     std::set<std::string> dependents;
     std::string obstacle = "not started";  ///< Why its dependents must wait; empty if they need not.
     std::size_t dependents_left = 0;       ///< During `stop_all`: those not finished yet.
+    int rank = 0;                          ///< During `stop_all`: its priority.
     bool finished = false;
   };
 
@@ -39,7 +41,8 @@ class StartOrder {
   void settle();
   void update_dependents(Node& node);
   void update_blocker(const Node& node);
-  void continue_stop(Node& node);
+  void continue_stop(const std::string& name, Node& node);
+  void finish_stop(Node& node);
   void unlink(const std::string& name, Node& node);
   void erase_if_unused(const std::string& name);
 
@@ -48,6 +51,8 @@ class StartOrder {
   Timer settle_;  ///< Works through `touched_`, so that a long chain needs no deep stack.
   std::function<void()> stopped_;
   std::size_t unfinished_ = 0;
+  std::multiset<int> free_ranks_;                   ///< Of the unfinished nodes that have no dependents left.
+  std::map<int, std::set<std::string>> outranked_;  ///< Those of them that wait for a higher one, by rank.
 };
 
 }  // namespace pillion::supervise

@@ -4,7 +4,8 @@ namespace pillion::supervise {
 
 Duration settle_time_of(const config::Process& spec) {
   // With no probe, a server may take this long to load its code and find it broken.
-  return !spec.is_job() && !spec.ready && !spec.takes_requests() ? Duration(1s) : 100ms;
+  const Duration least = !spec.is_job() && !spec.ready && !spec.takes_requests() ? Duration(1s) : 100ms;
+  return std::max(least, spec.min_uptime.value_or(0s));
 }
 
 std::string_view word_for_copy(const ReplicaStatus& copy) {

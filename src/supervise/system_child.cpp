@@ -22,13 +22,14 @@ class SystemLauncher::SystemChild final : public Child {
                  os::SpawnPlan plan, Events events) {
     const ChildStreams::Input input = input_for(spec, output);
     if (spec.command.through_shell) shell_ = plan.argv;
-    auto opened = streams_.open(input, spec.pty, output, plan);
+    auto opened = streams_.open(input, spec, output, plan);
     if (opened) opened = listen_for_notifications(spec, plan, events.notified);
     if (!opened) return os::not_the_programs_fault(opened.error());
 
     const os::Tree::Options options{.owns_all_orphans = is_wrapped_ && label.empty(),
                                     .cgroup_parent = launcher_.cgroup_,
                                     .daemon = spec.daemon,
+                                    .stops_as_group = spec.stop_as_group,
                                     .grace = std::min<Duration>(spec.stop_timeout / 2, 20s)};
     auto tree = os::Tree::spawn(launcher_.reaper_, std::move(plan), options,
                                 {.exited =
@@ -57,7 +58,7 @@ class SystemLauncher::SystemChild final : public Child {
       launcher_.keyboard_->take();
       session_leader_ = tree_->leader();
     }
-    streams_.connect(output, label);
+    streams_.connect(spec, output, label);
     return {};
   }
 

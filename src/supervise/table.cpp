@@ -211,7 +211,12 @@ void Table::open_gates() {
     const bool is_outdated = &entry.unit->spec() != &entry.unit->latest_spec();
     if (entry.stage == Stage::being_removed || is_outdated) leaving.push_back(entry.unit.get());
   }
-  for (const std::string& name : std::exchange(held_, {})) {
+  std::multimap<int, std::string> by_rank;
+  for (const std::string& name : held_) {
+    if (entries_.contains(name)) by_rank.emplace(entries_.at(name).unit->latest_spec().rank(), name);
+  }
+  held_.clear();
+  for (const auto& [rank, name] : by_rank) {
     const auto found = entries_.find(name);
     if (found == entries_.end() || found->second.unit->gate() != Gate::held) continue;
     Unit& unit = *found->second.unit;

@@ -34,8 +34,9 @@ void Unit::carry_out(const Action& action) {
       return free_replica(action.copy).decide([](Lifecycle& one, Instant now) { one.want(now, true); });
     case spawn: return this->spawn(*replica);
     case back_off:
-      return replica->decide(
-          [this](Lifecycle& one, Instant now) { one.back_off(now, context_.scheduler.chance()); });
+      return replica->decide([this](Lifecycle& one, Instant now) {
+        one.back_off(now, context_.scheduler.chance(), latest_spec_->start_retries.has_value());
+      });
     case stop: return this->stop(*replica);
     case release: return this->release(*replica);
     case remove: return replica->decide([](Lifecycle& one, Instant) { one.unwant(); });

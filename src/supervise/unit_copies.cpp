@@ -205,11 +205,14 @@ void Unit::finish(Replica& replica) {
   const ReplicaState& state = replica.state();
   const bool is_used_up = !run.stopped_by && gate_ == Gate::open && (run.spawned || run.unattended) &&
                           policy_restarts(*latest_spec_, state);
-  const std::string why =
-      is_used_up ? format("giving up after {}", counted(state.automatic_restarts, "restart")) : "";
+  const bool never_starts = has_used_start_retries(*latest_spec_, state);
+  const std::string tries = never_starts ? counted(state.failed_starts, "failed start")
+                                         : counted(state.automatic_restarts, "restart");
+  const std::string why = is_used_up ? "giving up after " + tries : "";
   replica.decide([&](Lifecycle& lifecycle, Instant) { lifecycle.finish(why); });
   if (!is_used_up) return;
-  replica.tell(Lifecycle::Tone::trouble, why + ", which is its max_restarts", state.phase == Phase::failed);
+  replica.tell(Lifecycle::Tone::trouble, why + (never_starts ? "" : ", which is its max_restarts"),
+               state.phase == Phase::failed);
   context_.on_failure(spec_->name,
                       {.exit_status = state.exit_code.value_or(0), .copy = state.copy, .gave_up = true});
 }
