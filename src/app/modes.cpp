@@ -101,7 +101,6 @@ std::string enter_project(config::Config& config, const ReadConfig& read_again) 
   link::Listener listener;
   if (const Result<> opened = listener.open(app.config.link); !opened) app.refuse_to_start(opened.error());
   app.serve(sidecar, steps_to_stop(sidecar, core));
-  app.supervisor->has_local_pids = false;
   app.tell_systemd();
   SupervisorPolicy policy(*app.shutdown);
   app.run(policy, [&] { listener.admit(app.loop, sidecar); });

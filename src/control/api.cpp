@@ -112,7 +112,7 @@ void Api::answer_env_files(const Call& call) const {
 }
 
 void Api::answer_surroundings(const Call& call) const {
-  if (!supervisor_.has_local_pids)
+  if (supervisor_.config.mode == config::Mode::sidecar)
     return respond_with(
         *call,
         fail("a sidecar does not know its processes' variables; run the command in the app's container"));

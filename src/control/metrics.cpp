@@ -70,18 +70,19 @@ void add_processes(Exposition& out, const Supervisor& supervisor) {
 
 /// By copy, so that a counter falls only when its own child is replaced.
 void add_usage(Exposition& out, const Supervisor& supervisor) {
-  std::map<std::string, os::Usage> trees;
-  for (const supervise::Process* process : supervisor.processes()) {
+  std::map<std::string, os::Usage> usages;
+  for (supervise::Process* process : supervisor.processes()) {
+    const auto trees = process->trees();
     for (const supervise::ReplicaStatus* copy : process->copies()) {
-      if (!copy->pid || copy->standby) continue;
-      trees[format(R"({{{},replica="{}"}})", process_label(*process), copy->copy)] =
-          os::tree_usage(*copy->pid);
+      if (!copy->pid || copy->standby || !trees.contains(*copy->pid)) continue;
+      usages[format(R"({{{},replica="{}"}})", process_label(*process), copy->copy)] =
+          os::usage_of(trees.at(*copy->pid));
     }
   }
   out.family("process_cpu_seconds_total", "CPU time of the present child and its descendants.");
-  for (const auto& [labels, usage] : trees) out.sample(usage.cpu_seconds, labels);
+  for (const auto& [labels, usage] : usages) out.sample(usage.cpu_seconds, labels);
   out.family("process_memory_bytes", "Resident memory of the present child and its descendants.");
-  for (const auto& [labels, usage] : trees) out.sample(usage.memory_bytes, labels);
+  for (const auto& [labels, usage] : usages) out.sample(usage.memory_bytes, labels);
 }
 
 void add_otlp(Exposition& out, const otlp::Client& client) {
@@ -159,7 +160,7 @@ std::string metrics(const Supervisor& supervisor) {
   Exposition out;
   out.family("build_info", "Pillion's version.").sample(1, format("{{version=\"{}\"}}", version()));
   add_processes(out, supervisor);
-  if (supervisor.has_local_pids) add_usage(out, supervisor);
+  add_usage(out, supervisor);
   add_schedules(out, supervisor);
   if (supervisor.otlp) add_otlp(out, *supervisor.otlp);
   if (supervisor.core) add_core(out, supervisor, *supervisor.core);

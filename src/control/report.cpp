@@ -48,34 +48,34 @@ void write_usage(json::Writer& out, const os::Usage& usage) {
       .field("cpu_seconds", std::round(usage.cpu_seconds * 1000) / 1000);
 }
 
-void write_copies(json::Writer& out, const supervise::Process& process, Instant now, bool with_usage) {
-  std::optional<os::Usage> total;
+void write_copies(json::Writer& out, supervise::Process& process, Instant now, bool with_usage) {
+  std::map<os::Pid, os::Usage> usages;
+  os::Usage total;
+  for (const auto& [child, tree] : with_usage ? process.trees() : decltype(process.trees())()) {
+    const os::Usage usage = usages[child] = os::usage_of(tree);
+    total = {total.memory_bytes + usage.memory_bytes, total.cpu_seconds + usage.cpu_seconds};
+  }
   out.key("replicas").begin_array();
   for (const supervise::ReplicaStatus* copy : process.copies()) {
     out.begin_object().field("number", copy->copy).field("condition", supervise::word_for_copy(*copy));
     write_child(out, *copy, now);
     if (copy->standby) out.field("standby", true);
     if (copy->stopped) out.field("stopped_by", name_of(supervise::Origin::cli));
-    if (copy->pid && with_usage) {
-      const os::Usage usage = os::tree_usage(*copy->pid);
-      const os::Usage before = total.value_or(os::Usage{});
-      write_usage(out, usage);
-      total = {before.memory_bytes + usage.memory_bytes, before.cpu_seconds + usage.cpu_seconds};
-    }
+    if (copy->pid && usages.contains(*copy->pid)) write_usage(out, usages.at(*copy->pid));
     out.end_object();
   }
   out.end_array().field("replicas_wanted", process.status().copies);
-  if (total) write_usage(out, *total);
+  if (!usages.empty()) write_usage(out, total);
 }
 
-void write_process(json::Writer& out, const Supervisor& supervisor, const supervise::Process& process,
-                   Instant now, bool with_usage) {
+void write_process(json::Writer& out, const Supervisor& supervisor, supervise::Process& process, Instant now,
+                   bool with_usage) {
   const supervise::Status& status = process.status();
   out.begin_object().field("name", process.spec().name).field("state", name_of(status.state));
   out.field("restarts", status.restarts).field("type", name_of(process.spec().type));
   out.field("condition", word_for(status));
   write_child(out, status, now);
-  write_copies(out, process, now, with_usage && supervisor.has_local_pids);
+  write_copies(out, process, now, with_usage);
   if (const supervise::ScheduleStatus* schedule = process.schedule()) {
     out.key("schedule")
         .begin_object()
@@ -163,7 +163,7 @@ std::uint64_t requests_waiting(const Supervisor& supervisor, const supervise::Pr
 std::string status_json(const Supervisor& supervisor, Instant now, const StatusRequest& request) {
   json::Writer out;
   out.begin_object().key("processes").begin_array();
-  for (std::size_t at = 0; const supervise::Process* process : processes_of(supervisor, request.targets)) {
+  for (std::size_t at = 0; supervise::Process * process : processes_of(supervisor, request.targets)) {
     write_process(out, supervisor, *process, now, request.usage_from <= at && at < request.usage_end);
     ++at;
   }

@@ -29,7 +29,6 @@ struct Supervisor {
   const routing::ExposedPorts* exposed = nullptr;
   const otlp::Client* otlp = nullptr;
   std::function<void()> shut_down = [] {};
-  bool has_local_pids = true;  ///< A shim's pid belongs to another container.
   /// Calls its argument once.
   std::function<void(std::function<void(const Result<Reloaded>&)>)> reload = [](const auto& done) {
     done(fail("only `pillion up` has a file to reload"));

@@ -28,8 +28,10 @@ void MemoryGuard::sample() {
   follow();
   if (is_sampling_) return;
   std::vector<Sample> samples;
+  auto trees = unit_.trees();
   for (const supervise::ReplicaState* replica : unit_.replicas()) {
-    if (is_at_work(replica)) samples.push_back({replica->key, *replica->pid, unit_.tree_of(replica->key)});
+    if (is_at_work(replica))
+      samples.push_back({replica->key, *replica->pid, std::move(trees[*replica->pid])});
   }
   const auto measure_all = [samples, measure = measure_, limit = unit_.latest_spec().max_memory->bytes] {
     std::vector<Sample> measured = samples;

@@ -158,12 +158,14 @@ std::vector<std::string> command_line_of(Pid pid) {
   return {words.begin(), words.end()};
 }
 
-Usage tree_usage(Pid root) {
+Usage usage_of(const std::vector<Pid>& processes) {
   // The places in `stat`, counted from the end of the program's name, which may hold anything.
-  constexpr std::size_t first_time = 11, times = 4, resident = 21;
+  constexpr std::size_t first_time = 11;
+  constexpr std::size_t times = 4;
+  constexpr std::size_t resident = 21;
   std::uint64_t pages = 0;
   std::uint64_t ticks = 0;
-  for (const Pid pid : with_descendants({root})) {
+  for (const Pid pid : processes) {
     const std::string text = read_proc(proc_path(pid, "stat"));
     const auto fields = split(std::string_view(text).substr(text.rfind(')') + 1), ' ');
     if (fields.size() <= resident) continue;

@@ -57,8 +57,7 @@ struct Usage {
   double cpu_seconds = 0;          ///< With that of the descendants that have ended and were waited for.
 };
 
-/// Of a process and its descendants.
-Usage tree_usage(Pid root);
+Usage usage_of(const std::vector<Pid>& processes);
 
 /// The memory that these processes hold, with each shared page counted once and no file cache. That takes the
 /// kernel long, so while a quick upper bound is within `enough`, it gives that.

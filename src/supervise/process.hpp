@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <string_view>
 #include <vector>
 
@@ -23,6 +24,9 @@ class Process {
   virtual const Status& status() const = 0;
   /// Those that are wanted or have a child, valid until the next change. None for `per-id`.
   virtual std::vector<const ReplicaStatus*> copies() const = 0;
+  /// For each child, by its pid: every process that is known to be of its tree. None for a shim's, whose pids
+  /// belong to another container.
+  virtual std::map<os::Pid, std::vector<os::Pid>> trees() { return {}; }
   /// Null if it has none.
   virtual const ScheduleStatus* schedule() const = 0;
   virtual logs::Lines& lines() = 0;

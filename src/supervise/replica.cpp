@@ -69,11 +69,16 @@ void Replica::carry_out_effects() {
   }
 }
 
+void add_note(const Context& context, logs::Output& output, std::string_view name, Lifecycle::Tone tone,
+              const std::string& line, bool is_final) {
+  output.note(tone == Lifecycle::Tone::plain ? logs::Source::out : logs::Source::err, line);
+  if (tone == Lifecycle::Tone::trouble && context.diagnose_trouble)
+    log::write(is_final ? log::Level::error : log::Level::warning, format("{}: {}", name, line));
+}
+
 void Replica::tell(Lifecycle::Tone tone, const std::string& text, bool is_final) {
-  const std::string line = instance_.label.empty() ? text : format("[{}] {}", instance_.label, text);
-  output_.note(tone == Lifecycle::Tone::plain ? logs::Source::out : logs::Source::err, line);
-  if (tone == Lifecycle::Tone::trouble && context_.diagnose_trouble)
-    log::write(is_final ? log::Level::error : log::Level::warning, format("{}: {}", name_, line));
+  add_note(context_, output_, name_, tone,
+           instance_.label.empty() ? text : format("[{}] {}", instance_.label, text), is_final);
 }
 
 void Replica::relabel(std::string label) {

@@ -5,6 +5,10 @@
 
 namespace pillion::supervise {
 
+/// Adds a line of Pillion's own to a process's output. Trouble that `is_final` is an error, not a warning.
+void add_note(const Context& context, logs::Output& output, std::string_view name, Lifecycle::Tone tone,
+              const std::string& line, bool is_final);
+
 /// One place for a child in a Unit. It feeds a Lifecycle the events of the child, its probes and its stop
 /// hook, and carries out the effects.
 ///
@@ -32,7 +36,7 @@ class Replica {
 
   std::vector<os::Pid> tree() { return child_ ? child_->members() : std::vector<os::Pid>(); }
 
-  /// Adds a line of Pillion's own to the output. Trouble that `is_final` is an error, not a warning.
+  /// As `add_note`, with its label.
   void tell(Lifecycle::Tone tone, const std::string& text, bool is_final = false);
 
  private:

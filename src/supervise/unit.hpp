@@ -23,6 +23,7 @@ class Unit final : public Process {
   const config::Process& latest_spec() const override { return *latest_spec_; }
   const Status& status() const override { return published_; }
   std::vector<const ReplicaStatus*> copies() const override;
+  std::map<os::Pid, std::vector<os::Pid>> trees() override;
   const ScheduleStatus* schedule() const override { return schedule_.get(); }
   logs::Lines& lines() override { return output_.lines(); }
   state::Checkpoint& checkpoint() override { return *checkpoint_; }
@@ -61,7 +62,6 @@ class Unit final : public Process {
   void warn(const std::string& text);
   /// Of its latest run, if it has `on_failure`.
   std::string last_lines() const { return output_.last_lines ? output_.last_lines->text() : ""; }
-  std::vector<os::Pid> tree_of(const std::string& key) { return replicas_.at(key).tree(); }
   /// The child is above its `max_memory`. A server's is replaced; a job's, or an id's, is stopped as failed.
   void outgrew(const std::string& key, const std::string& size);
 

@@ -1,6 +1,5 @@
 // The part of a Unit that its schedule, its `on_failure` and its `max_memory` use.
 
-#include "base/log.hpp"
 #include "supervise/unit.hpp"
 
 namespace pillion::supervise {
@@ -14,8 +13,15 @@ void Unit::show_schedule(const std::optional<ScheduleStatus>& schedule) {
 }
 
 void Unit::warn(const std::string& text) {
-  output_.note(logs::Source::err, text);
-  if (context_.diagnose_trouble) log::warning("{}: {}", spec_->name, text);
+  add_note(context_, output_, spec_->name, Lifecycle::Tone::trouble, text, false);
+}
+
+std::map<os::Pid, std::vector<os::Pid>> Unit::trees() {
+  std::map<os::Pid, std::vector<os::Pid>> all;
+  for (auto& [key, replica] : replicas_) {
+    if (replica.state().pid) all[*replica.state().pid] = replica.tree();
+  }
+  return all;
 }
 
 void Unit::keep_last_lines() {

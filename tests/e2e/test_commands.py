@@ -206,7 +206,9 @@ def test_cpu_and_memory_are_those_of_the_whole_tree(work: Workspace) -> None:
         "burn.py",
         "import time\nkept = b'x' * 50_000_000\nwhile time.process_time() < 0.3: pass\nprint('burnt')\ntime.sleep(600)",
     )
-    work.up(f'admin_listen = "{admin}"\n[process.app]\ncommand = "python3 burn.py; true"').prints("burnt")
+    work.up(f'admin_listen = "{admin}"\n[process.app]\ncommand = "(python3 burn.py &); sleep 600"').prints(
+        "burnt"
+    )
     assert 0.25 <= work.process("app")["cpu_seconds"] < 10
     metrics = dict(line.rsplit(" ", 1) for line in fetch(f"http://{admin}/metrics").text.splitlines())
     assert float(metrics['pillion_process_cpu_seconds_total{process="app",replica="1"}']) >= 0.25
