@@ -50,7 +50,7 @@ need() {
 
   # The tests run their own copies of these, so one that arrives now is not to start at boot.
   local server absent=()
-  for server in nginx prometheus redis-server supervisor unicorn; do
+  for server in nginx php8.2-fpm php8.4-fpm prometheus redis-server supervisor unicorn; do
     [ -e "/etc/init.d/$server" ] || absent+=("$server")
   done
   echo "dev: installing ${missing[*]}" >&2

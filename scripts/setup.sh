@@ -116,7 +116,8 @@ need_cronsim() {
 need_test_tools() {
   need python3-pytest python3-pytest-xdist python3-pytest-timeout python3-websockets curl iproute2 openssl util-linux \
     procps prometheus redis-server celery python3-redis gunicorn unicorn nginx-light esbuild postgresql \
-    busybox-static python3-django nodejs node-y-websocket node-ws tmux python3-jsonschema supervisor php-fpm
+    busybox-static python3-django nodejs node-y-websocket node-ws tmux python3-jsonschema \
+    python3-pythonjsonlogger supervisor php-fpm
   need_cronsim
   need_chromium
 }

@@ -75,7 +75,12 @@ def test_the_debian_package_passes_lintian_and_is_complete(tmp_path: Path) -> No
     run("dpkg-deb", "--extract", package, tmp_path)
     shared = tmp_path / "usr/share"
     manuals = ["man/man1/pillion.1.gz", "man/man1/pillion-sandbox.1.gz"]
-    for name in [*manuals, "bash-completion/completions/pillion", "zsh/vendor-completions/_pillion"]:
+    for name in [
+        *manuals,
+        "pillion/pillion.schema.json",
+        "bash-completion/completions/pillion",
+        "zsh/vendor-completions/_pillion",
+    ]:
         assert (shared / name).is_file()
     assert not missing(NOTICES, (shared / "doc/pillion/copyright").read_text())
     assert "libssl3" in run("dpkg-deb", "--field", package, "Depends")
