@@ -242,7 +242,7 @@ def test_the_collectors_receiver_shows_the_records(work: Workspace) -> None:
     tmux.shows("Traces")
     toml = """[process.shop]\ncommand = "echo 'WARNING:root:low on 茶' >&2; exec sleep 600" """
     work.up(toml, f"--otlp-url=http://127.0.0.1:{port}")
-    until(lambda: work.status()["otlp"]["lines_sent"] == 1, "the line to be accepted")
+    until(lambda: bool(work.status()["otlp"]["lines_sent"] == 1), "the line to be accepted")
     tmux.press("Tab", "Tab")
     tmux.shows("shop", "warning", "WARNING:root:low on 茶")
     for text in [
