@@ -295,8 +295,7 @@ void Browser::step() {
 /// The note takes the time of a line beside it, if there is one, so that the output stays in order.
 void Browser::show_loss(Feed& feed, std::string_view timestamp) {
   if (feed.lost == 0) return;
-  const std::string text =
-      format("{}dropped {} that could not be kept", note_prefix, counted(feed.lost, "line"));
+  const std::string text = loss_note(feed.lost);
   const std::string now = format_timestamp(store_.scheduler().wall_time());
   const Record note{timestamp.empty() ? now : timestamp, Source::err, text};
   if (!filter_ || filter_->admits(note, Level::warning)) show(feed, note, Level::warning);

@@ -44,6 +44,10 @@ std::string time_at_edge(int file, std::uint64_t size, bool is_last) {
 
 }  // namespace
 
+std::string loss_note(std::uint64_t count) {
+  return format("{}dropped {} that could not be kept", note_prefix, counted(count, "line"));
+}
+
 Result<std::shared_ptr<const Filter>> Filter::make(Conditions conditions) {
   if (conditions.pattern.size() > longest_pattern)
     return fail("the pattern is longer than the limit of {} bytes", longest_pattern);
@@ -61,17 +65,18 @@ Result<std::shared_ptr<const Filter>> Filter::make(Conditions conditions) {
 
 Filter::Filter(Conditions conditions) : conditions_(std::move(conditions)) {
   const std::string& pattern = conditions_.pattern;
-  can_scan_ = !pattern.empty();
-  if (pattern.find_first_of(R"(\.+*?()|[]{}^$)") == std::string::npos) return;
-  re2::RE2::Options options;
-  options.set_log_errors(false);
-  options.set_never_capture(true);
-  options.set_max_mem(std::int64_t{2} << 20U);
-  regex_ = std::make_unique<re2::RE2>(pattern, options);
-  // In a file, a message has its time before it and other lines after it.
+  if (pattern.find_first_of(R"(\.+*?()|[]{}^$)") != std::string::npos) {
+    re2::RE2::Options options;
+    options.set_log_errors(false);
+    options.set_never_capture(true);
+    options.set_max_mem(std::int64_t{2} << 20U);
+    regex_ = std::make_unique<re2::RE2>(pattern, options);
+  }
   has_anchor_ = pattern.find_first_of("^$") != std::string::npos || pattern.contains(R"(\A)") ||
                 pattern.contains(R"(\z)");
-  can_scan_ = !has_anchor_ && regex_->ProgramSize() <= largest_program_for_files;
+  // In a file, a message has its time before it and other lines after it, and what was lost has no line.
+  can_scan_ = !has_anchor_ && (!regex_ || regex_->ProgramSize() <= largest_program_for_files) &&
+              !occurs_in(loss_note(2));
 }
 
 Filter::~Filter() = default;

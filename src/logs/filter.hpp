@@ -23,6 +23,9 @@ struct Conditions {
   bool operator==(const Conditions&) const = default;
 };
 
+/// The message that `pillion logs` shows in place of lost lines.
+std::string loss_note(std::uint64_t count);
+
 /// Tries lines, and whole segments, against Conditions. For any thread.
 class Filter {
  public:

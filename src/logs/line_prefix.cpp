@@ -136,6 +136,7 @@ class PrefixReader {
 
   bool is_part_of_prefix() const {
     if ((kinds_ & kind::quote) != 0) return false;
+    if (before_ == '/') return true;  // A path.
     // Such as "django.ImproperlyConfigured: DEBUG is on", which ends a traceback.
     const bool is_name = (kind_of(word_[0]) & (kind::upper | kind::lower)) != 0;
     if (is_name && !has_had_number_ && rest_.starts_with(": ") && !rest_.starts_with(": [")) return false;

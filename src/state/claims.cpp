@@ -1,5 +1,6 @@
 #include "state/claims.hpp"
 
+#include <filesystem>
 #include "base/file.hpp"
 #include "base/log.hpp"
 #include "config/project.hpp"
@@ -85,19 +86,33 @@ Result<> claim_state_dir(config::Config& config, bool must_run, Claims& claims) 
   return {};
 }
 
+bool has_lines(const std::string& state_dir) {
+  std::error_code error;
+  for (std::filesystem::recursive_directory_iterator entry(Directory::journal_in(state_dir), error), end;
+       !error && entry != end; entry.increment(error)) {
+    if (entry->path().extension() == ".log") return true;
+  }
+  return false;
+}
+
 /// Commands that only share a name, or a job that overlaps itself, each need a journal for what OTLP is owed.
+/// Each takes a free one, and first one in which another has left lines.
 Result<> choose_free_state_dir(config::Config& config, bool /*must_run*/, Claims& claims) {
-  constexpr unsigned most_at_once = 64;
+  constexpr unsigned most_at_once = 256;
   const bool is_only_for_otlp = config.state_dir_is_minimal && config.otlp && !config.state_dir.empty() &&
                                 config.processes.front().schedule.empty() &&
                                 (!config.core || config.core->operator_user.empty());
+  const std::string first = config.state_dir;
   for (unsigned number = 1; is_only_for_otlp && number <= most_at_once; ++number) {
-    const std::string path = number == 1 ? config.state_dir : format("{}.{}", config.state_dir, number);
+    const std::string path = number == 1 ? first : format("{}.{}", first, number);
+    if (claims.choice && !file_exists(path)) break;
+    const bool is_owed = has_lines(path);
+    if (claims.choice && !is_owed) continue;
     auto lock = os::lock_name("choice of " + path);
     if (!lock) continue;
     claims.choice = std::move(*lock);
     config.state_dir = path;
-    break;
+    if (is_owed) break;
   }
   return {};
 }

@@ -113,7 +113,8 @@ def test_commands_of_one_name_each_keep_their_lines_and_only_for_their_receiver(
     otlp.answer = lambda body: 200
     both("other", "/b")
     assert sorted(otlp.output()) == ["other 1", "other 2"]
-    both("next", "/a")
+    for _ in range(2):
+        work.run("run", "--name=app", "--otlp-url", otlp.url + "/a", "--", "true")
     assert {"owed 1", "owed 2"} < set(otlp.output())
 
 

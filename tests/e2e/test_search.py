@@ -137,6 +137,5 @@ def test_last_nights_error_is_found_without_reading_everything(work: Workspace, 
     assert found.endswith("[ERROR] last night")
     assert int(re.findall(r"rchar: (\d+)", shell.out)[0]) < size / 4
     assert [line[-8:] for line in messages(work, "--state-dir=state", "--grep=ERROR] long")] == ["long ago"]
-    (work.dir / f"state/journal/web/{100 * lines_each:020}.end").touch()
     (work.dir / f"state/journal/web/{100 * lines_each:020}.log").unlink()
     assert f"dropped {lines_each} lines" in work.run("logs", "--state-dir=state", "--grep=dropped").stdout

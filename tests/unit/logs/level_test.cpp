@@ -26,7 +26,7 @@ TEST_CASE("a line that declares a level has it on either stream, with a copy's l
       {"error", "[2027-01-02 09:10:55] production.ERROR: no such order"},
       {"warning", "W0102 09:10:55.123456       1 main.go:3] hello"},
       {"info", "9:10AM INF hello"},
-      {"warning", "app.py:3: DeprecationWarning: hello"},
+      {"warning", "/srv/shop/app.py:3: DeprecationWarning: hello"},
       {"warning", "(node:4) [DEP0005] DeprecationWarning: hello"},
       {"notice", "2027/01/02 09:10:55 [notice] 1#1: start worker processes"},
       {"fatal", "nginx: [emerg] unknown directive"},
