@@ -86,6 +86,9 @@ void App::serve(supervise::Workload& workload, Steps steps) {
   }
   services.add_last_steps(steps);
   if (services.claims.overlap) steps.push_back(late_delivery_step(*this));
+  steps.push_back(
+      {.start = [this](const Shutdown&, const Shutdown::Done& done) { services.logs->flush_files(done); },
+       .limit_on_request = logs::LogFile::patience});
   // After a signal, a console that nobody reads must not keep Pillion alive.
   steps.push_back({.start =
                        [this](const Shutdown&, const Shutdown::Done& done) {

@@ -38,10 +38,6 @@ void Hub::forget(const std::string& name) {
   files_.close_unused();
 }
 
-void Hub::flush_console(std::function<void()> done) {
-  files_.flush([this, done = std::move(done)] { console_.flush(done); });
-}
-
 void Hub::hide(std::string_view secret) { add_secret(secret, store_->masks); }
 
 void Hub::diagnose(log::Level /*level*/, std::string_view line) {
@@ -56,6 +52,7 @@ bool Hub::console_lost_output() {
 }
 
 void Hub::say_unwritten() {
+  files_.say_unwritten();
   LineNumber count = 0;
   for (const auto& [name, log] : store_->logs()) count += log.unwritten_lines();
   if (count > 0 && store_->has_journal()) log::warning("lines that the journal could not take: {}", count);

@@ -52,8 +52,11 @@ class Hub {
   /// Writes one of Pillion's own diagnostics to stderr, never blocking and never splitting a child's line.
   void diagnose(log::Level level, std::string_view line);
 
-  /// Calls `done` once the console and the files in its place have taken everything so far, or cannot.
-  void flush_console(std::function<void()> done);
+  /// Calls `done` once the log files have taken everything so far, or cannot.
+  void flush_files(const std::function<void()>& done) { files_.flush(done); }
+
+  /// Calls `done` once the console has taken everything so far, or is closed.
+  void flush_console(std::function<void()> done) { console_.flush(std::move(done)); }
 
   /// Whether something could not be written to the console, though its reader had not gone.
   bool console_lost_output();
@@ -61,7 +64,8 @@ class Hub {
   /// The journal's files may be gone: records again how many lines each process has had.
   void restore_journal() { store_->restore_markers(); }
 
-  /// Warns of the lines that the journal has not taken, when there is no more time to wait for it.
+  /// Warns of the lines that the journal or a log file has not taken, when there is no more time to wait for
+  /// it.
   void say_unwritten();
 
  private:

@@ -30,6 +30,11 @@ void LogFile::flush(std::function<void()> done) {
   if (is_idle() || is_stuck_) end_flushes();
 }
 
+void LogFile::say_unwritten() const {
+  const std::uint64_t bytes = dropped_ + queue_.size() + (is_writing_ ? being_written_ : 0);
+  if (bytes > 0) log::warning("{} is too slow, and misses up to {} bytes", settings_.path, bytes);
+}
+
 void LogFile::send() {
   struct Job {
     config::OutputFile settings;
@@ -37,6 +42,7 @@ void LogFile::send() {
     Result<> outcome{};
   };
   const auto job = std::make_shared<Job>(settings_);
+  being_written_ = queue_.size();
   job->bytes.swap(queue_);
   try {
     // A job that throws is run again, and must then write nothing twice.
@@ -91,6 +97,10 @@ std::shared_ptr<LogFile> LogFiles::open(const config::OutputFile& file) {
 void LogFiles::close_unused() {
   std::erase_if(files_,
                 [](const auto& entry) { return entry.second.use_count() == 1 && entry.second->is_idle(); });
+}
+
+void LogFiles::say_unwritten() const {
+  for (const auto& [path, file] : files_) file->say_unwritten();
 }
 
 void LogFiles::flush(const std::function<void()>& done) {

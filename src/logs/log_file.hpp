@@ -34,6 +34,9 @@ class LogFile {
   /// Calls `done` once everything so far is written, or cannot be.
   void flush(std::function<void()> done);
 
+  /// For when there is no more time to wait for it.
+  void say_unwritten() const;
+
   Gate gate;
 
  private:
@@ -47,6 +50,7 @@ class LogFile {
   std::shared_ptr<RotatingFile> file_ = std::make_shared<RotatingFile>();
   std::string queue_;
   std::uint64_t dropped_ = 0;
+  std::size_t being_written_ = 0;
   bool is_writing_ = false;
   bool is_stuck_ = false;
   Complaint complaint_;
@@ -66,6 +70,7 @@ class LogFiles {
   /// Where the settings for a path differ, the latest count.
   std::shared_ptr<LogFile> open(const config::OutputFile& file);
   void close_unused();
+  void say_unwritten() const;
   /// As LogFile::flush, for all. It may call `done` at once.
   void flush(const std::function<void()>& done);
 

@@ -5,6 +5,7 @@
 #include "base/fd.hpp"
 #include "base/result.hpp"
 #include "config/config.hpp"
+#include "os/file_place.hpp"
 
 namespace pillion::logs {
 
@@ -19,7 +20,9 @@ class RotatingFile {
   /// Opens what is at the path now, unless that is open. Gives its size, if it is a regular file.
   Result<std::optional<std::uint64_t>> follow(const std::string& path);
   Result<> rotate(const config::OutputFile& file) const;
+  Result<> move_aside(unsigned backups) const;
 
+  os::FilePlace place_;
   Fd fd_;
 };
 

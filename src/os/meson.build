@@ -2,6 +2,7 @@ sources = files(
   'cgroup.cpp',
   'channel.cpp',
   'clock_watch.cpp',
+  'file_place.cpp',
   'inheritance.cpp',
   'install.cpp',
   'keyboard.cpp',
