@@ -98,8 +98,9 @@ int exec_command(const Arguments& arguments) {
   std::vector<char*> argv(words.size() + 1);
   std::ranges::transform(words, argv.begin(), [](std::string& word) { return word.data(); });
   ::execvp(argv.front(), argv.data());
-  const Error error = fail_errno(format("cannot run {}", excerpt(words.front())), int{errno}).error();
-  return complain(error, error.code == ENOENT ? exit_code::not_found : exit_code::not_executable);
+  const int code = errno;
+  return complain(fail_errno(format("cannot run {}", excerpt(words.front())), code).error(),
+                  code == ENOENT ? exit_code::not_found : exit_code::not_executable);
 }
 
 }  // namespace pillion::cli

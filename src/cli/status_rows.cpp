@@ -6,6 +6,17 @@
 namespace pillion::cli {
 namespace {
 
+void add_schedule(const json::Value& process, bool with_next_run, std::vector<std::string>& remarks) {
+  const json::Value* schedule = json::find(process, "schedule");
+  if (!schedule) return;
+  if (with_next_run) remarks.push_back("next at " + text_at(*schedule, "next"));
+  if (const std::string time = text_at(*schedule, "last_success");
+      !time.empty() && json::integer_at(process, "exit_code") != 0)
+    remarks.push_back("last succeeded at " + time);
+  if (const std::int64_t skipped = count_at(*schedule, "skipped"); skipped > 0)
+    remarks.push_back(counted(skipped, "run") + " skipped");
+}
+
 std::string remarks_on(const json::Value& process, bool with_next_run) {
   std::vector<std::string> remarks;
   const std::string phase = text_at(process, "phase");
@@ -22,14 +33,7 @@ std::string remarks_on(const json::Value& process, bool with_next_run) {
   if (const std::string detail = text_at(process, "detail"); !detail.empty()) remarks.push_back(detail);
   if (json::find(process, "retry_in_seconds"))
     remarks.push_back("retry in " + duration_at(process, "retry_in_seconds"));
-  if (const json::Value* schedule = json::find(process, "schedule")) {
-    if (with_next_run) remarks.push_back("next at " + text_at(*schedule, "next"));
-    if (const std::string time = text_at(*schedule, "last_success");
-        !time.empty() && json::integer_at(process, "exit_code") != 0)
-      remarks.push_back("last succeeded at " + time);
-    if (const std::int64_t skipped = count_at(*schedule, "skipped"); skipped > 0)
-      remarks.push_back(counted(skipped, "run") + " skipped");
-  }
+  add_schedule(process, with_next_run, remarks);
   if (remarks.empty() && phase == "idle" && !json::find(process, "schedule"))
     remarks.emplace_back("waiting for a start");
   if (const std::string error = text_at(process, "restart_error"); !error.empty() && phase == "alive")

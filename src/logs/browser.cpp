@@ -29,6 +29,24 @@ struct SegmentFile {
   Extent extent;
 };
 
+LineNumber far_edge(const Extent& extent, Direction direction) {
+  return direction == Direction::forward ? extent.end : extent.first;
+}
+
+/// Some of those that follow `at`, if that is the edge of one.
+std::vector<SegmentFile> whole_segments(const Log& log, LineNumber at, Direction direction) {
+  constexpr std::size_t most_at_once = 32;
+  std::vector<SegmentFile> segments;
+  for (; segments.size() < most_at_once; at = far_edge(segments.back().extent, direction)) {
+    const Extent* next = log.nearest_extent(at, direction);
+    if (next == nullptr || (next->first < at && at < next->end) || log.block_with(next->first) != nullptr)
+      break;
+    if (next->first > at) break;  // The lines between are to be shown as lost.
+    segments.push_back({log.path_of(*next), *next});
+  }
+  return segments;
+}
+
 /// How many of the first segments have nothing for the filter, and whether the next may have.
 std::pair<std::size_t, bool> search(const Filter& filter, const std::vector<SegmentFile>& segments) {
   const Instant until = BootClock::now() + search_turn;
@@ -212,32 +230,22 @@ bool Browser::refill(Feed& feed) {
 /// At the edge of a segment, has the disk's thread find the next one that is worth loading. True while the
 /// Feed must wait for that.
 bool Browser::pass_over_segments(Feed& feed) {
-  constexpr std::size_t most_at_once = 32;
   const Log* log = feed.cursor.log();
   if (!filter_ || !filter_->can_rule_out_files() || log == nullptr || feed.cursor.is_loading()) return false;
   if (feed.searched_at == feed.at || (forward_ && feed.at >= feed.stop)) return false;
   if (is_searching_) return true;
 
-  const auto far_edge = [forward = forward_](const Extent& extent) {
-    return forward ? extent.end : extent.first;
-  };
-  std::vector<SegmentFile> segments;
-  for (LineNumber at = feed.at; segments.size() < most_at_once; at = far_edge(segments.back().extent)) {
-    const Extent* next = log->nearest_extent(at, forward_ ? Direction::forward : Direction::backward);
-    if (next == nullptr || (next->first < at && at < next->end) || log->block_with(next->first) != nullptr)
-      break;
-    if (forward_ && next->first > at) break;  // The lines between are to be shown as lost.
-    segments.push_back({log->path_of(*next), *next});
-  }
+  const Direction direction = forward_ ? Direction::forward : Direction::backward;
+  const std::vector<SegmentFile> segments = whole_segments(*log, feed.at, direction);
   if (segments.empty()) return false;
 
-  const auto go_on = [this, order = feed.order, segments, far_edge](std::pair<std::size_t, bool> outcome) {
+  const auto go_on = [this, order = feed.order, segments, direction](std::pair<std::size_t, bool> outcome) {
     const auto [passed, has_found] = outcome;
     is_searching_ = false;
     more_.soon();
     const auto asker = std::ranges::find(feeds_, order, &Feed::order);
     if (asker == feeds_.end()) return;
-    if (passed > 0) (*asker)->at = std::min(far_edge(segments[passed - 1].extent), (*asker)->stop);
+    if (passed > 0) (*asker)->at = std::min(far_edge(segments[passed - 1].extent, direction), (*asker)->stop);
     if (passed > 0) (*asker)->follower = {};
     if (has_found) (*asker)->searched_at = (*asker)->at;
   };
