@@ -55,7 +55,10 @@ bool equal_ignoring_case(std::string_view left, std::string_view right) {
 }
 
 bool matches_name(const std::string& pattern, const std::string& name) {
-  return pattern == name || ::fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
+  if (pattern == name || ::fnmatch(pattern.c_str(), name.c_str(), 0) == 0) return true;
+  if (!pattern.contains(':')) return false;
+  const std::string in_group = name.contains(':') ? name : format("{0}:{0}", name);
+  return ::fnmatch((pattern.ends_with(':') ? pattern + '*' : pattern).c_str(), in_group.c_str(), 0) == 0;
 }
 
 std::string printable(std::string_view text) {

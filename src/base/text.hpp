@@ -27,7 +27,8 @@ std::string lower_case(std::string_view text);
 
 bool equal_ignoring_case(std::string_view left, std::string_view right);
 
-/// Whether `pattern` is this name, or fits it as a shell's pattern would.
+/// Whether `pattern` is this name, or fits it as a shell's pattern would. As in supervisorctl, "group:" is
+/// "group:*", and a name with no group is its own.
 bool matches_name(const std::string& pattern, const std::string& name);
 
 /// Valid UTF-8 on one line, with control characters as \xNN: safe to show whoever wrote it.

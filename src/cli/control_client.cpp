@@ -21,6 +21,11 @@ bool in_one_folder(const std::string& file, const std::string& other) {
          std::filesystem::equivalent(parent_directory(file), parent_directory(other), ignored);
 }
 
+bool is_meant(const std::string& file, const config::Location& location) {
+  return (location.file.empty() || in_one_folder(file, location.file)) &&
+         (location.file_name.empty() || location.file_name == base_name(file));
+}
+
 }  // namespace
 
 Result<config::Location> locate(const Arguments& arguments) {
@@ -49,12 +54,13 @@ Result<ControlClient> ControlClient::find(const config::Location& location) {
     const auto peer = connection ? os::peer_credentials(connection->get()) : std::nullopt;
     if (!peer) continue;
     ControlClient client(path, *peer);
-    if (location.file.empty()) return client;
+    if (location.file.empty() && location.file_name.empty()) return client;
     // Two projects' folders may have one name, and a system service answers where no other does.
     const auto file = client.get("/file");
     if (!file) return std::unexpected(file.error());
-    if (file->empty() || in_one_folder(*file, location.file)) return client;
-    stranger = format("no Pillion is running {}; the one at {} runs {}", location.file, path, *file);
+    if (file->empty() || is_meant(*file, location)) return client;
+    stranger = format("no Pillion is running {}; the one at {} runs {}",
+                      location.file.empty() ? location.file_name : location.file, path, *file);
   }
   os::wake_lock_holder(
       location.state_dir);  // One may be running that has not noticed the loss of its socket.

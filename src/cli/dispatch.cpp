@@ -1,6 +1,7 @@
 #include "cli/dispatch.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "base/exit_code.hpp"
 #include "base/text.hpp"
@@ -27,7 +28,10 @@ std::string overview() {
 Error unknown_command(const std::string& typed) {
   std::vector<std::string_view> names;
   for (const Command& command : commands()) names.push_back(command.name);
-  const std::string_view meant = config::nearest(typed, names);
+  constexpr auto of_supervisorctl = std::to_array<std::pair<std::string_view, std::string_view>>(
+      {{"reread", "check"}, {"update", "reload"}, {"shutdown", "down"}, {"tail", "logs"}});
+  std::string_view meant = config::nearest(typed, names);
+  for (const auto& [theirs, ours] : of_supervisorctl) meant = typed == theirs ? ours : meant;
   return {format("there is no command \"{}\"; {}", excerpt(typed.substr(0, typed.find('='))),
                  meant.empty()
                      ? "to wrap a program, write `pillion run -- PROGRAM`; `pillion --help` lists the rest"

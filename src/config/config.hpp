@@ -169,6 +169,7 @@ struct Process {
   std::optional<Duration> min_uptime{};
   std::optional<unsigned> start_retries{};
   std::optional<int> priority{};
+  bool keep_leftovers = false;
   bool stop_as_group = false;
   bool merge_stderr = false;
   bool expand = false;

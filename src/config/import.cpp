@@ -66,7 +66,7 @@ Result<Imported> import_file(const std::string& file, const Environment& environ
   Problems problems;
   Sources sources =
       gather({.environment = environment, .file = file, .is_for_import = true}, scope::up, problems);
-  if (sources.file_was_read && sources.format == Format::toml)
+  if (!sources.file.empty() && sources.format == Format::toml)
     return fail("{}: name a Procfile, or a file of supervisord's that ends in .conf or .ini",
                 printable(file));
   name_dotenv(sources, problems);

@@ -41,6 +41,8 @@ struct Location {
   std::string state_dir{};             ///< Empty for none.
   /// If not empty, only a Pillion that runs a file of this one's folder is meant.
   std::string file{};
+  /// If not empty, the user has named a file, and only a Pillion that runs one of this name is meant.
+  std::string file_name{};
 };
 
 /// What `up` makes of the same flags, variables and file, even if the file has since become invalid or a

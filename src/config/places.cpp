@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <filesystem>
 
 #include "base/file.hpp"
 #include "base/text.hpp"
@@ -145,6 +146,8 @@ Result<Location> locate(const Flags& flags, const Environment& environment, cons
   request.environment.erase(os::marker_variable);
   default_places(request, sources, draft);
   Location location{.state_dir = draft.config.state_dir};
+  if (std::error_code ignored; !file.empty() && !std::filesystem::is_directory(file, ignored))
+    location.file_name = base_name(file);
   const auto add = [&](const std::string& socket) {
     if (!socket.empty() && std::ranges::count(location.sockets, socket) == 0)
       location.sockets.push_back(socket);

@@ -35,8 +35,9 @@ Format format_of(std::string_view path) {
 
 std::string_view cure_for_no_process(Format format) {
   if (format == Format::procfile) return "add a line such as web: ./server";
-  return format == Format::toml ? "add a [process.NAME] with a command"
-                                : "add a [program:NAME] with a command";
+  return format == Format::toml
+             ? "add a [process.NAME] with a command"
+             : "add a [program:NAME] with a command, or see that [include] finds its files";
 }
 
 class Gatherer {
@@ -68,8 +69,9 @@ class Gatherer {
         absolute_path(file.empty() ? "." : parent_directory(file), file.empty() ? request_.file : "");
     if (file.empty()) {
       if (!request_.needs_file && request_.file.empty()) return;
-      return give_up({}, format("found no pillion.toml or Procfile in {}; write one, or name the file",
-                                sources_.folder));
+      const bool has_conf = file_exists(sources_.folder + "/supervisord.conf");
+      return give_up({}, format("found no pillion.toml or Procfile in {}; write one, or name the file{}",
+                                sources_.folder, has_conf ? ", such as the supervisord.conf there" : ""));
     }
     sources_.file = absolute_path(file);
     sources_.format = format_of(file);

@@ -54,6 +54,7 @@ Result<Target> target_named(const Supervisor& supervisor, const std::string& nam
   }
   if (std::ranges::count(supervisor.config.left_out, name) > 0)
     return fail("{} was left out by `pillion up --only`", name);
+  if (name == "all") return fail(R"(there is no process "all"; for every process, write --all)");
   std::vector<std::string> names;
   for (const supervise::Process* other : supervisor.processes()) names.push_back(other->spec().name);
   return fail("there is no process \"{}\"; there are: {}", excerpt(name), excerpt(join(names, ", "), 400));

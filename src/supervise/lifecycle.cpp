@@ -223,6 +223,10 @@ void Lifecycle::stop_hook_failed(std::string_view reason) {
 }
 
 void Lifecycle::exited(Instant now, os::ExitStatus exit) {
+  // The program's own status was 0.
+  if (child_.is_survivor && state_.phase == Phase::alive && state_.spec->keep_leftovers &&
+      !state_.spec->daemon)
+    exit = {};
   child_.exit = exit;
   child_.lived = now - state_.since;
   child_.too_short = state_.phase == Phase::alive && child_.lived < state_.spec->min_uptime.value_or(0s);

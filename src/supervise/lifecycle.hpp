@@ -126,7 +126,10 @@ class Lifecycle {
   void spawn_failed(Instant now, const Error& error, double chance);
   void loading() { state_.detail = "its program is slow to load; its disk or mount may be stuck"; }
   void loaded(const Result<>& outcome, bool ready);
-  void replaced(os::Pid pid) { state_.pid = pid; }
+  void replaced(os::Pid pid) {
+    state_.pid = pid;
+    child_.is_survivor = true;
+  }
   void readiness(Instant now, const Result<>& result);
   void unhealthy(Instant now, std::string_view reason);
   /// It is above its `max_memory`. With `is_fatal` it is stopped as failed; otherwise the caller replaces it.
@@ -147,6 +150,7 @@ class Lifecycle {
     bool asked = false;         ///< Pillion asked it to end before it did.
     bool unwanted = false;      ///< A stop or a restart came, if only after its end.
     bool too_short = false;     ///< It ended by itself within its `min_uptime`.
+    bool is_survivor = false;   ///< It has taken the place of the program that was spawned.
     bool told_unready = false;
     Proxies awaited;  ///< While it drains.
     std::optional<os::ExitStatus> exit;

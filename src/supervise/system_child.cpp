@@ -28,7 +28,7 @@ class SystemLauncher::SystemChild final : public Child {
 
     const os::Tree::Options options{.owns_all_orphans = is_wrapped_ && label.empty(),
                                     .cgroup_parent = launcher_.cgroup_,
-                                    .daemon = spec.daemon,
+                                    .daemon = spec.daemon || spec.keep_leftovers,
                                     .stops_as_group = spec.stop_as_group,
                                     .grace = std::min<Duration>(spec.stop_timeout / 2, 20s)};
     auto tree = os::Tree::spawn(launcher_.reaper_, std::move(plan), options,

@@ -196,3 +196,86 @@ def test_import_of_a_procfile_gives_the_same_plan(work: Workspace) -> None:
 def test_a_key_that_does_not_fit_pillion_toml_gets_its_cure(work: Workspace, line: str, cure: str) -> None:
     work.write("pillion.toml", WEB + line)
     assert cure in refusal(work, "check", env={"SYNAPSYS_CORE_TOKEN": "hunter2"})
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="it needs files of two users")
+def test_a_log_follows_a_users_link_only_into_that_users_folder(work: Workspace) -> None:
+    for folder in ["theirs", "release"]:
+        (work.dir / folder).mkdir()
+        os.chown(work.dir / folder, 65534, 65534)
+    for link, target in [("theirs/a.log", work.write("precious", "")), ("current", work.dir / "release")]:
+        (work.dir / link).symlink_to(target)
+        os.lchown(work.dir / link, 65534, 65534)
+    (work.dir / "c.log").symlink_to("/dev/stdout")
+    program = "[program:{0}]\ncommand=sh -c 'echo from {0}; exec sleep 600'\nstdout_logfile={1}\n"
+    logs = {"a": "theirs/a.log", "b": "current/b.log", "c": "c.log"}
+    work.write("s.conf", "".join(program.format(*one) for one in logs.items()))
+    pillion = work.start("up", "s.conf")
+    pillion.prints("a link of uid 65534 leads to a folder that is not that user's")
+    until(lambda: work.read("release/b.log") == "from b\n" and "from c" in pillion.out, "the other two")
+    assert work.read("precious") == ""
+
+
+def test_two_paths_to_one_log_file_lose_nothing(work: Workspace) -> None:
+    (work.dir / "logs").mkdir()
+    (work.dir / "link").symlink_to("logs")
+    program = (
+        "[program:{0}]\ncommand=sh -c 'seq 100000; touch {0}.done; exec sleep 600'\nstdout_logfile={0}/x\n"
+    )
+    limits = "stdout_logfile_maxbytes=20KB\nstdout_logfile_backups=1000\n"
+    work.write("s.conf", "".join(program.format(name) + limits for name in ["logs", "link"]))
+    pillion = work.start("up", "s.conf")
+    until(lambda: len(list(work.dir.glob("*.done"))) == 2, "both")
+    assert pillion.stop() == 0
+    assert sum(path.read_text().count("\n") for path in work.dir.glob("logs/*")) == 200000
+
+
+def test_what_a_log_file_misses_at_the_exit_is_said(work: Workspace) -> None:
+    os.mkfifo(work.dir / "fifo")
+    unread = os.open(work.dir / "fifo", os.O_RDONLY | os.O_NONBLOCK)
+    work.write(
+        "s.conf", "[program:a]\ncommand=sh -c 'seq 20000; echo $$ >pid; exec sleep 600'\nstdout_logfile=fifo"
+    )
+    pillion = work.start("up", "s.conf")
+    work.pid_in("pid")
+    assert pillion.stop() == 0 and "fifo is too slow, and misses up to" in pillion.err
+    os.close(unread)
+
+
+def test_a_task_is_not_run_again_when_what_it_left_fails(work: Workspace) -> None:
+    work.write("task", "echo x >>starts; (until [ -e go ]; do sleep .02; done; exit 3) & echo $! >pid")
+    work.write("s.conf", "[program:a]\ncommand=sh task\nstartsecs=0\n")
+    work.start("up", "s.conf")
+    work.process("a", pid=work.pid_in("pid"))
+    work.write("go", "")
+    work.process("a", state="idle")
+    assert work.read("starts") == "x\n"
+
+
+def test_a_shared_variable_stays_a_reference_and_nodaemon_is_expanded(work: Workspace) -> None:
+    general = '[supervisord]\nenvironment=S="pre-%(ENV_S)s"\nnodaemon=%(ENV_N)s\ndirectory=/usr\n'
+    work.write("s.conf", general + APP + 'environment=URL="db://%(ENV_S)s"\n')
+    imported = work.run("import", "s.conf", env={"S": "hunter2", "N": "true"}).stdout
+    process = tomllib.loads(imported)["process"]["app"]
+    assert (process["env"]["S"], process["env"]["URL"], process["dir"]) == ("pre-${S}", "db://${S}", "none")
+
+
+def test_what_each_process_inherits_counts_against_the_limit(work: Workspace) -> None:
+    copies = "numprocs=1000\nprocess_name=%(process_num)d\n"
+    work.write("s.conf", "[supervisord]\ndirectory=/%(here)1000000s\n" + APP + copies)
+    assert "pass the limit of 256 MiB" in refusal(work, "check", "s.conf")
+
+
+def test_commands_take_supervisorctls_names_and_reach_only_the_named_file(work: Workspace) -> None:
+    program = "[program:{}]\ncommand=sleep 600\n"
+    work.write("web.conf", program.format("w") + program.format("x") + "[group:g]\nprograms=x\n")
+    work.write("queue.conf", program.format("q"))
+    work.start("up", "web.conf")
+    work.process("g:x", ready=True)
+    for name in ["w:*", "w:w", "g:"]:
+        assert work.run("signal", name, "CONT", "--file=web.conf").stdout.count("sent") == 1
+    assert "write --all" in work.run("stop", "all").stderr
+    assert "`pillion check`" in refusal(work, "reread")
+    result = work.run("down", "--file=queue.conf")
+    assert result.returncode == 1 and "web.conf" in result.stderr
+    assert work.run("status", "--all", "--file=.").returncode == 0

@@ -75,6 +75,9 @@ Result<Traced> Keys::variable_named(std::string_view name) const {
   const bool is_shared = shared != reading_.shared.end();
   const bool is_outer = outer != reading_.environment.end();
   if (own.contains(name) && (own_come_first || (!is_shared && !is_outer))) return own.find(name)->second;
+  // The process gets this very value, so one reference can stand for all that went into it.
+  if (is_shared && first_reading_ && !first_reading_->contains(name) && !shared->second.parts.empty())
+    return Traced::of_variable(name, shared->second.text, Kind::own, shared->second.is_unknown());
   if (is_shared) return shared->second;
   if (is_secret_variable(name))
     return fail("{} is Pillion's own secret; if that is meant, give Pillion a copy under another name", name);
@@ -176,14 +179,24 @@ TracedVariables Keys::variables() {
   return std::move(pairs->variables);
 }
 
+void Keys::read_own_variables() {
+  own.clear();
+  // Which of the shared variables it replaces is known only once it has been read.
+  if (reading_.is_for_import && !reading_.shared.empty()) first_reading_ = variables();
+  own = variables();
+  first_reading_.reset();
+}
+
 void Keys::warn_of_unused(std::string_view quiet) {
+  if (!reading_.warned_of.insert(&section_).second) return;  // Several groups may list one program.
   const std::vector<std::string_view> known(asked_.begin(), asked_.end());
   for (const auto& [key, entry] : section_.entries) {
     if (reading_.used.contains(&entry) || is_listed(key, quiet)) continue;
     std::string cure;
+    const bool is_shown = ++reading_.unknown_keys <= limits::problems_shown;
     if (find_setting(key, true) != nullptr && !asked_.contains(key)) {
       cure = "; it is one of pillion.toml, to which `pillion import` converts this file";
-    } else if (const std::string_view near = nearest(key, known); !near.empty()) {
+    } else if (const std::string_view near = is_shown ? nearest(key, known) : ""; !near.empty()) {
       cure = format("; did you mean {}?", near);
     }
     reading_.problems.warn(entry.origin, "unknown key, which has no effect" + cure);

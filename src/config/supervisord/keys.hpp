@@ -19,6 +19,8 @@ struct Reading {
   TracedVariables shared{};  ///< The `environment` of [supervisord].
   std::size_t bytes_made = 0;
   std::set<const Entry*> used{};
+  std::set<const IniSection*> warned_of{};
+  std::size_t unknown_keys = 0;
 
   /// Counts what is made against the limit for all processes, and says so once. False beyond it.
   bool afford(std::size_t bytes, const Origin& origin);
@@ -58,6 +60,8 @@ class Keys {
   /// A number with KB, MB or GB, or none.
   std::optional<std::int64_t> bytes(std::string_view key);
   TracedVariables variables();
+  /// Fills `own`.
+  void read_own_variables();
 
   /// The value of this part is taken as it is now, which `import` has to say.
   void fix(std::string_view key, const Traced::Part& part);
@@ -72,6 +76,7 @@ class Keys {
   Reading& reading_;
   const IniSection& section_;
   std::set<std::string, std::less<>> asked_;
+  std::optional<TracedVariables> first_reading_;  ///< Of `own`, while that is read a second time.
 };
 
 }  // namespace pillion::config::supervisord

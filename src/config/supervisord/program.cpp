@@ -33,8 +33,7 @@ class ProcessReader {
 
   ProcessValues read() {
     keys_.own_come_first = false;
-    keys_.own.clear();
-    keys_.own = keys_.variables();
+    keys_.read_own_variables();
     read_starts();
     read_stops();
     read_user();
@@ -90,7 +89,7 @@ class ProcessReader {
     if (codes) set_list("ok_codes", "exitcodes", *codes);
     // supervisord lets be what such a program leaves running, as `service cron start` does.
     if (restart != "always" && (!codes || std::ranges::count(*codes, "0") > 0))
-      set("daemon", "command", "true");
+      set("keep_leftovers", "command", "true");
   }
 
   void read_stops() {
@@ -232,7 +231,9 @@ class ProcessReader {
       std::string with_references = written(value, key);
       return expands ? with_references : value.text;
     };
-    for (const auto& [setting, key, value] : texts_) set(setting, key, text_of(value, key));
+    for (const auto& [setting, key, value] : texts_) {
+      if (reading_.afford(value.cost(), keys_.origin_of(key))) set(setting, key, text_of(value, key));
+    }
 
     // One that was refused must not be reported again as missing.
     set_list("command", "command", {"true"});

@@ -70,10 +70,9 @@ class SectionsReader {
 
   /// supervisord takes these up only as it goes to the background.
   void read_surroundings(Keys& keys) {
-    const Entry* nodaemon = keys.find("nodaemon");
-    if (nodaemon != nullptr && parse::boolean({.items = {nodaemon->text}}).value_or(false)) {
+    if (keys.truth("nodaemon") == true) {
       for (const std::string_view key : {"directory", "umask"}) {
-        if (keys.find(key))
+        if (keys.find(key) != nullptr && keys.origin_of(key).name.starts_with("[supervisord]"))
           keys.warn(key, "has no effect with nodaemon, as under supervisord; set it for each program");
       }
       return;
