@@ -25,7 +25,8 @@ os::Inheritance become_supervisor(const config::Config& config) {
   const auto highest = may_use_tls ? os::highest_descriptor() : std::nullopt;
   os::Inheritance inherited = os::become_supervisor();
   if (highest) inherited.first_own_descriptor = std::max(*highest + 1, 3);
-  if (config.core || config.pinboard || config.otlp || !config.secrets.empty()) os::hide_from_children();
+  const bool has_headers = config.otlp && !config.otlp->headers_file.empty();
+  if (config.core || config.pinboard || has_headers || !config.secrets.empty()) os::hide_from_children();
   reserve_memory();
   return inherited;
 }

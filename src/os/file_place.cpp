@@ -67,7 +67,9 @@ Result<FilePlace> find_place(const std::string& path) {
       continue;
     }
     ++links;
-    if (status.st_uid != 0 && status.st_uid != ::geteuid()) strangers.insert(status.st_uid);
+    // In a user namespace, /proc/self belongs to nobody.
+    if (status.st_uid != 0 && status.st_uid != ::geteuid() && !is_in_proc(folder))
+      strangers.insert(status.st_uid);
     std::string target(PATH_MAX, '\0');
     target.resize(std::max<ssize_t>(::readlinkat(part.get(), "", target.data(), target.size()), 0));
     if (target.starts_with('/')) folder = open_part(AT_FDCWD, "/");

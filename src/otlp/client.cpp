@@ -87,6 +87,7 @@ void Client::plan(bool is_urgent) {
 }
 
 void Client::stage() {
+  if (batch_) return;  // It is tried again after a want of memory.
   Batch batch;
   fill(batch);
   // Otherwise all of them wait for the disk, and `enqueue` follows.

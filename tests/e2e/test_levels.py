@@ -115,8 +115,8 @@ def test_real_programs_get_the_levels_that_they_meant(
             assert sandbox.core.has_line(text, name).level == (
                 "error" if level in ("error", "fatal") else "info"
             ), text
-            otlp.has(text)
-            assert next(one for one in otlp.records(name) if text in one.body).severity[1] == level, text
+            records = until(lambda: [one for one in otlp.records(name) if text in one.body], text)
+            assert records[0].severity[1] == level, text
         stored = work.run("logs", "--json").stdout
         assert pillion.stop() == 0
 

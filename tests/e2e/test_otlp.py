@@ -47,7 +47,7 @@ def test_the_standard_variable_does_not_turn_it_on(work: Workspace, otlp: Receiv
 
 def test_headers_are_secrets_and_may_be_rotated(work: Workspace, otlp: Receiver) -> None:
     work.write("headers", "\ufeff# the key\r\n Authorization = Bearer first-secret \r\n\r\nX-Tenant=1\r\n")
-    script = f"echo 1 $WORD $PILLION_OTLP_HEADERS_FILE; {waiting_for('go')}; echo 2"
+    script = f"echo 1 $WORD $PILLION_OTLP_HEADERS_FILE; while sleep 0.1; do echo 2; done"
     work.up(
         f'[otlp]\nurl = "{otlp.url}/v1/logs"\n[process.app]\ncommand = "{script}"',
         env={"PILLION_OTLP_HEADERS_FILE": "headers", "WORD": "first-secret"},
@@ -60,7 +60,6 @@ def test_headers_are_secrets_and_may_be_rotated(work: Workspace, otlp: Receiver)
     }.items() <= otlp.heads[0].items()
     assert "first-secret" not in work.run("check", "--otlp-headers-file=headers").stdout
     work.write("headers", "Authorization=Bearer second-secret")
-    work.write("go", "")
     until(lambda: otlp.heads[-1]["Authorization"] == "Bearer second-secret", "the new key")
     assert otlp.output()[0] == "1 ***"
 

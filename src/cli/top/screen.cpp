@@ -39,8 +39,8 @@ void Screen::take() {
 
 void Screen::give_back() {
   if (!found_) return;
-  write_out(modes_off);
   ::tcsetattr(STDIN_FILENO, TCSAFLUSH, &*found_);
+  write_out(modes_off);
   found_.reset();
 }
 
