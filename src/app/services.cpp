@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/latest.hpp"
+#include "base/text.hpp"
 #include "config/headers.hpp"
 #include "http/client.hpp"
 #include "os/lock.hpp"
@@ -101,6 +102,11 @@ Result<> Services::open(os::Loop& loop, config::Config& config, const Needs& nee
   }
   if (config.otlp) open_otlp(loop, config);
   if (directory) open_checkpoints(loop, directory, config.core ? config.core->worker_name : "");
+  if (directory && (core || otlp)) {
+    syncs = std::make_unique<os::Worker>(loop);
+    logs->store().syncer.emplace(logs->store(), *syncs,
+                                 core ? config.core->heartbeat_interval : logs::Syncer::period);
+  }
   return {};
 }
 
@@ -110,8 +116,10 @@ void Services::open_otlp(os::Loop& loop, const config::Config& config) {
       .transport =
           http::make_client(loop, {.url = config.otlp->url, .ca_file = config.ca_file, .use_proxy = true})};
   if (!config.otlp->headers_file.empty()) options.headers = rotating_headers(*config.otlp, *logs);
-  if (logs->store().has_journal())
+  if (logs->store().has_journal()) {
     options.flush_journal = std::bind_front(&logs::Store::flush, &logs->store());
+    options.boot = trim(read_file("/proc/sys/kernel/random/boot_id", 100).value_or(""));
+  }
   otlp = std::make_unique<otlp::Client>(loop, std::move(options));
 }
 

@@ -42,6 +42,7 @@ struct Services {
 
   state::Claims claims;
   std::unique_ptr<os::Worker> disk;
+  std::unique_ptr<os::Worker> syncs;  ///< Of the journal. It has no thread until the first.
   std::unique_ptr<logs::Hub> logs;
   std::unique_ptr<state::CheckpointFile> checkpoints;
   std::unique_ptr<state::FileRepair> file_repair;

@@ -129,6 +129,8 @@ void add_steps_to_save(Steps& steps, state::CheckpointFile* checkpoints, logs::S
     steps.push_back({[checkpoints](const Shutdown&, const Done& done) { checkpoints->flush(done); }});
   if (!store.has_journal()) return;
   steps.push_back({[&store](const Shutdown&, const Done& done) { store.flush(done); }, 5s});
+  if (store.syncer)
+    steps.push_back({[&store](const Shutdown&, const Done& done) { store.syncer->finish(done); }, 2s});
   const auto drop_delivered = [&store](const Shutdown&, const Done& done) {
     store.shed(logs::Tier::disk, 0, logs::DropPriority::Status::released);
     store.restore_markers();  // Files are removed along with a write.

@@ -52,9 +52,13 @@ Result<> replace_file(const std::string& path, std::string_view bytes, mode_t mo
     ::unlink(draft.c_str());
     return fail_errno(path, cause);
   }
-  const Fd directory(::open(parent_directory(path).c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  if (directory) ::fsync(directory.get());
+  sync_file(parent_directory(path));
   return {};
+}
+
+void sync_file(const std::string& path) {
+  const Fd file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  if (file) ::fsync(file.get());
 }
 
 Result<> make_private_directories(const std::string& path) {

@@ -14,6 +14,7 @@ Outbox::Outbox(Shared& shared, supervise::Process& process, Spans spans, logs::L
       process_(process),
       reader_(process.lines().open_reader()),
       spans_(std::move(spans)),
+      last_inherited_(spans_.last()),
       next_(cursor) {
   reader_->keep_only_newest(store_limit_);
 }
@@ -28,14 +29,11 @@ void Outbox::begin_span(logs::LineNumber first) {
 }
 
 void Outbox::assign(RunId run, bool used) {
-  // For lines that were sent but never reached the journal, should the clock have been set back.
-  constexpr Sequence margin = 1'000'000;
-
   if (this->run()) begin_span(process_.lines().end());
   Span span{.first = std::max(spans_.last().first, next_), .run = run};
   if (used) {
     const auto since_1970 = std::max<Duration>(shared_.scheduler.wall_time().time_since_epoch(), 0s);
-    span.sequence = std::max<Sequence>(since_1970 / 1us, spans_.above(span.first) + margin);
+    span.sequence = std::max<Sequence>(since_1970 / 1us, spans_.above(span.first) + Spans::margin);
   }
   spans_.add(span);
 }
@@ -62,9 +60,10 @@ void Outbox::stage(BatchSize wanted) {
       if (next_ >= spans_.last().first && without_run_ != WithoutRun::nothing) return;
       next_ = std::min(place.end, lines.end());
     } else if (next_ < skip_until_) {
-      stage_gap(place.span, std::min(skip_until_, place.end));
+      stage_gap(place.span, std::min(skip_until_, place.end), false);
     } else if (const logs::Excerpt excerpt = reader_->read(next_, read_size); excerpt.first > next_) {
-      stage_gap(place.span, std::min(excerpt.first, place.end));
+      const bool is_inherited = place.span.first < last_inherited_.first || place.span == last_inherited_;
+      stage_gap(place.span, std::min(excerpt.first, place.end), is_inherited && excerpt.first >= place.end);
     } else if (excerpt.records.empty()) {
       return;
     } else {
@@ -95,10 +94,14 @@ void Outbox::stage_records(std::string_view records, const Spans::Place& place, 
   }
 }
 
-void Outbox::stage_gap(const Span& span, logs::LineNumber end) {
+void Outbox::stage_gap(const Span& span, logs::LineNumber end, bool is_lost_tail) {
   // The last of the lost lines lends its sequence: if an earlier Pillion sent that one, it sent them all.
+  // What a power cut took is likely to have been sent, and more besides, so that gap has a sequence of its
+  // own.
   const std::string entry =
-      mark(span, end - 1, format("dropped {} that could not be kept for Core", counted(end - next_, "line")));
+      mark(span, end - 1 + (is_lost_tail ? Spans::margin : 0),
+           format("dropped {} that could not be kept for Core{}", counted(end - next_, "line"),
+                  is_lost_tail ? ", less any that it got before the restart" : ""));
   text_ += entry;
   entries_.push_back({next_, static_cast<std::uint32_t>(entry.size()), Entry::Kind::mark});
   shared_.staged += {1, entry.size()};

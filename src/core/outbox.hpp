@@ -105,7 +105,8 @@ class Outbox {
   bool captures(logs::Source source) const;
   void stage(BatchSize wanted);
   void stage_records(std::string_view records, const Spans::Place& place, BatchSize wanted);
-  void stage_gap(const Span& span, logs::LineNumber end);
+  /// With `is_lost_tail`, they are the last lines that an earlier Pillion numbered in this span.
+  void stage_gap(const Span& span, logs::LineNumber end, bool is_lost_tail);
   std::string mark(const Span& span, logs::LineNumber line, std::string_view text) const;
   void give_up_line(logs::LineNumber line, std::string_view why);
   void add_front(const Entry& entry, const std::string& text);
@@ -115,6 +116,7 @@ class Outbox {
   supervise::Process& process_;
   std::unique_ptr<logs::Reader> reader_;
   Spans spans_;
+  Span last_inherited_;    ///< An earlier Pillion may have sent lines of this span, and of those before it.
   logs::LineNumber next_;  ///< The first line that has not been looked at.
   logs::LineNumber released_ = 0;
   WithoutRun without_run_ = WithoutRun::all;

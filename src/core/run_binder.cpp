@@ -36,6 +36,7 @@ void RunBinder::take_up_after_restart() {
     lines.skip_to(latest.end.value_or(latest.first));
     if (!latest.end && saved_.parted_at)
       latest = {latest.first, saved_.parted_at, process_.status().state == State::failed};
+    was_cut_short_ = !latest.end;
   } else if (const auto run = outbox_.run()) {
     if (saved_.parted_at.value_or(lines.end()) < lines.end()) {
       outbox_.begin_span(*saved_.parted_at);
@@ -51,6 +52,7 @@ void RunBinder::follow(bool has_start) {
   const bool is_under_way = status.run.is_under_way();
   // A shim that was taken for dead may come back, with its run under way or with another outcome.
   const bool is_outcome_own = status.run.number > 0 && is_over(status.state) && !has_imported_;
+  const bool tells_of_cut = was_cut_short_ && status.run.number == 0 && !has_imported_;
 
   if (saved_.owed.empty()) {
     if (status.run.number > 0 && status.failed_to_spawn() && outbox_.run())
@@ -60,7 +62,8 @@ void RunBinder::follow(bool has_start) {
       saved_.outcome = status.state;
   } else if (OwedRun& latest = saved_.owed.back(); is_under_way) {
     latest.end.reset();
-  } else if (!latest.end || (is_outcome_own && latest.failed != (status.state == State::failed))) {
+  } else if (!latest.end || tells_of_cut ||
+             (is_outcome_own && latest.failed != (status.state == State::failed))) {
     explain_if_empty(latest.first);
     latest = {latest.first, process_.lines().end(), status.state == State::failed};
   }

@@ -106,7 +106,8 @@ class RunBinder {
   bool has_told_core_;  ///< Core's latest execution follows this process's state, while nothing is owed.
   bool last_pillion_may_have_asked_;
   bool is_outcome_recalled_ = false;
-  bool has_imported_ = false;  ///< So the latest run is no longer that of the process.
+  bool was_cut_short_ = false;  ///< The latest owed run was, so a line from before the next run is its own.
+  bool has_imported_ = false;   ///< So the latest run is no longer that of the process.
   std::optional<logs::LineNumber> importing_from_;
   std::optional<logs::LineNumber> explained_;
 

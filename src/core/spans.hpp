@@ -22,6 +22,10 @@ struct Span {
 /// Which run each line of a process belongs to. There is always a last span, and it has no end.
 class Spans {
  public:
+  /// When a run is taken up again, this many sequences are left out: for lines that were sent but never
+  /// reached the journal, should the clock have been set back.
+  static constexpr Sequence margin = 1'000'000;
+
   /// `spans` is in order, and not empty.
   explicit Spans(std::vector<Span> spans) : spans_(std::move(spans)) {}
 

@@ -46,6 +46,7 @@ class Cursor final : public Reader {
 
   // For the Log and the Journal.
   bool is_viewer() const { return role_ == Role::viewer; }
+  bool is_limited() const { return limit_ > 0; }
   LineNumber released() const { return released_; }
   void apply_limit();
   void finish_load(SegmentRead::Outcome outcome);

@@ -130,7 +130,10 @@ void Journal::on_written(Write& write) {
     Log& log = *write.logs[index];
     SegmentWrite::Outcome& outcome = write.outcomes[index];
     log.finish_write(outcome);
-    had_memory_for([&] { failures_.note(log, outcome, now); });
+    had_memory_for([&] {
+      failures_.note(log, outcome, now);
+      if (store_.syncer) store_.syncer->watch(log);
+    });
     const auto* failure = failures_.of(log);
     log.set_stuck(failure != nullptr && failure->lasting);
     worth_another_try = worth_another_try || (failure != nullptr && !failure->has_used_quick_tries());

@@ -123,6 +123,21 @@ LineNumber Log::released() const {
   return lowest;
 }
 
+LineNumber Log::first_owed() const {
+  LineNumber lowest = end_;
+  for (const Cursor* cursor : cursors_) {
+    if (!cursor->is_viewer() && !cursor->is_limited()) lowest = std::min(lowest, cursor->released());
+  }
+  return lowest;
+}
+
+void Log::add_paths_from(LineNumber first, std::vector<std::string>& paths) const {
+  for (const Extent& segment : index_.segments()) {
+    if (segment.end > first) paths.push_back(path_of(segment));
+  }
+  paths.push_back(index_.directory());
+}
+
 void Log::free_released() {
   for (Cursor* cursor : cursors_) cursor->apply_limit();
   const LineNumber upto = released();

@@ -81,6 +81,13 @@ class Log final : public Lines {
   void make_way_on_disk();
   void set_stuck(bool stuck);
 
+  // For the Syncer.
+  /// The oldest line that a destination waits for. One that keeps only the newest waits for none.
+  LineNumber first_owed() const;
+  LineNumber written_end() const { return index_.segments().empty() ? 0 : index_.segments().back().end; }
+  /// Of the segments with lines from `first` on, and then of their folder.
+  void add_paths_from(LineNumber first, std::vector<std::string>& paths) const;
+
   /// Set by the Store. On the turn in which it gets a process it is `opening`, and keeps every line for the
   /// Readers that may be about to open.
   enum class State { orphaned, opening, open };

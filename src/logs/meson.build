@@ -23,6 +23,7 @@ sources = files(
   'segment_index.cpp',
   'splitter.cpp',
   'store.cpp',
+  'syncer.cpp',
   'text.cpp',
   'write_failures.cpp',
 )

@@ -11,6 +11,7 @@
 #include "logs/log.hpp"
 #include "logs/masks.hpp"
 #include "logs/memory.hpp"
+#include "logs/syncer.hpp"
 
 namespace pillion::logs {
 
@@ -102,6 +103,7 @@ class Store {
   Gate gate;  ///< Closed while a healthy disk catches up.
   Observers process_added;
   Usage usage;
+  std::optional<Syncer> syncer;  ///< Without it, nothing in the journal is synced.
 
  private:
   /// An orphan of which only the files are left.

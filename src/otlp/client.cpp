@@ -35,7 +35,7 @@ void Client::add(supervise::Process& process, Source::Beginning beginning) {
   if (!entries_.contains(name)) {
     const auto chance = static_cast<std::uint64_t>(scheduler_.chance() * 0x1p48);
     const std::string instance = format("{}/{:012x}", options_.config.worker_name, chance);
-    Entry& added = entries_.emplace(name, Entry{{process, beginning, instance}}).first->second;
+    Entry& added = entries_.emplace(name, Entry{{process, beginning, instance, options_.boot}}).first->second;
     added.on_lines = process.lines().changed.subscribe([this, &added] { enqueue(added); });
   }
   Entry& entry = entries_.at(name);

@@ -38,6 +38,7 @@ class Client {
     /// Calls back once every line so far is in the journal. Empty without one. A line that is sent only after
     /// that never shares its number with another, even after a kill.
     std::function<void(std::function<void()>)> flush_journal{};
+    std::string boot{};  ///< Changes each time the machine starts. Empty without a journal.
   };
 
   Client(Scheduler& scheduler, Options options);

@@ -12,19 +12,24 @@ struct Saved {
   std::string instance{};
   config::ProcessType type{};
   config::Capture capture{};
+  std::string boot{};
 };
 
 void fields(auto& io, Saved& saved) {
   io("cursor", saved.cursor)("instance", saved.instance)("type", saved.type)("capture", saved.capture);
+  io.if_any("boot", saved.boot);
 }
 
 }  // namespace
 
-Source::Source(supervise::Process& process, Beginning beginning, std::string instance)
-    : process_(process), reader_(process.lines().open_reader()), instance_(std::move(instance)) {
+Source::Source(supervise::Process& process, Beginning beginning, std::string instance, std::string boot)
+    : process_(process),
+      reader_(process.lines().open_reader()),
+      instance_(std::move(instance)),
+      boot_(std::move(boot)) {
   const auto saved = json::decode<Saved>(process.checkpoint().recall(section));
   if (saved) {
-    instance_ = printable(saved->instance);
+    if (saved->boot == boot_) instance_ = printable(saved->instance);
     process.lines().skip_to(saved->cursor);
     next_ = std::min(saved->cursor, process.lines().end());
   } else if (beginning == Beginning::next_line) {
@@ -80,7 +85,8 @@ void Source::advance() {
 
 void Source::save(state::Checkpoint::When when) const {
   const config::Process& spec = process_.spec();
-  process_.checkpoint().save(section, json::encode(Saved{next_, instance_, spec.type, spec.capture}), when);
+  process_.checkpoint().save(section, json::encode(Saved{next_, instance_, spec.type, spec.capture, boot_}),
+                             when);
 }
 
 }  // namespace pillion::otlp

@@ -18,8 +18,9 @@ class Source {
   /// Where a process begins that has no saved cursor.
   enum class Beginning { oldest_line, next_line };
 
-  /// `instance` is its `service.instance.id`, unless one was saved along with the numbering of its lines.
-  Source(supervise::Process& process, Beginning beginning, std::string instance);
+  /// `instance` is its `service.instance.id`, unless one was saved since the same `boot`. A power cut can
+  /// take the journal's latest numbers, which are then used again.
+  Source(supervise::Process& process, Beginning beginning, std::string instance, std::string boot);
 
   /// What an earlier Pillion saved of a process that is no longer in the settings.
   static std::optional<config::Process> recall_spec(const std::string& name,
@@ -50,6 +51,7 @@ class Source {
   supervise::Process& process_;
   std::unique_ptr<logs::Reader> reader_;
   std::string instance_;
+  std::string boot_;
   logs::LineNumber next_ = 0;
   logs::LineNumber seen_end_ = 0;
   logs::Levels levels_;

@@ -44,12 +44,15 @@ struct SavedIntent {
   Origin by = Origin::pillion;
   bool failed = false;     ///< Its latest run failed, or would be cut short if Pillion died now.
   bool succeeded = false;  ///< It is a job that was stopped only afterwards, so nothing need wait for it.
+  bool under_way = false;  ///< A run is, and so nobody knows how many lines it has had.
+  std::uint64_t lines_end = 0;  ///< When the latest run ended. After a power cut the journal may have fewer.
 
   bool operator==(const SavedIntent&) const = default;
 };
 
 void fields(auto& io, SavedIntent& saved) {
   io("want", saved.want)("by", saved.by)("failed", saved.failed).if_any("succeeded", saved.succeeded);
+  io.if_any("underWay", saved.under_way).if_any("linesEnd", saved.lines_end);
 }
 
 }  // namespace pillion::supervise

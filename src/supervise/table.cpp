@@ -56,7 +56,9 @@ Table::Changes Table::apply(const std::vector<config::Process>& specs, bool held
   }
   close_gates();
   restart_changed();
-  open_gates();  // Only now, when every name and mask is known.
+  // Only now, when every name and mask is known.
+  for (const std::string& name : changes.added) entries_.at(name).unit->tell_of_unclean_end();
+  open_gates();
   changed.notify();
   return changes;
 }
@@ -174,6 +176,7 @@ void Table::add_removed(const config::Process& spec) {
   unit.set_gate(Gate::closed);
   unit.order(Want::nothing, Origin::pillion);
   on_added(unit);
+  unit.tell_of_unclean_end();
   finish_removal(spec.name);
 }
 

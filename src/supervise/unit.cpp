@@ -34,6 +34,8 @@ Unit::Unit(Context& context, config::Process spec, logs::Output& output,
   const std::string text = checkpoint_->recall(section);
   if (const auto saved = text.empty() ? SavedIntent() : json::decode<SavedIntent>(text)) {
     saved_ = *saved;
+    was_cut_short_ = saved->under_way;
+    lines().skip_to(saved->lines_end);
     recall(*saved);
   } else {
     log::warning("the saved intent of {} cannot be read; it follows its settings", spec_->name);
@@ -57,6 +59,13 @@ void Unit::recall(const SavedIntent& saved) {
                 saved.by == Origin::core ? "Core" : "`pillion stop`");
     }
   }
+  settle();
+}
+
+void Unit::tell_of_unclean_end() {
+  if (!std::exchange(was_cut_short_, false)) return;
+  warn("resumed after an unclean end of Pillion, which cut a run short; its last lines may be missing");
+  has_news_ = true;
   settle();
 }
 
@@ -247,8 +256,11 @@ void Unit::publish() {
 }
 
 void Unit::save() {
-  const SavedIntent saved = intent_to_save(*spec_, status_, exits_cleanly_);
-  if (saved == saved_ || !checkpoint_->is_kept()) return;
+  if (!checkpoint_->is_kept()) return;
+  SavedIntent saved = intent_to_save(*spec_, status_, exits_cleanly_);
+  saved.under_way = status_.run.is_under_way() || was_cut_short_;
+  if (!saved.under_way) saved.lines_end = saved_.under_way ? lines().end() : saved_.lines_end;
+  if (saved == saved_) return;
   checkpoint_->save(section, saved == SavedIntent() ? "" : json::encode(saved));
   saved_ = saved;
 }

@@ -50,6 +50,9 @@ class Unit final : public Process {
   void kill(std::string_view reason);
   /// Takes up what an earlier Pillion saved.
   void recall(const SavedIntent& saved);
+  /// Adds a line if the last Pillion died during a run. Call it once every Reader has taken up its place, and
+  /// before the gate opens.
+  void tell_of_unclean_end();
   /// Saves the intent as a clean exit leaves it.
   void save_for_exit();
   /// Deletes the saved intent.
@@ -158,6 +161,7 @@ class Unit final : public Process {
 
   bool has_news_ = false;  ///< Beyond the difference between the two statuses.
   bool exits_cleanly_ = false;
+  bool was_cut_short_ = false;  ///< Its last run under an earlier Pillion was, and no line says so yet.
   bool is_settling_ = false;
   bool must_settle_again_ = false;
 };

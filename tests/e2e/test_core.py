@@ -195,7 +195,8 @@ def test_a_killed_pillion_resumes_the_server_but_never_the_job(work: Workspace, 
 
     work.start("up", env=core.env())
     core.process("job", state="failed", acked=True)
-    until(lambda: core.messages(run_id=run) == ["up", "up"])
+    mark = core.has_line("resumed after an unclean end", run_id=run).message
+    until(lambda: core.messages(run_id=run) == ["up", mark, "up"])
     assert (work.read("runs"), work.read("stopped")) == ("ran\n", "ran\n")
     assert core.line_counts()["conflicting"] == 0
 

@@ -42,7 +42,7 @@ BUGS = [
         "passing over lost lines without a word",
         LINES,
         "core/outbox.cpp",
-        "void Outbox::stage_gap(const Span& span, logs::LineNumber end) {",
+        "void Outbox::stage_gap(const Span& span, logs::LineNumber end, bool is_lost_tail) {",
         "$ if (@) { next_ = end; return; }",
     ),
     Bug(

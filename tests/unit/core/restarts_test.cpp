@@ -79,7 +79,9 @@ DURABLE_TEST("lines that were sent but never reached the journal lend their numb
   print(web, 2, "new");
   web.journal->flush();
   pass();
-  CHECK(stored(run) == Texts{"lost 1", "lost 2", "new 1", "new 2"});
+  const char* gap =
+      "[pillion] dropped 2 lines that could not be kept for Core, less any that it got before the restart";
+  CHECK(stored(run) == Texts{"lost 1", "lost 2", gap, "new 1", "new 2"});
 }
 
 DURABLE_TEST("a `now` process stays idle if its last command was a stop from Core, but a cron job starts") {

@@ -7,5 +7,6 @@ sources = files(
   'simulated_store_test.cpp',
   'splitter_test.cpp',
   'store_test.cpp',
+  'syncer_test.cpp',
 )
 deps = [logs_dep]

@@ -1,0 +1,99 @@
+"""What the next Pillion says of the last one's death. Emptying the journal stands in for a power cut."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+from support.common import until
+from support.otlp import Receiver
+from support.pillion import Workspace
+from support.sandbox import Sandbox
+
+RUN = ["run", "--name", "app", "--state-dir", "state"]
+MARK = "[pillion] resumed after an unclean end"
+
+
+def segments(work: Workspace) -> list[Path]:
+    return sorted(work.dir.glob("state/journal/app/*.log"))
+
+
+def is_journalled(work: Workspace, text: str) -> bool:
+    return any(text in segment.read_text() for segment in segments(work))
+
+
+def test_only_a_run_that_was_cut_short_gets_the_mark(work: Workspace) -> None:
+    pillion = work.start(*RUN, "--", "sh", "-c", "echo first; exec sleep 600")
+    until(lambda: is_journalled(work, "first"), "the first line")
+    pillion.kill()
+    assert "unclean end" in work.run(*RUN, "--", "echo", "second").stderr
+    assert work.run(*RUN, "--", "echo", "third").stderr == ""
+    shown = work.run("logs", "--state-dir", "state").stdout
+    assert shown.count(MARK) == 1 and shown.index("first") < shown.index(MARK) < shown.index("second")
+
+
+@pytest.mark.parametrize("keeps_marker", [True, False])
+def test_lines_that_core_has_and_the_journal_lost_lend_no_sequence(
+    work: Workspace, sandbox: Sandbox, keeps_marker: bool
+) -> None:
+    core = sandbox.core
+    server = [*RUN, "--start", "on-command", "--", "sh", "-c", "seq -f $$-%g 5; exec sleep 600"]
+    # Core stores the lines, and Pillion never learns of it.
+    with core.fault(containing='"message"', handle_first=True, hang=True):
+        pillion = work.start(*server, env=core.env())
+        core.start("app")
+        core.has_line("-5")
+        until(lambda: is_journalled(work, "-5"), "the lines")
+        pillion.kill()
+    first = core.messages()
+    for segment in segments(work):
+        segment.write_bytes(b"")
+    if not keeps_marker:
+        shutil.rmtree(work.dir / "state/journal")
+
+    work.start(*server, env=core.env())
+    until(lambda: sum(line.endswith("-5") for line in core.messages()) == 2, "the second life")
+    between = core.messages()[len(first) : -5]
+    assert len(between) == 1 + keeps_marker and between[-1].startswith(MARK)
+    assert between[0].endswith("less any that it got before the restart") == keeps_marker
+    assert core.line_counts()["conflicting"] == 0
+
+
+def test_a_run_that_core_is_owed_gets_the_mark_in_its_own_execution(
+    work: Workspace, sandbox: Sandbox
+) -> None:
+    core = sandbox.core
+    job = [*RUN, "--type", "progressive", "--"]
+    with core.outage():
+        pillion = work.start(*job, "sh", "-c", "echo first; exec sleep 600", env=core.env(operator=True))
+        until(lambda: is_journalled(work, "first"), "the first line")
+        pillion.kill()
+    assert work.run(*job, "echo", "second", env=core.env(operator=True)).returncode == 0
+    cut, whole = core.process("app").executions
+    assert (cut.state, whole.state) == ("failed", "idle")
+    first, mark = core.messages(run_id=cut.run_id)
+    assert first == "first" and mark.startswith(MARK)
+    assert core.messages(run_id=whole.run_id)[0] == "second"
+
+
+def test_the_lines_of_a_run_that_had_ended_are_counted(work: Workspace) -> None:
+    work.run(*RUN, "--", "echo", "first")
+    kept = {path: path.read_bytes() for path in work.dir.glob("state/journal/app/*")}
+    work.run(*RUN, "--", "seq", "10")
+    for path in work.dir.glob("state/journal/app/*"):
+        path.unlink()
+    for path, content in kept.items():
+        path.write_bytes(content)
+    work.run(*RUN, "--", "echo", "last")
+    assert "dropped 11 lines" in work.run("logs", "--state-dir", "state").stdout
+
+
+def test_after_a_reboot_otlp_has_a_new_instance(work: Workspace) -> None:
+    with Receiver() as receiver:
+        for word in ("first", "second"):
+            work.run(*RUN, "--", "echo", word, env=receiver.env)
+        boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+        for path in work.dir.glob("state/state.json*"):
+            path.write_text(path.read_text().replace(boot, "an earlier boot"))
+        work.run(*RUN, "--", "echo", "third", env=receiver.env)
+        ids = {record.body: record.resource["service.instance.id"] for record in receiver.records()}
+    assert ids["first"] == ids["second"] != ids["third"]
