@@ -103,7 +103,10 @@ std::string enter_project(config::Config& config, const ReadConfig& read_again) 
   app.serve(sidecar, steps_to_stop(sidecar, core));
   app.tell_systemd();
   SupervisorPolicy policy(*app.shutdown);
-  app.run(policy, [&] { listener.admit(app.loop, sidecar); });
+  app.run(policy, [&] {
+    if (app.config.only_checks) ::_exit(0);
+    listener.admit(app.loop, sidecar);
+  });
 }
 
 }  // namespace

@@ -22,6 +22,8 @@ constexpr std::array up_options{
 constexpr std::array check_options{
     up_options[0], up_options[1],
     Option{"from", 0, {Shape::text, "TIME"}, "Show the times of schedules after this one, in RFC 3339"}};
+constexpr std::array sidecar_options{Option{
+    "check", 0, {}, "Exit as soon as it could serve: for an init container that fails on a bad setting"}};
 constexpr std::array control_options{file_option};
 constexpr Option all_option{"all", 0, {}, "Every process, in place of names"};
 constexpr std::array order_options{all_option, file_option};
@@ -82,7 +84,7 @@ constexpr auto all_commands = std::to_array<Command>({
     {"check", "[FILE]", 0, 1, "Validate a file and print the plan, with secrets hidden", check_command, scope::up, check_options},
     {"import", "FILE", 1, 1, "Print the pillion.toml that does what a supervisord.conf or a Procfile does", import_command},
     {"doctor", "[FILE]", 0, 1, "Find what is wrong on the way to Core, Pinboard or OTLP", doctor_command, scope::up},
-    {"sidecar", "", 0, 0, "Kubernetes: talk to Core and Pinboard for the pod's shims", mode_command<Mode::sidecar>, scope::sidecar},
+    {"sidecar", "", 0, 0, "Kubernetes: talk to Core and Pinboard for the pod's shims", mode_command<Mode::sidecar>, scope::sidecar, sidecar_options},
     {"shim", "-- COMMAND...", 1, Command::rest, "Kubernetes: wrap one command, and report to the sidecar", mode_command<Mode::shim>, scope::shim},
     {"install", "DIR", 1, 1, "Copy this program to DIR/pillion", install_command},
 });

@@ -15,6 +15,7 @@ int supervise_as(config::Mode mode, const Arguments& arguments) {
   }
   auto config = config::load(request);
   if (!config) return complain(config.error(), exit_code::bad_configuration);
+  config->only_checks = arguments.flags.contains("check");
   request.file = config->file;
   request.flags.erase("scale");  // A reload may remove a process that it names.
   app::run_mode(std::move(*config), [&request] { return config::load(request); });

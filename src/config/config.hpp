@@ -244,6 +244,7 @@ struct Config {
   Duration drain_timeout = Pinboard().drain_timeout;  ///< For `expose`, which needs no Pinboard.
   std::string state_dir{};                            ///< Empty for none.
   bool state_dir_is_default = false;  ///< Nobody asked for it, so Pillion may go on without it.
+  bool only_checks = false;           ///< `sidecar --check`.
   bool state_dir_is_minimal = false;  ///< It only keeps what is still to be sent, and a schedule's times.
   std::string socket{};               ///< Empty for none.
   /// A link to the socket, by which the project's folder alone leads to it. Empty for none.

@@ -40,7 +40,7 @@ Shim::Shim(supervise::Context& context, supervise::Unit& unit, std::string id, O
       pump_(context.scheduler, [this] { send_lines(lines_per_frame); }),
       stop_waiting_(context.scheduler, [this] { open_gate(); }),
       give_up_(context.scheduler, [this] {
-        log::warning("the sidecar did not confirm that Core has the last lines");
+        say_unsent();
         finish();
       }) {
   if (host_) host_->listen([this](const instances::Report& report) { send(report); });
@@ -62,6 +62,13 @@ void Shim::hand_over(std::function<void()> done) {
   handed_over_ = std::move(done);
   give_up_.after(hand_over_timeout);
   send(Goodbye{});
+}
+
+void Shim::say_unsent() const {
+  const std::string lines = counted(unit_.lines().end() - released_, "line");
+  if (welcome_) return log::warning("the sidecar did not confirm that it has sent the last {}", lines);
+  log::warning("with no sidecar, the end of {} was not sent, nor up to {} before it", unit_.spec().name,
+               lines);
 }
 
 void Shim::finish() {

@@ -42,6 +42,7 @@ class Shim {
   void send_status();
   void send(ShimMessage message);
   void complain(const std::string& problem);
+  void say_unsent() const;
   void finish();
 
   supervise::Context& context_;

@@ -101,6 +101,20 @@ def test_in_a_job_the_shim_exits_with_the_status_once_core_has_every_line(
     assert sandbox.core.process("app").state == "failed"
 
 
+def test_a_check_ends_at_once_and_says_what_would_stop_the_sidecar(work: Workspace, sandbox: Sandbox) -> None:
+    check = ["sidecar", "--check", "--link", "link", "--socket", "control"]
+    done = work.run(*check, env=sandbox.core.env())
+    assert (done.returncode, done.stderr) == (0, "") and not sandbox.core.beats()
+    assert "SYNAPSYS_CORE_TOKEN" in work.run(*check, env={"SYNAPSYS_CORE_URL": sandbox.core.url}).stderr
+    assert "--admin-listen" in work.run(*check, "--admin-listen", sandbox.url.removeprefix("http://")).stderr
+    with sandbox.core.outage():
+        assert work.run(*check, env=sandbox.core.env()).returncode == 0
+        assert work.run(*check, "--fail-fast", env=sandbox.core.env()).returncode == 125
+    sidecar(work, sandbox.core.env())
+    shim(work, "exec sleep 600")
+    sandbox.core.process("app", state="running")
+
+
 def test_ids_are_reclaimed_and_the_drain_starts_in_the_shim(work: Workspace, sandbox: Sandbox) -> None:
     pinboard = sandbox.pinboard
     flags = ("--listen", f"127.0.0.1:{free_port()}", "--pinboard-client-id", "pod")

@@ -32,7 +32,7 @@ spec:
       containers:
         - name: app
           image: app
-          # A little under the grace period.
+          # A little under the grace period, and time enough to serve on while Pinboard's lease runs down.
           command: [/pillion/pillion, run, --shutdown-timeout=55s]
           args: [--name=web, --namespace=/threads, --port=8080, --, /app/server]
           envFrom:

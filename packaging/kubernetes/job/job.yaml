@@ -15,10 +15,12 @@ spec:
         runAsNonRoot: true
         seccompProfile: {type: RuntimeDefault}
       initContainers:
-        - name: pillion
+        # The kubelet would restart a sidecar with a bad setting for ever. This fails the Job, with the reason.
+        - &settings
+          name: check
           image: pillion
-          restartPolicy: Always
-          args: [sidecar, --link=/pillion, --shutdown-timeout=8s]
+          command: [pillion, sidecar, --check]
+          args: [--link=/pillion, --shutdown-timeout=8s]
           envFrom:
             - configMapRef: {name: pillion-core}
           env:
@@ -27,16 +29,7 @@ spec:
             - {name: PILLION_ADMIN_LISTEN, value: ":7071"}
             - {name: CREDENTIALS_DIRECTORY, value: /etc/pillion/credentials}
             - {name: PILLION_SOCKET, value: /run/pillion/pillion.sock}
-          ports:
-            - {name: admin, containerPort: 7071}
-          # The app's container starts once this passes, so it must not depend on the app.
-          startupProbe:
-            httpGet: {path: /livez, port: admin}
-            periodSeconds: 1
-            failureThreshold: 30
-          livenessProbe:
-            httpGet: {path: /livez, port: admin}
-            timeoutSeconds: 5
+          terminationMessagePolicy: FallbackToLogsOnError
           resources:
             requests: {cpu: 10m, memory: 16Mi}
             limits: {memory: 128Mi}
@@ -48,6 +41,20 @@ spec:
             - {name: link, mountPath: /pillion}
             - {name: control, mountPath: /run/pillion}
             - {name: credentials, mountPath: /etc/pillion/credentials, readOnly: true}
+        - <<: *settings
+          name: pillion
+          command: [pillion, sidecar]
+          restartPolicy: Always
+          ports:
+            - {name: admin, containerPort: 7071}
+          # The app's container starts once this passes, so it must not depend on the app.
+          startupProbe:
+            httpGet: {path: /livez, port: admin}
+            periodSeconds: 1
+            failureThreshold: 30
+          livenessProbe:
+            httpGet: {path: /livez, port: admin}
+            timeoutSeconds: 5
       containers:
         - name: app
           image: app

@@ -64,7 +64,8 @@ spec:
       containers:
         - name: app
           image: app
-          # Of the grace period, the shim may take 50s and then the sidecar 8s.
+          # Of the grace period, the shim may take 50s and then the sidecar 8s. That is time enough to serve on
+          # while Pinboard's lease runs down.
           command: [/pillion/pillion, shim, --link=/pillion, --shutdown-timeout=50s]
           args: [--name=web, --namespace=/threads, --port=8080, --, /app/server]
           securityContext:
