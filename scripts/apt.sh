@@ -32,6 +32,13 @@ offered() {
   LC_ALL=C apt-cache policy "$1" | sed -n '/(none)/d; s/^  Candidate: //p'
 }
 
+# Prints this machine's mirror. If it has none of Debian's, debootstrap chooses.
+debian_mirror() {
+  update_apt
+  # shellcheck disable=SC2016  # apt expands it.
+  apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n '/^http/ { p; q }' || true
+}
+
 has_apt() {
   command -v apt-get >/dev/null
 }

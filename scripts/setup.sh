@@ -130,3 +130,12 @@ run_tests() {
   meson test -C "$directory" --print-errorlogs
   PILLION_BUILD=$directory "$python" -m pytest --quiet --numprocesses 4 "$@"
 }
+
+# run_apart PYTEST_ARGUMENT...: as root, in a network with nothing but loopback. Whatever the tests start ends with them.
+run_apart() {
+  need python3-pytest python3-pytest-timeout iproute2 catatonit
+  # Under sudo, they must leave no file of root's in the user's checkout or compiler cache.
+  [ "$(id -u)" = 0 ] || as_root=(sudo --preserve-env env PYTHONDONTWRITEBYTECODE=1 CCACHE_READONLY=1 CCACHE_NOSTATS=1)
+  exec "${as_root[@]}" env PATH="$PATH:/usr/sbin" \
+    unshare --net --pid --fork --mount-proc --kill-child catatonit -- "$python" -m pytest --quiet "$@"
+}

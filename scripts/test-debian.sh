@@ -14,10 +14,7 @@ done
 
 need debootstrap debian-archive-keyring ccache git
 fetch_headers
-update_apt
-# This machine's mirror. If it has none of Debian's, debootstrap chooses.
-# shellcheck disable=SC2016  # apt expands it.
-mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n '/^http/ { p; q }' || true)
+mirror=$(debian_mirror)
 
 scratch=$(mktemp -d)
 trap 'rm -rf --one-file-system "$scratch"' EXIT

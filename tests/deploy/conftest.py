@@ -3,18 +3,15 @@ from pathlib import Path
 
 import pytest
 from deploy.artefacts import artefact
-from deploy.cluster import Cluster, start_cluster
-from deploy.hosts import run
+from deploy.hosts import claim_network
 from deploy.machine import Machine, boot_machine
-from deploy.pods import Podman, boot_podman
+from deploy.podman import Podman, boot_podman
 from support.sandbox import Sandbox
 
 
 @pytest.fixture(scope="session", autouse=True)
 def private_network() -> None:
-    if run("ip", "link", "show", "up"):
-        pytest.exit("these tests need a network of their own; run ./dev test-deploy", returncode=2)
-    run("ip", "link", "set", "lo", "up")
+    claim_network("test-deploy")
 
 
 @pytest.fixture
@@ -40,9 +37,3 @@ def machine(bare_machine: Machine) -> Machine:
 def podman() -> Iterator[Podman]:
     with boot_podman(artefact("*-image.tar")) as host:
         yield host
-
-
-@pytest.fixture(scope="session")
-def cluster(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Cluster]:
-    with start_cluster(tmp_path_factory.mktemp("cluster")) as running:
-        yield running

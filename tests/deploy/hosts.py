@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import pytest
 from support.common import alive, proc_status, until
 
 HERE = Path(__file__).parent
@@ -19,6 +20,13 @@ def run(*argv: str | Path, check: bool = True, **options: Any) -> str:
     done = subprocess.run(argv, capture_output=True, text=True, **options)
     assert not check or done.returncode == 0, f"{argv} exited {done.returncode}\n{done.stdout}{done.stderr}"
     return str(done.stdout if check else done.stdout + done.stderr).strip()
+
+
+def claim_network(command: str) -> None:
+    """Brings loopback up, or ends the tests if the network is not a new one."""
+    if run("ip", "link", "show", "up"):
+        pytest.exit(f"these tests need a network of their own; run ./dev {command}", returncode=2)
+    run("ip", "link", "set", "lo", "up")
 
 
 @contextmanager

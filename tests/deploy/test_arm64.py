@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 from deploy.artefacts import STATIC_NOTICES, artefact, missing
 from deploy.hosts import run
-from deploy.pods import boot_podman
+from deploy.podman import boot_podman
 from support.common import PILLION, until
 from support.pillion import Workspace
 from support.sandbox import Certificates, Sandbox

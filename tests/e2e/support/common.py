@@ -18,15 +18,22 @@ SANDBOX = str(BUILD / "pillion-sandbox")
 SANITIZED = bool(os.environ.get("PILLION_SANITIZED"))
 
 
-def until(condition: Callable[[], T | None], what: str = "", timeout: float = 30) -> T:
+class Polling:
+    """In seconds. The tests of an emulated machine raise both."""
+
+    pause = 0.01
+    timeout = 30.0
+
+
+def until(condition: Callable[[], T | None], what: str = "", timeout: float | None = None) -> T:
     """Polls until the condition gives something true, and returns that."""
-    deadline = time.monotonic() + timeout
+    deadline = time.monotonic() + (Polling.timeout if timeout is None else timeout)
     while True:
         if value := condition():
             return value
         if time.monotonic() > deadline:
             raise AssertionError(f"timed out waiting for {what or condition}")
-        time.sleep(0.01)
+        time.sleep(Polling.pause)
 
 
 def free_port() -> int:

@@ -18,8 +18,8 @@ class Load:
     Paths are /threads/ID/..., with ids that last and ids that are new. No client tries anything again.
     """
 
-    def __init__(self, url: str) -> None:
-        self._url, self._server = url, urlsplit(url).netloc
+    def __init__(self, url: str, pause: float = 0.01) -> None:
+        self._url, self._server, self._pause = url, urlsplit(url).netloc, pause
         self._numbers = itertools.count()
         self._done = threading.Event()
         self.failures: list[str] = []
@@ -58,7 +58,7 @@ class Load:
         self._done.wait(0.1)
 
     def _repeat(self, send: Callable[[int], None]) -> None:
-        while not self._done.wait(0.01):
+        while not self._done.wait(self._pause):
             try:
                 send(next(self._numbers))
                 self.answers += 1

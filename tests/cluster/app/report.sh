@@ -1,0 +1,3 @@
+#!/bin/sh
+# A job that says when it ran.
+echo "report at $(date +%s)"

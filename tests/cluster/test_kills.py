@@ -1,0 +1,125 @@
+"""Containers that are killed, and started again by the kubelet."""
+
+import re
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from cluster.control_plane import Cluster
+from cluster.examples import Examples, Pod
+from cluster.ticks import count_whole, ticks
+from support.common import until
+from support.sandbox import Sandbox
+
+MEMORY_LIMIT = "image: app\n", "image: app\n          resources: {limits: {memory: 64Mi}}\n"
+
+
+def lives_in_core(pod: Pod, sandbox: Sandbox) -> int:
+    """How often the app has begun, once Core has all that its container has printed."""
+    printed = ticks(pod.log("app"))
+    life, numbers = list(printed.items())[-1]
+    sandbox.core.has_line(f"tick {numbers[-1]} of {life}")
+    stored = ticks(sandbox.core.messages())
+    assert list(stored) == list(printed) and all(map(count_whole, stored.values()))
+    return len(stored)
+
+
+def kill_the_sidecar(pod: Pod, times: int) -> None:
+    pod.kill("pillion")
+    assert pod.restarted("pillion", times)["exitCode"] == 137
+    until(pod.is_ready, "a ready pod")
+    pod.serves()
+
+
+@pytest.mark.parametrize("flag", ["--evict-url=http://127.0.0.1:8080/evict", "--instances=stateless"])
+def test_killing_the_sidecar_loses_no_line_and_leaves_the_app_alone(
+    examples: Examples, sandbox: Sandbox, flag: str
+) -> None:
+    examples.add_operator()
+    examples.add_flags("sidecar", f'"{flag}"')
+    pod = examples.serve("sidecar")
+    for times in (1, 2, 3):
+        kill_the_sidecar(pod, times)
+    assert lives_in_core(pod, sandbox) == 1
+    assert len(pod.in_core(state="running").executions) == 1
+
+
+def test_with_no_way_to_evict_an_app_is_restarted_when_the_back_off_outlasts_the_lease(
+    examples: Examples, sandbox: Sandbox
+) -> None:
+    examples.add_operator()
+    pod = examples.serve("sidecar")
+    for times in (1, 2, 3):
+        kill_the_sidecar(pod, times)
+    assert lives_in_core(pod, sandbox) > 1
+    assert pod.container("app")["restartCount"] == 0
+
+
+@pytest.mark.parametrize(
+    ("layout", "mark"), [("sidecar", "its shim vanished"), ("entrypoint", "resumed after an unclean end")]
+)
+def test_cores_last_order_holds_through_a_kill_and_an_oom_kill(
+    examples: Examples, sandbox: Sandbox, layout: str, mark: str
+) -> None:
+    examples.edit(layout, *MEMORY_LIMIT)
+    examples.add_flags(layout, "--start=on-command")
+    examples.edit(layout, "replicas: 2", "replicas: 1")
+    pod = examples.apply(layout)
+    run_id = sandbox.core.start("web")
+
+    def runs_for_the(time: int) -> None:
+        until(
+            lambda: len(ticks(sandbox.core.messages(run_id=run_id))) == time, f"life {time} under its runId"
+        )
+        assert sum(mark in line for line in sandbox.core.messages(run_id=run_id)) == time - 1
+        pod.in_core(state="running", acked=True)
+        pod.serves()
+
+    runs_for_the(1)
+    until(lambda: "running" in pod.container("app")["state"])
+    pod.kill("app")
+    assert pod.restarted("app", 1)["exitCode"] == 137
+    runs_for_the(2)
+    pod.sh("tail /dev/zero", check=False)
+    assert pod.restarted("app", 2)["reason"] == "OOMKilled"
+    runs_for_the(3)
+    assert sandbox.core.line_counts()["conflicting"] == 0
+
+
+@pytest.mark.parametrize("layout", [pytest.param("sidecar", marks=pytest.mark.quick), "entrypoint"])
+def test_an_app_that_core_stopped_stays_stopped_through_a_kill_and_an_oom_kill(
+    examples: Examples, sandbox: Sandbox, layout: str
+) -> None:
+    examples.edit(layout, *MEMORY_LIMIT)
+    pod = examples.serve(layout)
+    sandbox.core.stop("web")
+    pod.in_core(state="idle", acked=True)
+
+    def stays_idle() -> None:
+        until(lambda: any("stays idle" in line for line in pod.log("app")), "the recalled stop")
+        sandbox.core.next_beats()
+        assert not ticks(pod.log("app")) and pod.in_core().state == "idle"
+
+    pod.kill("app")
+    pod.restarted("app", 1)
+    stays_idle()
+    pod.sh("tail /dev/zero", check=False)
+    assert pod.restarted("app", 2)["reason"] == "OOMKilled"
+    stays_idle()
+
+
+def test_a_shim_says_what_was_not_sent_when_its_sidecar_is_killed_as_the_pod_ends(
+    examples: Examples, cluster: Cluster, sandbox: Sandbox
+) -> None:
+    examples.add_operator()
+    pod = examples.serve("sidecar")
+    sandbox.core.has_line("tick 1 of")
+    with ThreadPoolExecutor() as pool:
+        log = pool.submit(pod.log, "app", "--follow")
+        cluster.kubectl("delete", "deployment", "web", "--wait=false")
+        sandbox.pinboard.session(draining=True)
+        pod.kill("pillion")
+        lines = log.result()
+    said = re.search(r"with no sidecar, the end of web was not sent, nor up to (\d+) lines", lines[-1])
+    assert said, lines[-5:]
+    ((_, printed),), ((_, stored),) = ticks(lines).items(), ticks(sandbox.core.messages()).items()
+    assert 0 < count_whole(printed) - count_whole(stored) <= int(said[1])
