@@ -70,6 +70,16 @@ def test_answers_of_every_framing_keep_the_connection_in_step(pinboard: Pinboard
     assert pinboard.fetch("/threads/a/unframed").text == "to the end"
 
 
+def test_an_answer_that_comes_before_the_body_keeps_the_connection(
+    pinboard: Pinboard, worker: Worker
+) -> None:
+    connection = connect_to(pinboard)
+    for _ in range(2):
+        connection.request("POST", "/threads/a/early", headers={"Content-Length": "2"})
+        assert connection.getresponse().read() == b"early"
+        connection.send(b"ab")
+
+
 def test_large_bodies_stream_both_ways(sandbox: Sandbox, pinboard: Pinboard, worker: Worker) -> None:
     connection = connect_to(pinboard)
     connection.request("POST", "/threads/a", (MEBIBYTE for _ in range(100)))

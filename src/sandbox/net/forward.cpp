@@ -42,7 +42,9 @@ Task<bool> Forwarder::forward(PinboardModel& pinboard, RequestReader& request) {
     co_return co_await respond(client_, request, failure);
   }
   client_.set_deadline(std::nullopt);
-  co_return co_await (upload(request) && download(request));
+  // A worker may answer before it has the whole body, and keep the connection.
+  const bool reusable = co_await (upload(request) && download(request));
+  co_return reusable&& request.is_done();
 }
 
 Task<Result<>> Forwarder::send_head(Url url, std::string secret, const RequestReader& request) {
@@ -92,8 +94,7 @@ Task<bool> Forwarder::download(const RequestReader& request) {
     const bool relayed = co_await response.relay(client_);
     if (relayed && upgraded_) co_await pump(worker_, client_);
     interim = relayed && !upgraded_ && response.message.status < 200;
-    reusable = relayed && !upgraded_ && !interim && response.keep_alive() && request.is_done() &&
-               request.keep_alive();
+    reusable = relayed && !upgraded_ && !interim && response.keep_alive() && request.keep_alive();
   }
   if (!reusable) {
     worker_.close();

@@ -61,13 +61,16 @@ class Handler(BaseHTTPRequestHandler):
     do_HEAD = do_GET
 
     def do_POST(self) -> None:
+        if is_early := self.path.endswith("/early"):
+            self.answer(200, b"early")
         total = len(self.rfile.read(int(self.headers.get("Content-Length", 0))))
         while self.headers["Transfer-Encoding"]:
             size = int(self.rfile.readline(), 16)
             total += len(self.rfile.read(size + 2)) - 2
             if size == 0:
                 break
-        self.answer(200, str(total).encode())
+        if not is_early:
+            self.answer(200, str(total).encode())
 
 
 def call(pinboard: Pinboard, path: str, **body: Any) -> Reply:
