@@ -4,11 +4,14 @@ import re
 import signal
 
 import pytest
-from support.common import until
+from support.common import SANITIZED, until
 from support.jobs import Job, numbers, output_of, waiting_for
 from support.pillion import Workspace
 from support.sandbox import Core, Sandbox
 from support.sandbox_types import Call
+
+# Under a sanitizer the sandbox is a slow Core itself.
+FLOOD = 20_000 if SANITIZED else 200_000
 
 
 def lines_in(beat: Call) -> int:
@@ -38,13 +41,13 @@ def test_a_slow_core_gets_a_failed_jobs_outcome_and_every_line(
 
 
 def test_batches_start_small_and_a_fast_core_gets_a_whole_flood(job: Job, sandbox: Sandbox) -> None:
-    result = job.run("seq 200000", "--console", "off")
+    result = job.run(f"seq {FLOOD}", "--console", "off")
     assert (result.returncode, result.stderr) == (0, "")
     *output, last = sandbox.core.messages()
-    assert output == numbers(200_000)
+    assert output == numbers(FLOOD)
     assert "exited with status 0" in last
     sizes = [size for size in map(lines_in, sandbox.core.beats()) if size]
-    assert sizes[0] <= 100 and max(sizes) >= 1000
+    assert sizes[0] <= 100 and max(sizes) >= (100 if SANITIZED else 1000)
 
 
 @pytest.mark.parametrize("cut_by", ["timeout", "signal"])
@@ -54,8 +57,8 @@ def test_a_delivery_cut_short_ends_with_a_gap_and_the_last_lines(
     core = sandbox.core
     core.configure(line_cost=0.002, roll_back=True)
     job.env["SYNAPSYS_REQUEST_TIMEOUT"] = "3s"
-    flags = ["--shutdown-timeout", "3s"] if cut_by == "timeout" else []
-    pillion = job.start("seq 200000; exit 1", "--console", "off", *flags)
+    flags = ["--shutdown-timeout", "8s" if SANITIZED else "3s"] if cut_by == "timeout" else []
+    pillion = job.start(f"seq {FLOOD}; exit 1", "--console", "off", *flags)
     core.process("job", state="failed")
     if cut_by == "signal":
         until(lambda: core.line_counts()["stored"])
@@ -67,7 +70,7 @@ def test_a_delivery_cut_short_ends_with_a_gap_and_the_last_lines(
     ((at, gap),) = [
         (at, m) for at, text in enumerate(messages) if (m := re.search(r"dropped (\d+) lines", text))
     ]
-    everything = numbers(200_000)
+    everything = numbers(FLOOD)
     assert messages[:at] == everything[:at]
     assert messages[at + 1 :] == everything[at + int(gap[1]) :] != []
     assert core.process("job").state == "failed"

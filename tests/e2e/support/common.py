@@ -22,7 +22,7 @@ class Polling:
     """In seconds. The tests of an emulated machine raise both."""
 
     pause = 0.01
-    timeout = 30.0
+    timeout = 60.0 if SANITIZED else 30.0
 
 
 def until(condition: Callable[[], T | None], what: str = "", timeout: float | None = None) -> T:

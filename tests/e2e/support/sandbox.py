@@ -11,6 +11,7 @@ import http.client
 import json
 import re
 import subprocess
+import time
 from dataclasses import dataclass, fields
 from pathlib import Path
 from types import TracebackType
@@ -216,8 +217,15 @@ class Core(Service):
 
     def has_line(self, text: str, name: str | None = None, run_id: int | None = None) -> Line:
         """Waits for a stored line that holds the text."""
-        found = until(lambda: [x for x in self.lines(name, run_id) if text in x.message], f"{text!r} in Core")
-        return found[0]
+
+        def find() -> list[Line]:
+            began = time.monotonic()
+            found = [line for line in self.lines(name, run_id) if text in line.message]
+            # Reading a long log again at once would keep Core busy, and Pillion would slow down to match.
+            time.sleep(0 if found else 2 * (time.monotonic() - began))
+            return found
+
+        return until(find, f"{text!r} in Core")[0]
 
     def beats(self, at_least: int = 0) -> list[Call]:
         return self.calls(BEAT, at_least)
