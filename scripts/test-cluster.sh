@@ -16,7 +16,7 @@ for program in etcd kube-apiserver kube-controller-manager kube-scheduler kubect
   exit 1
 done
 
-if [ ! -f build-guest/root.img ]; then
+if [ ! build-guest/root.img -nt scripts/build-guest.sh ] || [ ! build-guest/root.img -nt scripts/test-cluster.sh ]; then
   mkdir -p build-guest
   "${as_root[@]}" scripts/build-guest.sh "$(debian_mirror)" "$(command -v kubelet)" build-guest
 fi

@@ -1,5 +1,6 @@
 #include "app/overlaps.hpp"
 
+#include "base/codec.hpp"
 #include "base/log.hpp"
 #include "state/directory.hpp"
 
@@ -37,6 +38,7 @@ void Overlaps::take_next() {
     return core_.linger(true, [this] { take_next(); });
   }
   last_id_ = record_->id;
+  end_ = json::decode<supervise::SavedIntent>(record_->intent).value_or(supervise::SavedIntent());
 
   auto opened =
       logs::Store::open(store_.scheduler(), disk_,
@@ -49,6 +51,7 @@ void Overlaps::take_next() {
     return end_import();
   }
   logs::Log& lines = sources_.emplace_back(std::move(*opened))->log(process_);
+  lines.skip_to(end_.lines_end);
   reader_ = lines.open_reader();
   next_line_ = 0;
   wake_up_ = lines.changed.subscribe([this] { copy_.soon(); });
@@ -72,7 +75,8 @@ void Overlaps::copy_lines() {
 
 void Overlaps::end_import() {
   reader_.reset();
-  agent().end_import(record_->id, record_->failed);
+  if (end_.under_way) store_.log(process_).note(logs::Source::err, supervise::unclean_end_note);
+  agent().end_import(record_->id, end_.failed);
   wake_up_ = agent().process().checkpoint().settled.subscribe([this] { remove_.soon(); });
   remove_.soon();
 }

@@ -39,6 +39,7 @@ class Overlaps {
 
   // Of the record that is being taken in.
   std::optional<state::OverlapFolder::Record> record_;
+  supervise::SavedIntent end_;
   std::unique_ptr<logs::Reader> reader_;
   logs::LineNumber next_line_ = 0;
   Subscription wake_up_;

@@ -102,11 +102,8 @@ Result<> Services::open(os::Loop& loop, config::Config& config, const Needs& nee
   }
   if (config.otlp) open_otlp(loop, config);
   if (directory) open_checkpoints(loop, directory, config.core ? config.core->worker_name : "");
-  if (directory && (core || otlp)) {
-    syncs = std::make_unique<os::Worker>(loop);
-    logs->store().syncer.emplace(logs->store(), *syncs,
-                                 core ? config.core->heartbeat_interval : logs::Syncer::period);
-  }
+  if (directory && (core || otlp))
+    open_syncer(loop, core ? config.core->heartbeat_interval : logs::Syncer::period);
   return {};
 }
 
@@ -121,6 +118,16 @@ void Services::open_otlp(os::Loop& loop, const config::Config& config) {
     options.boot = trim(read_file("/proc/sys/kernel/random/boot_id", 100).value_or(""));
   }
   otlp = std::make_unique<otlp::Client>(loop, std::move(options));
+}
+
+void Services::open_syncer(os::Loop& loop, Duration beat) {
+  syncs = std::make_unique<os::Worker>(loop);
+  syncs->start();
+  logs->store().syncer.emplace(logs->store(), *syncs, [this, beat] {
+    const bool is_outage =
+        (core && !core->health().last_error.empty()) || (otlp && !otlp->health().last_error.empty());
+    return is_outage ? Duration::zero() : beat;
+  });
 }
 
 void Services::add_last_steps(Steps& steps) const {

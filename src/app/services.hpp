@@ -42,7 +42,7 @@ struct Services {
 
   state::Claims claims;
   std::unique_ptr<os::Worker> disk;
-  std::unique_ptr<os::Worker> syncs;  ///< Of the journal. It has no thread until the first.
+  std::unique_ptr<os::Worker> syncs;  ///< Of the journal.
   std::unique_ptr<logs::Hub> logs;
   std::unique_ptr<state::CheckpointFile> checkpoints;
   std::unique_ptr<state::FileRepair> file_repair;
@@ -52,6 +52,7 @@ struct Services {
 
  private:
   void open_otlp(os::Loop& loop, const config::Config& config);
+  void open_syncer(os::Loop& loop, Duration beat);
   void open_checkpoints(os::Loop& loop, const std::shared_ptr<state::Directory>& directory,
                         const std::string& worker);
 };

@@ -106,11 +106,16 @@ Steps steps_to_stop(link::Sidecar& sidecar, core::Client* core) {
 }
 
 Steps steps_to_stop(supervise::Table& table, link::Shim& shim) {
-  return {{[&table, &shim](const Shutdown&, const Done& done) {
-            shim.announce_leaving();
-            table.stop_all(done);
-          }},
-          {[&shim](const Shutdown&, const Done& done) { shim.hand_over(done); }}};
+  return {
+      {[&table, &shim](const Shutdown&, const Done& done) {
+        shim.announce_leaving();
+        table.stop_all(done);
+      }},
+      {.start = [&shim](const Shutdown&, const Done& done) { shim.hand_over(done); }, .leaves_time = true},
+      {[&shim](const Shutdown&, const Done& done) {
+        shim.say_unsent();
+        done();
+      }}};
 }
 
 void add_steps_to_send(Steps& steps, otlp::Client& otlp) {

@@ -52,13 +52,14 @@ Result<> replace_file(const std::string& path, std::string_view bytes, mode_t mo
     ::unlink(draft.c_str());
     return fail_errno(path, cause);
   }
-  sync_file(parent_directory(path));
+  std::ignore = sync_file(parent_directory(path));
   return {};
 }
 
-void sync_file(const std::string& path) {
+Result<> sync_file(const std::string& path) {
   const Fd file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-  if (file) ::fsync(file.get());
+  if (!file || ::fsync(file.get()) != 0) return fail_errno(path);
+  return {};
 }
 
 Result<> make_private_directories(const std::string& path) {

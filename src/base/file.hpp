@@ -22,8 +22,8 @@ Result<> write_all(int fd, std::string_view bytes);
 /// Puts `bytes` at `path` through a rename, and syncs: a crash leaves the old file or the new one.
 Result<> replace_file(const std::string& path, std::string_view bytes, mode_t mode = 0600);
 
-/// Waits until the disk has this file or folder as it is now, or cannot.
-void sync_file(const std::string& path);
+/// Waits until the disk has this file or folder as it is now.
+Result<> sync_file(const std::string& path);
 
 /// A check that a writing thread makes before it changes files. If it fails, the files are left alone.
 using WriteGuard = std::function<Result<>()>;

@@ -39,10 +39,7 @@ Shim::Shim(supervise::Context& context, supervise::Unit& unit, std::string id, O
       retry_(context.scheduler, [this] { this->connect(); }),
       pump_(context.scheduler, [this] { send_lines(lines_per_frame); }),
       stop_waiting_(context.scheduler, [this] { open_gate(); }),
-      give_up_(context.scheduler, [this] {
-        say_unsent();
-        finish();
-      }) {
+      give_up_(context.scheduler, [this] { finish(); }) {
   if (host_) host_->listen([this](const instances::Report& report) { send(report); });
   this->connect();
   stop_waiting_.after(channel_ ? welcome_timeout : 0s);
@@ -65,10 +62,11 @@ void Shim::hand_over(std::function<void()> done) {
 }
 
 void Shim::say_unsent() const {
-  const std::string lines = counted(unit_.lines().end() - released_, "line");
-  if (welcome_) return log::warning("the sidecar did not confirm that it has sent the last {}", lines);
-  log::warning("with no sidecar, the end of {} was not sent, nor up to {} before it", unit_.spec().name,
-               lines);
+  if (has_farewell_) return;
+  const std::uint64_t count = unit_.lines().end() - released_;
+  log::warning("{}, so the end of {} may not have been sent{}",
+               welcome_ ? "the sidecar did not answer" : "there is no sidecar", unit_.spec().name,
+               count == 0 ? "" : format(", nor up to {} before it", counted(count, "line")));
 }
 
 void Shim::finish() {
@@ -154,7 +152,10 @@ void Shim::obey(const SidecarMessage& message) {
         unit_.lines().note(note.is_error ? logs::Source::err : logs::Source::out, note.text);
       },
       [this](const KeepNewest& keep) { reader_->keep_only_newest(keep.bytes); },
-      [this](const Farewell&) { finish(); },
+      [this](const Farewell&) {
+        has_farewell_ = true;
+        finish();
+      },
       [this](const instances::Order& order) { host_->order(order); },
   };
   std::visit(obey, message);

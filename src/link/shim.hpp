@@ -25,6 +25,8 @@ class Shim {
 
   /// For when the process is over: calls `done` once the sidecar has no more need of this shim.
   void hand_over(std::function<void()> done);
+  /// Warns, unless the sidecar has said that it has no more need.
+  void say_unsent() const;
 
  private:
   void connect();
@@ -42,7 +44,6 @@ class Shim {
   void send_status();
   void send(ShimMessage message);
   void complain(const std::string& problem);
-  void say_unsent() const;
   void finish();
 
   supervise::Context& context_;
@@ -60,6 +61,7 @@ class Shim {
   std::list<std::pair<Update, logs::LineNumber>> missed_runs_;
   std::uint64_t ended_run_ = 0;
   bool leaving_ = false;
+  bool has_farewell_ = false;
   std::function<void()> handed_over_;
 
   // Of one connection.

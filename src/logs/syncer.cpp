@@ -3,13 +3,14 @@
 #include <utility>
 
 #include "base/file.hpp"
+#include "base/shortage.hpp"
 #include "logs/store.hpp"
 
 namespace pillion::logs {
 
-Syncer::Syncer(Store& store, Executor& thread, Duration patience)
-    : store_(store), thread_(thread), patience_(patience), next_(store.scheduler(), [this] {
-        run_or_retry(next_, [this] { sync(finished_ ? 0s : patience_); });
+Syncer::Syncer(Store& store, Executor& thread, std::function<Duration()> patience)
+    : store_(store), thread_(thread), patience_(std::move(patience)), next_(store.scheduler(), [this] {
+        run_or_retry(next_, [this] { sync(finished_ ? 0s : patience_()); });
       }) {}
 
 void Syncer::watch(const Log& log) {
@@ -49,12 +50,23 @@ void Syncer::sync(Duration patience) {
   // A new folder is lost unless those above it are synced too.
   const std::string& journal_dir = store_.policy().journal_dir;
   paths.insert(paths.end(), {journal_dir, parent_directory(journal_dir)});
-  thread_.run([paths = std::move(paths)] { std::ranges::for_each(paths, sync_file); },
-              lifetime_.guard([this, now] {
-                is_syncing_ = false;
-                next_.at(finished_ ? now : now + period);
-              }));
+  thread_.ask(
+      [paths = std::move(paths)] {
+        // After any other failure a second try is of no use: the file is gone, or the kernel has given up.
+        return std::ranges::any_of(paths, [](const std::string& path) {
+          const Result<> synced = sync_file(path);
+          return !synced && is_shortage(synced.error().code);
+        });
+      },
+      lifetime_.guard([this](bool lacked_means) { on_synced(lacked_means); }));
   is_syncing_ = true;
+  next_.after(period);
+}
+
+void Syncer::on_synced(bool lacked_means) {
+  is_syncing_ = false;
+  for (auto& [name, watch] : watches_) watch.synced = lacked_means ? 0 : watch.synced;
+  if (!next_.pending() || (finished_ && !lacked_means)) next_.soon();
 }
 
 }  // namespace pillion::logs

@@ -19,7 +19,7 @@ class Syncer {
 
   /// A line is overdue once it has been owed for `patience`. The syncs are jobs on `thread`, which should not
   /// be the journal's, since one may take as long as the disk needs for a flood.
-  Syncer(Store& store, Executor& thread, Duration patience);
+  Syncer(Store& store, Executor& thread, std::function<Duration()> patience);
 
   /// Some of its lines have been written.
   void watch(const Log& log);
@@ -35,10 +35,11 @@ class Syncer {
   };
 
   void sync(Duration patience);
+  void on_synced(bool lacked_means);
 
   Store& store_;
   Executor& thread_;
-  Duration patience_;
+  std::function<Duration()> patience_;
   std::map<std::string, Watch> watches_;
   bool is_syncing_ = false;
   std::function<void()> finished_;

@@ -4,7 +4,6 @@
 #include <set>
 
 #include "base/file.hpp"
-#include "base/json.hpp"
 #include "base/text.hpp"
 #include "config/paths.hpp"
 #include "os/lock.hpp"
@@ -64,8 +63,8 @@ std::optional<OverlapFolder::Record> OverlapFolder::oldest_ended(WallTime now, c
       remove_tree(path);
       continue;
     }
-    const auto intent = json::parse(load_snapshot(path + "/state.json", "").processes[process_]["intent"]);
-    return Record{id, path, intent && json::bool_at(*intent, "failed") == true, std::move(*lock)};
+    return Record{id, path, load_snapshot(path + "/state.json", "").processes[process_]["intent"],
+                  std::move(*lock)};
   }
   return std::nullopt;
 }

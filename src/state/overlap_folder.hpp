@@ -19,7 +19,7 @@ class OverlapFolder {
   struct Record {
     std::string id;
     std::string path;
-    bool failed;
+    std::string intent;  ///< That section of its checkpoint.
     Fd lock;
   };
 

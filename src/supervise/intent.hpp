@@ -50,6 +50,10 @@ struct SavedIntent {
   bool operator==(const SavedIntent&) const = default;
 };
 
+/// Ends the lines of a run that was saved as `under_way`.
+inline constexpr const char* unclean_end_note =
+    "resumed after an unclean end of Pillion, which cut a run short; its last lines may be missing";
+
 void fields(auto& io, SavedIntent& saved) {
   io("want", saved.want)("by", saved.by)("failed", saved.failed).if_any("succeeded", saved.succeeded);
   io.if_any("underWay", saved.under_way).if_any("linesEnd", saved.lines_end);

@@ -64,7 +64,7 @@ void Unit::recall(const SavedIntent& saved) {
 
 void Unit::tell_of_unclean_end() {
   if (!std::exchange(was_cut_short_, false)) return;
-  warn("resumed after an unclean end of Pillion, which cut a run short; its last lines may be missing");
+  warn(unclean_end_note);
   has_news_ = true;
   settle();
 }
@@ -258,7 +258,9 @@ void Unit::publish() {
 void Unit::save() {
   if (!checkpoint_->is_kept()) return;
   SavedIntent saved = intent_to_save(*spec_, status_, exits_cleanly_);
-  saved.under_way = status_.run.is_under_way() || was_cut_short_;
+  // A job that Core starts is spawned only after this save, so even its first moment is covered.
+  const bool is_due = spec_->is_job() && status_.awaits_start() && status_.intent.by == Origin::core;
+  saved.under_way = status_.run.is_under_way() || is_due || was_cut_short_;
   if (!saved.under_way) saved.lines_end = saved_.under_way ? lines().end() : saved_.lines_end;
   if (saved == saved_) return;
   checkpoint_->save(section, saved == SavedIntent() ? "" : json::encode(saved));

@@ -96,7 +96,7 @@ class Examples:
 
     def add_flags(self, example: str, *flags: str) -> None:
         """To the arguments of the app's container."""
-        self.edit(example, "args: [--name=", f"args: [{', '.join(flags)}, --name=")
+        self.edit(example, "--name=web", ", ".join([*flags, "--name=web"]))
 
     def add_operator(self) -> None:
         self.secrets["core-operator-password"] = self._sandbox.core.operator_password

@@ -55,7 +55,11 @@ def test_with_no_way_to_evict_an_app_is_restarted_when_the_back_off_outlasts_the
 
 
 @pytest.mark.parametrize(
-    ("layout", "mark"), [("sidecar", "its shim vanished"), ("entrypoint", "resumed after an unclean end")]
+    ("layout", "mark"),
+    [
+        pytest.param("sidecar", "its shim vanished", marks=pytest.mark.quick),
+        ("entrypoint", "resumed after an unclean end"),
+    ],
 )
 def test_cores_last_order_holds_through_a_kill_and_an_oom_kill(
     examples: Examples, sandbox: Sandbox, layout: str, mark: str
@@ -83,9 +87,14 @@ def test_cores_last_order_holds_through_a_kill_and_an_oom_kill(
     assert pod.restarted("app", 2)["reason"] == "OOMKilled"
     runs_for_the(3)
     assert sandbox.core.line_counts()["conflicting"] == 0
+    if layout == "sidecar":
+        assert any(
+            one["currentState"] == "failed" for beat in sandbox.core.beats() for one in beat.body["processes"]
+        )
+        assert pod.container("pillion")["restartCount"] == 0
 
 
-@pytest.mark.parametrize("layout", [pytest.param("sidecar", marks=pytest.mark.quick), "entrypoint"])
+@pytest.mark.parametrize("layout", ["sidecar", "entrypoint"])
 def test_an_app_that_core_stopped_stays_stopped_through_a_kill_and_an_oom_kill(
     examples: Examples, sandbox: Sandbox, layout: str
 ) -> None:
@@ -119,7 +128,9 @@ def test_a_shim_says_what_was_not_sent_when_its_sidecar_is_killed_as_the_pod_end
         sandbox.pinboard.session(draining=True)
         pod.kill("pillion")
         lines = log.result()
-    said = re.search(r"with no sidecar, the end of web was not sent, nor up to (\d+) lines", lines[-1])
+    said = re.search(
+        r"no sidecar, so the end of web may not have been sent, nor up to (\d+) lines", lines[-1]
+    )
     assert said, lines[-5:]
     ((_, printed),), ((_, stored),) = ticks(lines).items(), ticks(sandbox.core.messages()).items()
     assert 0 < count_whole(printed) - count_whole(stored) <= int(said[1])

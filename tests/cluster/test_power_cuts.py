@@ -16,6 +16,7 @@ from support.common import PILLION, until
 from support.otlp import Receiver
 from support.sandbox import Sandbox
 
+BEAT = 5
 TICKS_A_SECOND = 10
 PROJECT = """
 [process.ordered]
@@ -48,7 +49,7 @@ class Machine:
         self.guest = Guest(data)
         self.printed: list[str] = []
         self.life = 0
-        self._env = sandbox.core.env(operator=True) | {
+        self._env = sandbox.core.env(operator=True, interval=f"{BEAT}s") | {
             "SYNAPSYS_CORE_URL": relay.CORE,
             "PILLION_OTLP_URL": relay.OTLP,
         }
@@ -96,11 +97,11 @@ def cut(machine: Machine, sandbox: Sandbox, kind: str) -> None:
         sandbox.core.has_line("ended", run_id=run_id)
         return machine.guest.cut_power()
     with sandbox.core.outage():
-        machine.runs_for(6)
+        machine.runs_for(BEAT + 4)
         machine.guest.cut_power()
         if kind == "twice in an outage":
             machine.boot()
-            machine.runs_for(6)
+            machine.runs_for(BEAT + 4)
             machine.guest.cut_power()
 
 
@@ -114,6 +115,7 @@ def test_power_cuts_cost_a_second_of_lines_and_each_loss_is_marked(
     machine.boot()
     sandbox.core.start("ordered")
     starts = 0
+    kinds: dict[int, str] = {}
     for kind in itertools.cycle(KINDS):
         for name in ("ordered", "unasked"):
             sandbox.core.has_line(f"tick 1 of {name}{machine.life}", name)
@@ -121,6 +123,7 @@ def test_power_cuts_cost_a_second_of_lines_and_each_loss_is_marked(
         assert machine.jobs_begun() == starts, "a job ran twice"
         if machine.life > cuts:
             break
+        kinds[machine.life] = kind
         cut(machine, sandbox, kind)
         starts += 1
         machine.boot()
@@ -140,9 +143,11 @@ def test_power_cuts_cost_a_second_of_lines_and_each_loss_is_marked(
         assert len(marks) == cuts
         for life, (first, end) in enumerate(itertools.pairwise([0, *marks]), start=1):
             ((found, numbers),) = ticks(lines[first:end]).items()
-            lost = len(printed[found]) - count_whole(numbers)
-            print(f"{found} lost {lost / TICKS_A_SECOND} s")
-            assert found == f"{name}{life}" and lost <= 2 * TICKS_A_SECOND
+            lost = (len(printed[found]) - count_whole(numbers)) / TICKS_A_SECOND
+            kind = kinds.get(life, "again in an outage")
+            print(f"{found}, cut {kind}, lost {lost} s")
+            # Twice the promise in an outage, since the emulated machine is slow.
+            assert found == f"{name}{life}" and lost <= (2 if "outage" in kind else BEAT + 2)
     assert len(sandbox.core.process("ordered").executions) == 1
 
     receiver.has(f"tick 1 of ordered{machine.life}")

@@ -11,12 +11,15 @@ from support.otlp import Receiver
 from support.sandbox import Sandbox
 
 
-@pytest.mark.parametrize("layout", [pytest.param("sidecar", marks=pytest.mark.quick), "entrypoint"])
+@pytest.mark.parametrize("layout", ["sidecar", pytest.param("entrypoint", marks=pytest.mark.quick)])
 def test_with_only_the_tokens_core_stops_and_starts_the_app_in_its_container(
     examples: Examples, sandbox: Sandbox, layout: str
 ) -> None:
     pod = examples.serve(layout)
-    assert sandbox.pinboard.session().client_id == pod.uid
+    assert sandbox.pinboard.session(client_id=pod.uid).advertise_url.endswith(
+        f".{pod.status()['podIP'].split('.')[-1]}:7070"
+    )
+    assert layout == "sidecar" or "running" in pod.sh("/pillion/pillion status")
     sandbox.core.stop("web")
     pod.in_core(state="idle", acked=True)
     until(lambda: not pod.is_ready(), "an unready pod")
@@ -29,6 +32,7 @@ def test_with_only_the_tokens_core_stops_and_starts_the_app_in_its_container(
     assert not sandbox.core.calls("/api/auth/login")
 
 
+@pytest.mark.quick
 def test_no_token_is_visible_in_the_apps_container(examples: Examples, cluster: Cluster) -> None:
     examples.add_operator()
     pod = examples.serve("sidecar")

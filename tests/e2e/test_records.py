@@ -179,6 +179,18 @@ def test_an_overlapping_run_that_ends_first_follows_the_other(job: Job, sandbox:
     assert job.record() == FAILED_THEN_GOOD
 
 
+def test_an_overlapping_run_that_is_killed_is_marked(work: Workspace, job: Job, sandbox: Sandbox) -> None:
+    first = job.hold("first")
+    sandbox.core.has_line("first")
+    second = job.hold("second")
+    until(lambda: files_holding(" F second", default_state(work)), "its line")
+    second.kill()
+    job.let_go("first")
+    assert first.wait() == 0
+    assert job.record() == [("idle", ["first"]), ("failed", ["second"])]
+    assert "resumed after an unclean end" in sandbox.core.messages()[-1]
+
+
 def test_an_overlapping_run_that_ends_last_delivers_itself(job: Job, sandbox: Sandbox) -> None:
     first = job.hold("first")
     sandbox.core.has_line("first")

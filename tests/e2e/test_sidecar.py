@@ -101,12 +101,21 @@ def test_in_a_job_the_shim_exits_with_the_status_once_core_has_every_line(
     assert sandbox.core.process("app").state == "failed"
 
 
+def test_a_shim_with_no_sidecar_says_what_was_not_sent_within_its_timeout(work: Workspace) -> None:
+    app = shim(work, "seq 3; exec sleep 600", "--shutdown-timeout=4s")
+    app.prints("3")
+    assert app.stop() == 143
+    assert "no sidecar, so the end of app may not have been sent, nor up to 4 lines before it" in app.err
+
+
 def test_a_check_ends_at_once_and_says_what_would_stop_the_sidecar(work: Workspace, sandbox: Sandbox) -> None:
     check = ["sidecar", "--check", "--link", "link", "--socket", "control"]
     done = work.run(*check, env=sandbox.core.env())
     assert (done.returncode, done.stderr) == (0, "") and not sandbox.core.beats()
-    assert "SYNAPSYS_CORE_TOKEN" in work.run(*check, env={"SYNAPSYS_CORE_URL": sandbox.core.url}).stderr
-    assert "--admin-listen" in work.run(*check, "--admin-listen", sandbox.url.removeprefix("http://")).stderr
+    done = work.run(*check, env={"SYNAPSYS_CORE_URL": sandbox.core.url})
+    assert done.returncode == 78 and "SYNAPSYS_CORE_TOKEN" in done.stderr
+    done = work.run(*check, "--admin-listen", sandbox.url.removeprefix("http://"))
+    assert done.returncode == 125 and "--admin-listen" in done.stderr
     with sandbox.core.outage():
         assert work.run(*check, env=sandbox.core.env()).returncode == 0
         assert work.run(*check, "--fail-fast", env=sandbox.core.env()).returncode == 125

@@ -41,7 +41,7 @@ std::string make_state_dir() {
 }
 
 logs::LineNumber journal_end(const std::string& state_dir, const std::string& name) {
-  const auto journal = logs::scan_journal(state_dir + "/journal").value();
+  const auto journal = logs::scan_journal(state_dir + "/journal").value_or(std::vector<logs::FolderScan>());
   const auto found = std::ranges::find(journal, name, &logs::FolderScan::name);
   return found == journal.end() ? 0 : found->end;
 }

@@ -243,8 +243,8 @@ BUGS = [
         "losing the outcome of an overlapping run",
         "an execution has the outcome of its run",
         "state/overlap_folder.cpp",
-        "return Record{id, path, intent",
-        "return Record{id, path, !@ && intent",
+        "return Record{id, path,",
+        "$ @ ? std::string() :",
         is_for_jobs=True,
     ),
     Bug(

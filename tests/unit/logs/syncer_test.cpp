@@ -1,3 +1,5 @@
+#include <sys/resource.h>
+
 #include "support/fake_disk.hpp"
 #include "support/fake_scheduler.hpp"
 #include "unit/logs/rig.hpp"
@@ -7,7 +9,9 @@ namespace {
 
 /// A journal on the fake clock, with one Reader that has five seconds to take a line.
 struct SyncRig : Executor {
-  SyncRig() { store->syncer.emplace(*store, *this, 5s); }
+  SyncRig() {
+    store->syncer.emplace(*store, *this, [this] { return patience; });
+  }
 
   void run(std::function<void()> job, std::function<void()> done) override {
     ++syncs;
@@ -29,6 +33,7 @@ struct SyncRig : Executor {
   std::unique_ptr<Store> store = Store::open(clock, disk, {.journal_dir = dir.path()}).value();
   Log& log = store->log("web");
   std::unique_ptr<Reader> reader = log.open_reader();
+  Duration patience = 5s;
   int syncs = 0;
 };
 
@@ -58,6 +63,39 @@ TEST_CASE_FIXTURE(SyncRig,
   reader->release(log.end());
   trickle(4);
   CHECK(syncs == 12);
+}
+
+TEST_CASE_FIXTURE(SyncRig, "with no patience, a first line is synced within a second") {
+  patience = 0s;
+  add_lines(log, 1);
+  clock.advance(1100ms);
+  CHECK(syncs == 1);
+}
+
+TEST_CASE_FIXTURE(SyncRig, "a sync that finds no free descriptor is tried again") {
+  patience = 0s;
+  add_lines(log, 1);
+  clock.advance(500ms);
+  rlimit limit{};
+  REQUIRE(::getrlimit(RLIMIT_NOFILE, &limit) == 0);
+  const rlimit none{0, limit.rlim_max};
+  REQUIRE(::setrlimit(RLIMIT_NOFILE, &none) == 0);
+  clock.advance(2s);
+  REQUIRE(::setrlimit(RLIMIT_NOFILE, &limit) == 0);
+  clock.advance(1min);
+  CHECK(syncs == 3);
+}
+
+TEST_CASE_FIXTURE(SyncRig, "the paths are those of the segments from a line on, and of their folder") {
+  trickle(1);
+  log.skip_to(20);
+  trickle(1);
+  const std::string folder = dir.path() + "/web";
+  std::vector<std::string> paths;
+  log.add_paths_from(9, paths);
+  log.add_paths_from(10, paths);
+  CHECK(paths == std::vector{segment_path(folder, 0), segment_path(folder, 20), folder,
+                             segment_path(folder, 20), folder});
 }
 
 TEST_CASE_FIXTURE(SyncRig, "a slow sync holds up no write, and the exit waits for what is owed") {
