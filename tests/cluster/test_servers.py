@@ -37,14 +37,13 @@ def test_no_token_is_visible_in_the_apps_container(examples: Examples, cluster: 
     examples.add_operator()
     pod = examples.serve("sidecar")
 
-    def holders(text: str) -> str:
-        files = "$(find / -path /proc -prune -o -path /sys -prune -o -type f -print) /proc/[0-9]*/environ"
-        return pod.sh(f"grep -lsF '{text}' {files} || true")
-
-    assert "/app/server" in holders("counts aloud") and "/environ" in holders("HOSTNAME=")
+    # BusyBox's grep sees no further than the first NUL of a line.
+    files = "$(find / -path /proc -prune -o -path /sys -prune -o -type f -print) /proc/[0-9]*/environ"
+    wanted = " ".join(f"-e '{text}'" for text in ["counts aloud", "HOSTNAME=", *examples.secrets.values()])
+    seen = pod.sh(f"strings -f {files} 2>/dev/null | grep -F {wanted}")
+    assert "/app/server: " in seen and "/environ: HOSTNAME=" in seen
     for secret in examples.secrets.values():
-        assert holders(secret) == ""
-        assert secret not in pod.sh("ps -o args") + cluster.kubectl("get", "pods", "--output=json")
+        assert secret not in seen + pod.sh("ps -o args") + cluster.kubectl("get", "pods", "--output=json")
     assert pod.sh("stat -c %u /proc/1") == "10001"
     assert "Read-only" in pod.sh("touch /file", check=False)
 
