@@ -15,7 +15,8 @@ def outcome_of(pod: Pod) -> str:
 
 
 def end_of(pod: Pod, container: str) -> Object:
-    return dict(until(lambda: pod.container(container)["state"].get("terminated"), f"the end of {container}"))
+    until(lambda: "terminated" in pod.container(container)["state"], f"the end of {container}")
+    return dict(pod.container(container)["state"]["terminated"])
 
 
 @pytest.mark.quick

@@ -1,7 +1,10 @@
 #!/bin/sh
 # Makes the guest a node, with the images in /data/*.tar and the cluster in /data/kubeconfig.
 set -eu
-[ "$(hostname)" = node ] && [ -f /data/init.sh ] || { echo 'this is only for the guest of ./dev test-cluster' >&2 && exit 2; }
+if [ "$(hostname)" != node ] || [ ! -f /data/init.sh ]; then
+  echo 'this is only for the guest of ./dev test-cluster' >&2
+  exit 2
+fi
 
 modprobe -a overlay veth
 mkdir -p /etc/cni/net.d /etc/containerd /var/log
