@@ -76,35 +76,41 @@ Result<> Services::open(os::Loop& loop, config::Config& config, const Needs& nee
        .guard = directory ? guard_for(directory) : WriteGuard()});
   if (!hub) return std::unexpected(hub.error());
   logs = std::move(*hub);
-  const auto hide = [this](const std::string& secret) { logs->hide(secret); };
-  for (const std::string& secret : config.secrets) hide(secret);
+  for (const std::string& secret : config.secrets) logs->hide(secret);
 
   if (config.pinboard) {
-    auto client =
-        pinboard::Client::open(loop, {.settings = *config.pinboard,
-                                      .ca_file = config.ca_file,
-                                      .client_id = client_id_for(*config.pinboard, claims.state_dir.get()),
-                                      .learn_secret = hide});
-    if (!client) return std::unexpected(client.error());
-    pinboard = std::move(*client);
+    if (Result<> opened = open_pinboard(loop, config); !opened) return opened;
   }
-  if (config.core) {
-    const http::Destination destination{.url = config.core->url,
-                                        .connect_timeout = config.core->connect_timeout,
-                                        .ca_file = config.ca_file,
-                                        .use_proxy = true};
-    core = std::make_unique<core::Client>(
-        loop, core::Client::Options{
-                  .config = *config.core,
-                  .connect = [&loop, destination] { return http::make_client(loop, destination); },
-                  .learn_secret = hide,
-                  .on_terminal = ::isatty(STDERR_FILENO) != 0});
-  }
+  if (config.core) open_core(loop, config);
   if (config.otlp) open_otlp(loop, config);
   if (directory) open_checkpoints(loop, directory, config.core ? config.core->worker_name : "");
   if (directory && (core || otlp))
     open_syncer(loop, core ? config.core->heartbeat_interval : logs::Syncer::period);
   return {};
+}
+
+Result<> Services::open_pinboard(os::Loop& loop, const config::Config& config) {
+  auto client =
+      pinboard::Client::open(loop, {.settings = *config.pinboard,
+                                    .ca_file = config.ca_file,
+                                    .client_id = client_id_for(*config.pinboard, claims.state_dir.get()),
+                                    .learn_secret = std::bind_front(&logs::Hub::hide, logs.get())});
+  if (!client) return std::unexpected(client.error());
+  pinboard = std::move(*client);
+  return {};
+}
+
+void Services::open_core(os::Loop& loop, const config::Config& config) {
+  const http::Destination destination{.url = config.core->url,
+                                      .connect_timeout = config.core->connect_timeout,
+                                      .ca_file = config.ca_file,
+                                      .use_proxy = true};
+  core = std::make_unique<core::Client>(
+      loop,
+      core::Client::Options{.config = *config.core,
+                            .connect = [&loop, destination] { return http::make_client(loop, destination); },
+                            .learn_secret = std::bind_front(&logs::Hub::hide, logs.get()),
+                            .on_terminal = ::isatty(STDERR_FILENO) != 0});
 }
 
 void Services::open_otlp(os::Loop& loop, const config::Config& config) {

@@ -51,6 +51,8 @@ struct Services {
   std::unique_ptr<pinboard::Client> pinboard;
 
  private:
+  Result<> open_pinboard(os::Loop& loop, const config::Config& config);
+  void open_core(os::Loop& loop, const config::Config& config);
   void open_otlp(os::Loop& loop, const config::Config& config);
   void open_syncer(os::Loop& loop, Duration beat);
   void open_checkpoints(os::Loop& loop, const std::shared_ptr<state::Directory>& directory,
