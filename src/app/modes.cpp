@@ -81,11 +81,14 @@ std::string enter_project(config::Config& config, const ReadConfig& read_again) 
   App app(std::move(config), {.is_linked = true});
   core::Client* core = app.services.core.get();
   pinboard::Client* pinboard = app.services.pinboard.get();
-  link::Sidecar sidecar(app.loop, app.services.logs->store(),
+  link::Listener listener;
+  if (const Result<> opened = listener.open(app.config.link); !opened) app.refuse_to_start(opened.error());
+  app.services.open_link_checkpoints(app.loop, app.config);
+  link::Sidecar sidecar(app.loop, app.services.logs->store(), *app.services.checkpoints,
                         pinboard ? app.config.pinboard->drain_timeout : 0s,
                         core != nullptr || app.services.otlp != nullptr);
   sidecar.on_joined = [&](link::RemoteProcess& process) {
-    if (!pinboard || process.spec().namespaces.empty()) return;
+    if (!pinboard || !process.is_attached() || process.spec().namespaces.empty()) return;
     pinboard->attach(process, process);
     std::vector<std::string> served;
     for (const supervise::Process* one : sidecar.processes())
@@ -98,8 +101,6 @@ std::string enter_project(config::Config& config, const ReadConfig& read_again) 
   };
   app.services.report(sidecar);
 
-  link::Listener listener;
-  if (const Result<> opened = listener.open(app.config.link); !opened) app.refuse_to_start(opened.error());
   app.serve(sidecar, steps_to_stop(sidecar, core));
   app.tell_systemd();
   SupervisorPolicy policy(*app.shutdown);

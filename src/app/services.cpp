@@ -141,6 +141,11 @@ void Services::add_last_steps(Steps& steps) const {
   add_steps_to_save(steps, checkpoints.get(), logs->store(), core || otlp);
 }
 
+void Services::open_link_checkpoints(os::Loop& loop, const config::Config& config) {
+  checkpoints = std::make_unique<state::CheckpointFile>(loop, *disk, config.link + "/state.json",
+                                                        config.core ? config.core->worker_name : "");
+}
+
 void Services::open_checkpoints(os::Loop& loop, const std::shared_ptr<state::Directory>& directory,
                                 const std::string& worker) {
   checkpoints = std::make_unique<state::CheckpointFile>(loop, *disk, directory->checkpoint_file(), worker,

@@ -21,12 +21,15 @@ struct Services {
   struct Needs {
     /// The command must run even if something cannot be had; see `state::claim`.
     bool wraps_command = false;
-    /// A shim and its sidecar keep the lines and the checkpoint between them, in memory.
+    /// A shim and its sidecar keep the lines between them, in memory.
     bool is_linked = false;
   };
 
   /// `config` loses what cannot be had.
   Result<> open(os::Loop& loop, config::Config& config, const Needs& needs);
+
+  /// For a sidecar, once it has locked the link's directory.
+  void open_link_checkpoints(os::Loop& loop, const config::Config& config);
 
   /// Where a Table keeps its checkpoints and lines.
   supervise::Table::Storage storage(std::function<logs::Output&(const config::Process&)> output) const;

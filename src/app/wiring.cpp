@@ -83,7 +83,7 @@ void settle_removed(supervise::Table& table, state::CheckpointFile& checkpoints,
       checkpoints.open(name)->save(section, "");
     auto spec = has_core ? core::recall_spec(name, *checkpoints.open(name)) : std::nullopt;
     if (!spec && has_otlp) spec = otlp::Source::recall_spec(name, *checkpoints.open(name));
-    spec ? table.add_removed(*spec) : checkpoints.open(name)->save(supervise::Unit::section, "");
+    spec ? table.add_removed(*spec) : checkpoints.open(name)->save(supervise::SavedIntent::section, "");
   }
 }
 

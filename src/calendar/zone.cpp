@@ -87,9 +87,12 @@ Result<Zone> Zone::named(const std::string& name) {
     if (own.starts_with(':')) own.erase(0, 1);
     const bool is_utc = own.empty() || (variable == nullptr && !file_exists(own));
     if (!is_utc && !absl::LoadTimeZone(own, &rules.zone))
-      return fail("{} is no zone that is installed here; set timezone", variable ? "$TZ" : own);
+      return fail("{} is no zone that is installed here; install tzdata, or set timezone",
+                  variable ? "$TZ" : own);
   } else if (!is_iana_name(name) || !absl::LoadTimeZone(name, &rules.zone)) {
-    return fail("no such zone is installed here; write a name such as Europe/Berlin, or install tzdata");
+    if (absl::LoadTimeZone("Europe/Berlin", &rules.zone))
+      return fail("no such zone is installed here; write a name such as Europe/Berlin");
+    return fail("no time zones are installed here; install tzdata, or name a copy of its folder in $TZDIR");
   }
   return Zone(std::make_shared<const Rules>(rules));
 }

@@ -37,8 +37,13 @@ class ServerRules {
   /// The ways to set it, for a cure.
   std::string ways(std::string_view key) const {
     const Setting& setting = *find_setting(key, false);
-    const std::string credential =
-        setting.credential.empty() ? "" : format(", or give a systemd credential {}", setting.credential);
+    const std::string_view folder = variable(request_.environment, "CREDENTIALS_DIRECTORY");
+    std::string credential;
+    if (!setting.credential.empty()) {
+      credential = folder.empty() || is_nested(request_.environment)
+                       ? format(", or give a systemd credential {}", setting.credential)
+                       : format(", or put it in {}", absolute_path(setting.credential, folder));
+    }
     return format("{} or {}{}", setting.secret_variable.empty() ? setting.variable : setting.secret_variable,
                   request_.mode == Mode::up && sources_.format == Format::toml ? std::string(key)
                                                                                : format("--{}", setting.flag),

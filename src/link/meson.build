@@ -1,4 +1,5 @@
 sources = files(
+  'disk_copy.cpp',
   'frames.cpp',
   'messages.cpp',
   'mirror.cpp',

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <ranges>
 
+#include "base/codec.hpp"
+#include "base/log.hpp"
 #include "base/text.hpp"
 
 namespace pillion::link {
@@ -10,11 +12,16 @@ namespace pillion::link {
 using supervise::State;
 using supervise::Want;
 
-RemoteProcess::RemoteProcess(Scheduler& scheduler, logs::Store& store, const Hello& first)
+RemoteProcess::RemoteProcess(Scheduler& scheduler, logs::Store& store, const Hello& first,
+                             std::shared_ptr<state::Checkpoint> file)
     : scheduler_(scheduler),
       store_(store),
       spec_(first.spec),
       lines_(*this, store.log(spec_.name)),
+      disk_(scheduler, std::move(file),
+            [this](const std::string& message) {
+              if (channel_) channel_->send(FrameKind::message, message);
+            }),
       shim_id_(first.shim_id),
       offsets_(first.offsets),
       next_line_(first.first_line),
@@ -24,8 +31,53 @@ RemoteProcess::RemoteProcess(Scheduler& scheduler, logs::Store& store, const Hel
       }) {
   state::Sections recalled;
   for (const auto& [name, text] : first.checkpoint) recalled[name] = text;
-  checkpoint_ = state::Checkpoint(std::move(recalled), std::bind_front(&RemoteProcess::keep, this));
+  take_checkpoint(std::move(recalled));
   lines_.skip_to(offsets_.line + next_line_);
+}
+
+void RemoteProcess::take_checkpoint(state::Sections sections) {
+  checkpoint_ = state::Checkpoint(std::move(sections), std::bind_front(&RemoteProcess::keep, this));
+  saved_ = json::decode<supervise::SavedIntent>(checkpoint_.recall(supervise::SavedIntent::section))
+               .value_or(supervise::SavedIntent());
+}
+
+bool RemoteProcess::recall(const Hello& hello) {
+  if (has_had_status_ || !hello.checkpoint.empty()) return false;
+  state::Sections sections = disk_.recall();
+  if (sections.empty()) return false;
+  take_checkpoint(std::move(sections));
+  has_had_status_ = true;
+  shim_id_.clear();
+  spec_ = hello.spec;
+  lines_.skip_to(saved_.lines_end);
+  status_.intent = {.want = saved_.want, .by = saved_.by, .recalled = true};
+  status_.succeeded_earlier = saved_.succeeded;
+  if (saved_.failed) {
+    status_.state = State::failed;
+    status_.phase = supervise::Phase::failed;
+    status_.detail = supervise::failed_earlier;
+  }
+  return true;
+}
+
+void RemoteProcess::tell_of_unclean_end() {
+  if (!saved_.under_way) return;
+  log::warning("{}: {}", spec_.name, supervise::unclean_end_note);
+  lines_.note(logs::Source::err, supervise::unclean_end_note);
+  save_intent();
+  changed.notify();
+}
+
+void RemoteProcess::save_intent() {
+  const supervise::SavedIntent saved = supervise::with_lines(
+      intent_to_save(spec_, status_, is_leaving_), saved_, is_at_risk(spec_, status_), lines_.end());
+  if (saved != std::exchange(saved_, saved))
+    checkpoint_.save(supervise::SavedIntent::section, json::encode(saved));
+}
+
+void RemoteProcess::on_leaving() {
+  is_leaving_ = true;
+  save_intent();
 }
 
 void RemoteProcess::attach(Channel& channel, const Hello& hello, Welcome welcome) {
@@ -34,7 +86,7 @@ void RemoteProcess::attach(Channel& channel, const Hello& hello, Welcome welcome
     welcome.recalled = intent_to_save(spec_, status_, is_leaving_);
     status_.intent.want = welcome.recalled->want;  // What has lapsed stays so, should this shim die at once.
     // Its line numbers are those of a shim whose lines never came, so the new shim's first would be skipped.
-    if (!has_had_status_) checkpoint_ = state::Checkpoint({}, std::bind_front(&RemoteProcess::keep, this));
+    if (!has_had_status_) take_checkpoint({});
     shim_id_ = hello.shim_id;
     offsets_ = {.run = status_.run.number, .serial = status_.intent.serial, .child = status_.child};
     next_line_ = hello.first_line;
@@ -52,13 +104,14 @@ void RemoteProcess::attach(Channel& channel, const Hello& hello, Welcome welcome
   answered_ = 0;
   backlog_.emplace();
   backlog_bytes_ = 0;
-  send(welcome);
+  channel.send(FrameKind::message, encode(welcome));
   for (const auto& [name, text] : checkpoint_.sections()) keep(name, text, state::Checkpoint::When::sometime);
   if (owes_stop_) ask(Order{Want::stop, status_.intent.by});
 }
 
 void RemoteProcess::detach(std::string_view reason) {
   channel_ = nullptr;
+  disk_.drop_unsent();
   backlog_.reset();
   copies_.clear();
   schedule_.reset();
@@ -84,6 +137,7 @@ void RemoteProcess::detach(std::string_view reason) {
                             is_silent_ ? "frozen" : "killed for lack of memory");
     lines_.note(logs::Source::err, status_.detail);
   }
+  save_intent();
   changed.notify();
 }
 
@@ -133,6 +187,7 @@ bool RemoteProcess::on_update(const Update& update) {
   const bool have_copies_changed = copies_ != update.copies;
   copies_ = update.copies;
   schedule_ = update.schedule;
+  save_intent();
   if (status_ != before || have_copies_changed) changed.notify();
   take_answers(count);
   return imported;
@@ -162,6 +217,7 @@ Result<> RemoteProcess::may_start() const {
 void RemoteProcess::order(Want want, supervise::Origin by) {
   status_.intent = intent_after(status_, want, by);
   owes_stop_ = want == Want::stop;
+  save_intent();
   ask(Order{want, by});
   // Whoever waits for the order to be saved then waits until the shim has it.
   const auto earlier = parse_integer<std::uint64_t>(checkpoint_.recall("orders"));
@@ -180,6 +236,7 @@ void RemoteProcess::show_stop() {
 void RemoteProcess::keep(const std::string& section, const std::string& text, state::Checkpoint::When when) {
   const logs::LineNumber released = std::max(lines_.released(), offsets_.line) - offsets_.line;
   const Keep keep{{section, text}, released, when == state::Checkpoint::When::now};
+  disk_.save(section, text, when);
   keep.confirm ? ask(keep) : send(keep);
 }
 
@@ -201,7 +258,11 @@ void RemoteProcess::take_answers(std::size_t count) {
 }
 
 void RemoteProcess::send(SidecarMessage message) {
-  if (channel_) channel_->send(FrameKind::message, encode(std::move(message)));
+  if (!channel_) return;
+  // A lease's deadlines cannot wait for a disk.
+  const bool is_urgent = std::holds_alternative<instances::Order>(message);
+  std::string text = encode(std::move(message));
+  is_urgent ? channel_->send(FrameKind::message, text) : disk_.send(std::move(text));
 }
 
 }  // namespace pillion::link

@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "link/channel.hpp"
+#include "link/disk_copy.hpp"
 #include "link/messages.hpp"
 #include "logs/log.hpp"
 #include "logs/store.hpp"
@@ -17,7 +18,14 @@ class RemoteProcess final : public supervise::Process, public instances::Host {
   /// A shim that takes longer than this over an order is cut off.
   static constexpr Duration answer_timeout = 10s;
 
-  RemoteProcess(Scheduler& scheduler, logs::Store& store, const Hello& first);
+  RemoteProcess(Scheduler& scheduler, logs::Store& store, const Hello& first,
+                std::shared_ptr<state::Checkpoint> file);
+
+  /// If neither this nor the shim knows of an earlier one, takes up what the disk has, and says whether it
+  /// did.
+  bool recall(const Hello& hello);
+  /// Call after `recall`, once the Readers are there.
+  void tell_of_unclean_end();
 
   /// Welcomes a shim, with the numbers filled in. The channel must last until `detach`.
   void attach(Channel& channel, const Hello& hello, Welcome welcome);
@@ -33,7 +41,7 @@ class RemoteProcess final : public supervise::Process, public instances::Host {
   bool on_lines(std::string_view payload);
   bool on_update(const Update& update);
   void on_report(const instances::Report& report);
-  void on_leaving() { is_leaving_ = true; }
+  void on_leaving();
 
   const config::Process& spec() const override { return spec_; }
   const supervise::Status& status() const override { return status_; }
@@ -86,6 +94,8 @@ class RemoteProcess final : public supervise::Process, public instances::Host {
   bool import(std::string_view payload);
   supervise::Status translate(supervise::Status status) const;
   void show_stop();
+  void take_checkpoint(state::Sections sections);
+  void save_intent();
   void keep(const std::string& section, const std::string& text, state::Checkpoint::When when);
   void ask(SidecarMessage question);
   void take_answers(std::size_t count);
@@ -99,6 +109,8 @@ class RemoteProcess final : public supervise::Process, public instances::Host {
   std::optional<supervise::ScheduleStatus> schedule_;
   Mirror lines_;
   state::Checkpoint checkpoint_;
+  DiskCopy disk_;
+  supervise::SavedIntent saved_;
   std::function<void(const instances::Report&)> listener_;
   bool is_frozen_ = false;
   bool has_had_status_ = false;

@@ -56,6 +56,10 @@ class Sidecar::Connection {
                    excerpt(hello.release), version());
     }
     process_ = *admitted;
+    if (process_->recall(hello)) {
+      sidecar_.join(*process_);
+      process_->tell_of_unclean_end();
+    }
     process_->attach(*channel_, hello, sidecar_.terms_);
   }
 
@@ -65,11 +69,7 @@ class Sidecar::Connection {
     has_joined_ = true;
     silence_.cancel();
     log::info("{} is linked", process_->spec().name);
-    sidecar_.joined_[process_->spec().name] = {
-        process_, process_->changed.subscribe([&sidecar = sidecar_] { sidecar.changed.notify(); })};
-    sidecar_.on_joined(*process_);
-    process_->leave_lines_to_readers();
-    sidecar_.changed.notify();
+    sidecar_.join(*process_);
     return true;
   }
 
@@ -102,9 +102,11 @@ class Sidecar::Connection {
   Timer farewell_;
 };
 
-Sidecar::Sidecar(Scheduler& scheduler, logs::Store& store, Duration drain_timeout, bool ships_lines)
+Sidecar::Sidecar(Scheduler& scheduler, logs::Store& store, state::CheckpointFile& file,
+                 Duration drain_timeout, bool ships_lines)
     : scheduler_(scheduler),
       store_(store),
+      file_(file),
       terms_{.release = std::string(version()), .drain_timeout = drain_timeout, .ships_lines = ships_lines},
       signal_spread_(scheduler, [this] { check_stopped(); }),
       give_up_(scheduler, [this] { check_stopped(); }) {}
@@ -134,10 +136,19 @@ Result<RemoteProcess*> Sidecar::admit(const Hello& hello) {
   }
   if (!processes_.contains(spec.name) && processes_.size() >= most_processes)
     return fail("a sidecar takes {} processes at most", most_processes);
-  RemoteProcess& process = processes_.try_emplace(spec.name, scheduler_, store_, hello).first->second;
+  if (!processes_.contains(spec.name))
+    processes_.try_emplace(spec.name, scheduler_, store_, hello, file_.open(spec.name));
+  RemoteProcess& process = processes_.at(spec.name);
   if (!terms_.ships_lines) process.leave_lines_to_readers();
   if (is_frozen_) process.freeze();
   return &process;
+}
+
+void Sidecar::join(RemoteProcess& process) {
+  joined_[process.spec().name] = {&process, process.changed.subscribe([this] { changed.notify(); })};
+  on_joined(process);
+  process.leave_lines_to_readers();
+  changed.notify();
 }
 
 std::vector<supervise::Process*> Sidecar::processes() const {

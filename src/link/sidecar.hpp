@@ -4,6 +4,7 @@
 #include <map>
 
 #include "link/remote_process.hpp"
+#include "state/checkpoint_file.hpp"
 
 namespace pillion::link {
 
@@ -15,7 +16,8 @@ class Sidecar final : public supervise::Workload {
   static constexpr std::size_t most_processes = 256;
 
   /// With `ships_lines`, a shim keeps its lines until the Readers that `on_joined` opens have released them.
-  Sidecar(Scheduler& scheduler, logs::Store& store, Duration drain_timeout, bool ships_lines);
+  Sidecar(Scheduler& scheduler, logs::Store& store, state::CheckpointFile& file, Duration drain_timeout,
+          bool ships_lines);
   ~Sidecar() override;
 
   void accept(const OpenChannel& open);
@@ -27,7 +29,8 @@ class Sidecar final : public supervise::Workload {
   void stop_all(std::function<void()> done) override;
   void kill_all(std::string_view reason) override;
 
-  /// A shim has introduced itself. The process is the same object each time for one name.
+  /// A shim has introduced itself, or is about to and the disk knows of an earlier one. The process is the
+  /// same object each time for one name.
   std::function<void(RemoteProcess&)> on_joined = [](RemoteProcess&) {};
   /// A shim that had joined is gone.
   std::function<void(RemoteProcess&)> on_left = [](RemoteProcess&) {};
@@ -42,10 +45,12 @@ class Sidecar final : public supervise::Workload {
   };
 
   Result<RemoteProcess*> admit(const Hello& hello);
+  void join(RemoteProcess& process);
   void check_stopped();
 
   Scheduler& scheduler_;
   logs::Store& store_;
+  state::CheckpointFile& file_;
   Welcome terms_;
   std::map<std::string, RemoteProcess> processes_;
   std::map<std::string, Joined, std::less<>> joined_;  ///< Those that have had a status.

@@ -38,8 +38,9 @@ void fields(auto& io, Intent& intent) {
   io("recalled", intent.recalled);
 }
 
-/// The section "intent" of a Checkpoint.
 struct SavedIntent {
+  static constexpr const char* section = "intent";  ///< Of a Checkpoint.
+
   Want want = Want::nothing;
   Origin by = Origin::pillion;
   bool failed = false;     ///< Its latest run failed, or would be cut short if Pillion died now.
@@ -49,6 +50,18 @@ struct SavedIntent {
 
   bool operator==(const SavedIntent&) const = default;
 };
+
+/// `saved` as it follows `before`, when the process has had `lines` so far.
+inline SavedIntent with_lines(SavedIntent saved, const SavedIntent& before, bool is_under_way,
+                              std::uint64_t lines) {
+  saved.under_way = is_under_way;
+  if (!is_under_way) saved.lines_end = before.under_way ? lines : before.lines_end;
+  return saved;
+}
+
+/// The detail of a process that was saved as `failed`.
+inline constexpr const char* failed_earlier =
+    "its last run failed or was cut short, before this Pillion started";
 
 /// Ends the lines of a run that was saved as `under_way`.
 inline constexpr const char* unclean_end_note =

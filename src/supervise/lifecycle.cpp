@@ -159,14 +159,14 @@ void Lifecycle::spawned(Instant now, Spec spec, os::Pid pid, std::uint16_t port,
   enter(now, Phase::alive, state_.spec->timeout);
 }
 
-void Lifecycle::spawn_failed(Instant now, const Error& error, double chance) {
+void Lifecycle::spawn_failed(Instant now, const Error& error, double chance, bool may_repeat) {
   state_.detail = error.message;
   if (is_shortage(error.code)) {
     if (state_.phase != Phase::waiting) enter(now, Phase::waiting);
     state_.due_at = now + backoff_delay(20ms, 1s, shortages_++, chance);
     return;
   }
-  if (spawn_error_ != error.message) note(Tone::trouble, error.message);
+  if (may_repeat || spawn_error_ != error.message) note(Tone::trouble, error.message);
   spawn_error_ = error.message;
   enter(now, Phase::failed);
   state_.exit_code = exit_code_for(error);
@@ -196,7 +196,7 @@ void Lifecycle::readiness(Instant now, const Result<>& result) {
     child_.told_unready = false;
   } else if (!child_.told_unready && (is_setback || now - state_.since >= slow_start)) {
     child_.told_unready = true;
-    note(is_setback ? Tone::trouble : Tone::failure, state_.detail);
+    note(is_setback || state_.spec->takes_requests() ? Tone::trouble : Tone::failure, state_.detail);
   }
 }
 

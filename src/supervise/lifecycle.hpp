@@ -123,7 +123,8 @@ class Lifecycle {
   void tick(Instant now);
   void drained(Instant now, Proxy proxy);
   void spawned(Instant now, Spec spec, os::Pid pid, std::uint16_t port, std::uint64_t serial);
-  void spawn_failed(Instant now, const Error& error, double chance);
+  /// The same error is told only once, unless it `may_repeat`.
+  void spawn_failed(Instant now, const Error& error, double chance, bool may_repeat = false);
   void loading() { state_.detail = "its program is slow to load; its disk or mount may be stuck"; }
   void loaded(const Result<>& outcome, bool ready);
   void replaced(os::Pid pid) {

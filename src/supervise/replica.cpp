@@ -92,7 +92,7 @@ void Replica::spawn(const Lifecycle::Spec& spec, std::uint64_t serial) {
   contain([&] { child = launch(*spec); });
   decide([&](Lifecycle& lifecycle, Instant now) {
     if (!child) {
-      lifecycle.spawn_failed(now, child.error(), context_.scheduler.chance());
+      lifecycle.spawn_failed(now, child.error(), context_.scheduler.chance(), !spec->schedule.empty());
       if (is_shortage(child.error().code))
         say_shortage({format("{}: {}", name_, child.error().message), child.error().code});
       return;

@@ -26,10 +26,14 @@ Intent intent_after(const Status& status, Want want, Origin by) {
   return {want, repeats_core ? Origin::core : by, last.serial + 1, last.generation};
 }
 
+bool is_at_risk(const config::Process& spec, const Status& status) {
+  return status.run.is_under_way() ||
+         (spec.is_job() && status.awaits_start() && status.intent.by == Origin::core);
+}
+
 SavedIntent intent_to_save(const config::Process& spec, const Status& status, bool clean_exit) {
   const Intent& intent = status.intent;
-  const bool is_job_at_risk =
-      spec.is_job() && (status.run.is_under_way() || (status.awaits_start() && intent.by == Origin::core));
+  const bool is_job_at_risk = spec.is_job() && is_at_risk(spec, status);
   SavedIntent saved{.failed =
                         status.state == State::failed || status.state == State::running || is_job_at_risk};
 

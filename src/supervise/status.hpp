@@ -143,6 +143,10 @@ std::string_view word_for_copy(const ReplicaStatus& copy);
 /// The intent once this order is written. One that only repeats Core's is still Core's.
 Intent intent_after(const Status& status, Want want, Origin by);
 
+/// Whether a crash now would cut a run short. A job that Core starts is spawned only once this is saved, so
+/// even its first moment counts.
+bool is_at_risk(const config::Process& spec, const Status& status);
+
 /// What the next Pillion is to take up. Core's orders last until the next order, and the CLI's until a
 /// `clean_exit` too. A job's start is never taken up, because the job may have run.
 SavedIntent intent_to_save(const config::Process& spec, const Status& status, bool clean_exit);

@@ -31,7 +31,7 @@ Unit::Unit(Context& context, config::Process spec, logs::Output& output,
   keep_last_lines();
   if (!checkpoint_->is_kept()) return;
   on_saved_ = checkpoint_->settled.subscribe([this] { settle(); });
-  const std::string text = checkpoint_->recall(section);
+  const std::string text = checkpoint_->recall(SavedIntent::section);
   if (const auto saved = text.empty() ? SavedIntent() : json::decode<SavedIntent>(text)) {
     saved_ = *saved;
     was_cut_short_ = saved->under_way;
@@ -46,7 +46,7 @@ Unit::Unit(Context& context, config::Process spec, logs::Output& output,
 void Unit::recall(const SavedIntent& saved) {
   if (saved.failed && status_.run.number == 0) {
     status_.phase = Phase::failed;
-    status_.detail = "its last run failed or was cut short, before this Pillion started";
+    status_.detail = failed_earlier;
   }
   const bool is_called_for = context_.wraps_command && spec_->is_job() && spec_->start == config::Start::now;
   const bool stands = saved.want == Want::stop || (saved.want == Want::run && !spec_->is_job());
@@ -257,13 +257,10 @@ void Unit::publish() {
 
 void Unit::save() {
   if (!checkpoint_->is_kept()) return;
-  SavedIntent saved = intent_to_save(*spec_, status_, exits_cleanly_);
-  // A job that Core starts is spawned only after this save, so even its first moment is covered.
-  const bool is_due = spec_->is_job() && status_.awaits_start() && status_.intent.by == Origin::core;
-  saved.under_way = status_.run.is_under_way() || is_due || was_cut_short_;
-  if (!saved.under_way) saved.lines_end = saved_.under_way ? lines().end() : saved_.lines_end;
+  const SavedIntent saved = with_lines(intent_to_save(*spec_, status_, exits_cleanly_), saved_,
+                                       is_at_risk(*spec_, status_) || was_cut_short_, lines().end());
   if (saved == saved_) return;
-  checkpoint_->save(section, saved == SavedIntent() ? "" : json::encode(saved));
+  checkpoint_->save(SavedIntent::section, saved == SavedIntent() ? "" : json::encode(saved));
   saved_ = saved;
 }
 

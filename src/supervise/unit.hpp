@@ -56,7 +56,7 @@ class Unit final : public Process {
   /// Saves the intent as a clean exit leaves it.
   void save_for_exit();
   /// Deletes the saved intent.
-  void forget() { checkpoint_->save(section, ""); }
+  void forget() { checkpoint_->save(SavedIntent::section, ""); }
 
   // For its guards.
 
@@ -85,8 +85,6 @@ class Unit final : public Process {
   /// Forgets those that are over, but for the latest that have failed. Not from inside a notification.
   void prune_replicas();
   Observers replicas_changed;
-
-  static constexpr const char* section = "intent";
 
  private:
   // unit.cpp: what it is told, and what it tells.

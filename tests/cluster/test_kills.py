@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from cluster.control_plane import Cluster
 from cluster.examples import Examples, Pod
+from cluster.guest import Guest
 from cluster.ticks import count_whole, ticks
 from support.common import until
 from support.sandbox import Sandbox
@@ -134,3 +135,32 @@ def test_a_shim_says_what_was_not_sent_when_its_sidecar_is_killed_as_the_pod_end
     assert said, lines[-5:]
     ((_, printed),), ((_, stored),) = ticks(lines).items(), ticks(sandbox.core.messages()).items()
     assert 0 < count_whole(printed) - count_whole(stored) <= int(said[1])
+
+
+def test_through_a_power_cut_of_the_node_a_stop_holds_and_no_job_runs_twice(
+    examples: Examples, node: Guest, sandbox: Sandbox
+) -> None:
+    core = sandbox.core
+    web = examples.serve("sidecar")
+    core.stop("web")
+    web.in_core(state="idle", acked=True)
+    examples.apply("schedule")
+    core.process("report")
+    (report,) = (pod for pod in examples.pods() if pod.name.startswith("report"))
+    with core.fault(containing='"ackToken":1,"runId":1', drop=True):
+        run_id = core.start("report")
+        until(lambda: any(line.startswith("report at") for line in report.log("app")), "the job")
+        node.cut_power()
+    node.boot()
+    node.sh("./kubelet.sh")
+
+    report.in_core(acked=True)
+    until(
+        lambda: web.container("app")["restartCount"] == 1 and "running" in web.container("app")["state"],
+        "web",
+    )
+    until(lambda: any("stays idle" in line for line in web.log("app")), "the recalled stop")
+    core.next_beats(2)
+    assert not ticks(web.log("app")) and web.in_core().state == "idle"
+    assert not [line for line in core.messages("report", run_id) if line.startswith("report at")]
+    assert core.messages("report", run_id)

@@ -196,3 +196,21 @@ def test_a_version_mismatch_and_a_taken_name_say_so(work: Workspace) -> None:
     shim(work, "exec sleep 600")
     work.process("app", "--socket", "control", state="running")
     shim(work, "exec sleep 600").prints('another shim has the name "app"')
+
+
+def test_each_scheduled_run_that_cannot_be_spawned_says_why(work: Workspace, sandbox: Sandbox) -> None:
+    core = sandbox.core
+    sidecar(work, core.env(operator=True))
+    work.start("shim", "--link=link", "--name=app", "--schedule=every 1s", "--", "./missing")
+    until(lambda: len(core.process("app").executions) > 3, "three runs")
+    for run in core.process("app").executions[:3]:
+        core.has_line("cannot run ./missing", run_id=run.run_id)
+
+
+def test_a_wrong_port_is_said_in_the_containers_log(work: Workspace) -> None:
+    shim(work, "exec sleep 600", "--namespace=/a", f"--port={free_port()}").prints("its ready probe fails")
+
+
+def test_a_missing_secret_is_named_by_its_path(work: Workspace, sandbox: Sandbox) -> None:
+    env = {"SYNAPSYS_CORE_URL": sandbox.core.url, "CREDENTIALS_DIRECTORY": str(work.dir)}
+    assert f"put it in {work.dir}/core-token" in work.run("sidecar", "--link=link", env=env).stderr

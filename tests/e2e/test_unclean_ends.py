@@ -1,6 +1,8 @@
 """What the next Pillion says of the last one's death. Emptying the journal stands in for a power cut."""
 
+import json
 import shutil
+import signal
 from pathlib import Path
 
 import pytest
@@ -97,3 +99,71 @@ def test_after_a_reboot_otlp_has_a_new_instance(work: Workspace) -> None:
         work.run(*RUN, "--", "echo", "third", env=receiver.env)
         ids = {record.body: record.resource["service.instance.id"] for record in receiver.records()}
     assert ids["first"] == ids["second"] != ids["third"]
+
+
+class Pod:
+    """A sidecar and its shim, started in the kubelet's order. Killing both stands in for a node's reboot."""
+
+    def __init__(self, work: Workspace, env: dict[str, str], script: str, *flags: str) -> None:
+        self._work, self._env = work, env
+        self._shim = ["shim", "--link=link", "--name=app", *flags, "--", "sh", "-c", script]
+        self.boot()
+
+    def boot(self) -> None:
+        self.sidecar = self._work.start("sidecar", "--link=link", "--socket=control", env=self._env)
+        self._work.status("--socket=control")
+        self.shim = self._work.start(*self._shim)
+
+    def kill(self) -> None:
+        self.sidecar.signal(signal.SIGSTOP)
+        self.shim.kill()
+        self.sidecar.kill()
+
+
+@pytest.mark.parametrize(
+    ("ending", "outcome"), [("exit 0", "idle"), ("exit 3", "failed"), ("sleep 600", "failed")]
+)
+def test_a_job_that_core_never_saw_acked_is_not_run_again_by_a_new_shim_and_sidecar(
+    work: Workspace, sandbox: Sandbox, ending: str, outcome: str
+) -> None:
+    core = sandbox.core
+    pod = Pod(work, core.env(), f"echo began >>runs; {ending}", "--type=progressive", "--start=on-command")
+    core.process("app")
+    with core.fault(containing='"ackToken":1', drop=True):
+        run_id = core.start("app")
+        until((work.dir / "runs").exists, "the run")
+        state = "running" if "sleep" in ending else outcome
+        until(
+            lambda: any(
+                f'"currentState": "{state}", "ackToken": 1' in json.dumps(beat.body) for beat in core.beats()
+            ),
+            "a beat that Core drops",
+        )
+        pod.kill()
+    pod.boot()
+    core.process("app", state=outcome, acked=True)
+    core.next_beats(2)
+    assert (work.dir / "runs").read_text() == "began\n"
+    core.has_line(MARK if state == "running" else "that could not be kept for Core", run_id=run_id)
+
+
+def test_cores_orders_hold_for_a_new_shim_and_sidecar(work: Workspace, sandbox: Sandbox) -> None:
+    core = sandbox.core
+    pod = Pod(work, core.env(), "echo life $$; exec sleep 600")
+    core.process("app", state="running")
+    core.stop("app")
+    core.process("app", state="idle", acked=True)
+    pod.kill()
+    pod.boot()
+    pod.shim.prints("stays idle")
+    assert "life" not in pod.shim.out
+
+    run_id = core.start("app")
+    core.has_line("life", run_id=run_id)
+    pod.kill()
+    pod.boot()
+    pod.shim.prints("life")
+    core.has_line(pod.shim.out.strip(), run_id=run_id)
+    stored = core.messages(run_id=run_id)
+    assert sum(line.startswith("life") for line in stored) == 2 and MARK in stored[-2]
+    assert core.line_counts()["conflicting"] == 0

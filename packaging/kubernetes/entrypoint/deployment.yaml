@@ -35,6 +35,7 @@ spec:
           # A little under the grace period, and time enough to serve on while Pinboard's lease runs down.
           command: [/pillion/pillion, run, --shutdown-timeout=55s]
           args: [--name=web, --namespace=/threads, --port=8080, --, /app/server]
+          terminationMessagePolicy: FallbackToLogsOnError
           envFrom:
             - configMapRef: {name: pillion-core}
             - configMapRef: {name: pillion-pinboard}

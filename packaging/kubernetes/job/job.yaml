@@ -61,6 +61,7 @@ spec:
           # Of the grace period, the shim may take 50s and then the sidecar 8s.
           command: [/pillion/pillion, shim, --link=/pillion, --shutdown-timeout=50s]
           args: [--name=migrate, --type=progressive, --, /app/migrate]
+          terminationMessagePolicy: FallbackToLogsOnError
           securityContext:
             runAsUser: 10001
             allowPrivilegeEscalation: false

@@ -23,6 +23,7 @@ spec:
           image: pillion
           restartPolicy: Always
           args: [sidecar, --link=/pillion, --shutdown-timeout=8s]
+          terminationMessagePolicy: FallbackToLogsOnError
           envFrom:
             - configMapRef: {name: pillion-core}
           env:
@@ -57,8 +58,9 @@ spec:
           image: app
           # Of the grace period, the shim may take 50s and then the sidecar 8s.
           command: [/pillion/pillion, shim, --link=/pillion, --shutdown-timeout=50s]
-          # In the image's time zone, or UTC. Another --timezone needs the image to have tzdata.
+          # In the image's time zone, or UTC. Another --timezone needs tzdata in the app's image, or a copy at $TZDIR.
           args: [--name=report, "--schedule=30 2 * * *", --, /app/report]
+          terminationMessagePolicy: FallbackToLogsOnError
           securityContext:
             runAsUser: 10001
             allowPrivilegeEscalation: false

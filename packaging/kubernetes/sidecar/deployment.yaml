@@ -21,6 +21,7 @@ spec:
           image: pillion
           restartPolicy: Always
           args: [sidecar, --link=/pillion, --shutdown-timeout=8s]
+          terminationMessagePolicy: FallbackToLogsOnError
           envFrom:
             - configMapRef: {name: pillion-core}
             - configMapRef: {name: pillion-pinboard}
@@ -68,6 +69,7 @@ spec:
           # while Pinboard's lease runs down.
           command: [/pillion/pillion, shim, --link=/pillion, --shutdown-timeout=50s]
           args: [--name=web, --namespace=/threads, --port=8080, --, /app/server]
+          terminationMessagePolicy: FallbackToLogsOnError
           securityContext:
             runAsUser: 10001
             allowPrivilegeEscalation: false

@@ -114,8 +114,10 @@ void Pillion::run_shim(const config::Process& spec, std::string id, FakeLink& li
   end_with_command();
 }
 
-void Pillion::run_sidecar() {
-  sidecar_.emplace(around_.clock, *store_, 0s, true);
+void Pillion::run_sidecar(const std::string& link_dir) {
+  checkpoints_ =
+      std::make_unique<state::CheckpointFile>(around_.clock, disk_, link_dir + "/state.json", worker_name);
+  sidecar_.emplace(around_.clock, *store_, *checkpoints_, 0s, true);
   make_client();
   serve(*sidecar_, app::steps_to_stop(*sidecar_, &*core_));
   core_->begin();

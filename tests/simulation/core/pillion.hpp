@@ -40,7 +40,7 @@ class Pillion {
   /// What that one does at its end if the directory is free by then, as in app/late_delivery.cpp.
   void deliver_late(config::Process spec, const std::string& own_dir);
   void run_shim(const config::Process& spec, std::string id, FakeLink& link);
-  void run_sidecar();
+  void run_sidecar(const std::string& link_dir);
 
   void accept(const link::OpenChannel& open) { sidecar_->accept(open); }
   void reload(const std::vector<config::Process>& specs, const control::Commands::Answer& answer);

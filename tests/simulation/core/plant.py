@@ -193,6 +193,13 @@ BUGS = [
         "if (!@) $",
     ),
     Bug(
+        "a sidecar that does not look at its disk",
+        "a stop holds",
+        "link/remote_process.cpp",
+        "if (sections.empty()) return false;",
+        "if (@ || sections.empty()) return false;",
+    ),
+    Bug(
         "a shutdown that overlooks a process that has stopped",
         "every shutdown ends",
         "supervise/start_order.cpp",

@@ -94,7 +94,7 @@ void Watch::supervisor_ended(Exit exit, logs::LineNumber journal_end) {
   if (is_pod()) {
     if (exit != Exit::clean || !shim_knows_) ledger.lose_unpassed();
     is_shim_new_ = false;
-    if (!sidecar_knows_) may_forget();
+    if (!sidecar_knows_) keep_only_the_disk();
   } else if (!setup_.has_state_dir) {
     ledger.lose_unsent(false);
     forget();
@@ -119,12 +119,15 @@ void Watch::sidecar_ended() {
   disturb();
   ledger.lose_unsent(!last_exit_);
   if (last_exit_ || last_shims_exit_) {
-    forget();
+    keep_only_the_disk();
+    if (last_shims_exit_) shim_is_alone();
   } else if (is_cut_off_) {
     may_forget();
     orders_.doubt_all();
     verdict_.waive(waiver::cut_off);
   }
+  // An order that has had no answer may have been waiting for the disk.
+  for (Order& order : orders_) order.is_saved_next = false;
   if (!last_exit_) ledger.waive_renumbered(waiver::cut_off);
   for (auto& [token, command] : commands_) command.is_cut_short = true;
   client_ended();
@@ -141,6 +144,7 @@ void Watch::client_ended() {
 
 void Watch::link_broke() {
   disturb();
+  if (is_shim_new_) shim_is_alone();
   if (last_exit_ || !sidecar_knows_) return;
   is_cut_off_ = true;
   ledger.renumbered();
@@ -173,6 +177,19 @@ void Watch::may_forget() {
   forget();
   orders_ = known;
   ran_before_reply_ = true;
+  for (Order& order : orders_) order.may_lapse = true;
+}
+
+/// Shim and sidecar are both gone. The orders and the runs that were begun are in the link's directory.
+void Watch::keep_only_the_disk() {
+  opened_.clear();
+  saved_ack_ = 0;
+  is_end_owed_ = false;
+  ran_before_reply_ = true;
+  ledger.forget_runs();
+}
+
+void Watch::shim_is_alone() {
   for (Order& order : orders_) order.may_lapse = true;
 }
 

@@ -31,6 +31,8 @@ class Watch {
   /// The Pillion that supervised it is gone. With a state directory, its journal ends at `journal_end`.
   void supervisor_ended(Exit exit, logs::LineNumber journal_end);
   void sidecar_ended();
+  /// A new shim that finds no sidecar follows its settings, until one comes.
+  void shim_is_alone();
   void link_broke();
   /// The sidecar hears from a shim, and tells a new one of the last order.
   void joined();
@@ -117,6 +119,7 @@ class Watch {
   void may_have_waited(bool is_sure);
   void forget();
   void may_forget();
+  void keep_only_the_disk();
   void client_ended();
 
   bool attribute_spawn(bool has_child);

@@ -28,6 +28,7 @@ World::World(Setup wanted, bool keeps_transcript)
       referee(clock, setup, network),
       keeps_transcript_(keeps_transcript),
       state_dir_(setup.has_state_dir && setup.layout != Layout::pod ? make_state_dir() : ""),
+      link_dir_(setup.layout == Layout::pod ? make_state_dir() : ""),
       launcher_(clock) {
   log::configure({.sink = [this](log::Level, std::string_view line) { say("  {}", trim(line)); }});
   referee.verdict.on_waive = [this](std::string_view reason) { say("  waived: {}", reason); };
@@ -38,7 +39,7 @@ World::~World() {
   pillions_.clear();
   log::configure({});
   std::error_code ignored;
-  if (!state_dir_.empty()) std::filesystem::remove_all(state_dir_, ignored);
+  for (const std::string& folder : {state_dir_, link_dir_}) std::filesystem::remove_all(folder, ignored);
 }
 
 World::Life::Life(World& world, const std::string& which)
@@ -115,16 +116,19 @@ void World::boot(const std::string& which) {
   if (setup.layout == Layout::pod) {
     for (const config::Process& spec : specs) {
       FakeLink& link = links_.try_emplace(spec.name, clock, setup.latency).first->second;
-      link.on_quiet = [this, name = spec.name] { referee.of(name).saved(); };
+      link.on_quiet = [this, name = spec.name] {
+        if (is_up(main) && pillions_.at(main).pillion.is_disk_idle()) referee.of(name).saved();
+      };
       link.on_hello = [this, name = spec.name] { referee.of(name).joined(); };
       if (which == main) link.accept = std::bind_front(&Pillion::accept, &pillion);
       if (which != spec.name) continue;
+      if (!is_up(main)) referee.of(which).shim_is_alone();
       referee.of(which).configure(&spec);
       return pillion.run_shim(spec, format("shim{}", ++shims_), link);
     }
   }
   referee.client_began();
-  if (setup.layout == Layout::pod) return pillion.run_sidecar();
+  if (setup.layout == Layout::pod) return pillion.run_sidecar(link_dir_);
   tell_settings();
   setup.layout == Layout::cron ? pillion.run_command(specs.front()) : pillion.run_project(specs);
   tell_if_saved();

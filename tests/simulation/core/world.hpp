@@ -107,6 +107,7 @@ class World final : private supervise::Launcher {
 
   bool keeps_transcript_;
   std::string state_dir_;
+  std::string link_dir_;
   std::optional<Instant> unsaved_since_;  ///< When the checkpoint's writes began to fail.
   unsigned shims_ = 0;
   unsigned ends_ = 0;
