@@ -48,12 +48,17 @@ if get_option('fuzz')
 endif
 program_link_args = ['-Wl,--gc-sections', '-Wl,-z,relro,-z,now', is_static ? '-static-pie' : '-pie']
 program_link_depends = []
+order_link_args = []
 if get_option('werror')
   program_link_args += '-Wl,--fatal-warnings'
 endif
 if is_static
   # Otherwise every start reads 600 KB of relocations, and they stay in memory. Not every linker can pack them.
   program_link_args += cpp.get_supported_link_arguments('-Wl,-z,pack-relative-relocs')
+
+  # The kernel maps a program 64 KiB at a time. With its everyday code in one piece, far less is resident.
+  order_link_args = ['-Wl,-T,' + meson.current_source_dir() / 'src/everyday.ld']
+  program_link_depends += files('src/everyday.ld')
 
   # The programs link a copy of the C library that lacks the warnings that do not apply to them.
   program_link_depends += custom_target(
@@ -97,7 +102,7 @@ executable(
   'pillion',
   'src/main.cpp',
   dependencies: cli_dep,
-  link_args: program_link_args,
+  link_args: program_link_args + order_link_args,
   link_depends: program_link_depends,
   install: true,
 )
