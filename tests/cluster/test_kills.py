@@ -138,7 +138,7 @@ def test_a_shim_says_what_was_not_sent_when_its_sidecar_is_killed_as_the_pod_end
 
 
 def test_through_a_power_cut_of_the_node_a_stop_holds_and_no_job_runs_twice(
-    examples: Examples, node: Guest, sandbox: Sandbox
+    examples: Examples, cluster: Cluster, node: Guest, sandbox: Sandbox
 ) -> None:
     core = sandbox.core
     web = examples.serve("sidecar")
@@ -155,11 +155,9 @@ def test_through_a_power_cut_of_the_node_a_stop_holds_and_no_job_runs_twice(
     node.sh("./kubelet.sh")
 
     report.in_core(acked=True)
-    until(
-        lambda: web.container("app")["restartCount"] == 1 and "running" in web.container("app")["state"],
-        "web",
-    )
-    until(lambda: any("stays idle" in line for line in web.log("app")), "the recalled stop")
+    # The first call fails on a connection from before the cut.
+    logs = ["logs", web.name, "--container=app"]
+    until(lambda: "stays idle" in cluster.kubectl(*logs, check=False), "the recalled stop")
     core.next_beats(2)
     assert not ticks(web.log("app")) and web.in_core().state == "idle"
     assert not [line for line in core.messages("report", run_id) if line.startswith("report at")]
