@@ -30,6 +30,10 @@ class Guest:
         self._qemu: subprocess.Popen[bytes] | None = None
 
     def boot(self) -> None:
+        # Now and then the kernel panics under qemu as it starts, before any of our programs has run.
+        assert any(self._try_to_boot() for _ in range(3)), f"the guest ended; its console is {self._console}"
+
+    def _try_to_boot(self) -> bool:
         # The kernel has NVMe built in, so it needs no initrd. Two such disks would race for their names.
         start = "mount -t devtmpfs dev /dev; modprobe virtio_blk; mount /dev/vda /data; exec /data/init.sh"
         kernel = "root=/dev/nvme0n1 rootwait rw console=ttyS0 quiet panic=-1 mitigations=off"
@@ -42,12 +46,12 @@ class Guest:
         self._qemu = qemu = subprocess.Popen(argv, stdin=subprocess.DEVNULL)
 
         def answers() -> bool:
-            assert qemu.poll() is None, f"the guest ended; its console is {self._console}"
             with suppress(OSError), socket.create_connection((NODE, 22), timeout=1):
                 return True
             return False
 
-        until(answers, f"the guest, whose console is {self._console}")
+        until(lambda: qemu.poll() is not None or answers(), f"the guest, whose console is {self._console}")
+        return qemu.poll() is None
 
     def cut_power(self) -> None:
         """All that its kernel has not written to the disk is lost."""
