@@ -67,7 +67,9 @@ void report_to_otlp(supervise::Table& table, otlp::Client& otlp) {
 void report_to_otlp(link::Sidecar& sidecar, otlp::Client& otlp) {
   sidecar.on_joined = [&otlp, before = sidecar.on_joined](link::RemoteProcess& process) {
     before(process);
-    otlp.add(process, otlp::Source::Beginning::oldest_line);
+    // With no shim yet, the numbers so far are those of lines that died with the last one.
+    using Beginning = otlp::Source::Beginning;
+    otlp.add(process, process.is_attached() ? Beginning::oldest_line : Beginning::next_line);
   };
   sidecar.may_leave = [&otlp, also = sidecar.may_leave](const link::RemoteProcess& process) {
     return also(process) && (otlp.waiting_of(process) == 0 || !otlp.health().last_error.empty());

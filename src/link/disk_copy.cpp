@@ -6,10 +6,8 @@
 
 namespace pillion::link {
 
-DiskCopy::DiskCopy(Scheduler& scheduler, std::shared_ptr<state::Checkpoint> file,
-                   std::function<void(const std::string&)> deliver)
+DiskCopy::DiskCopy(Scheduler& scheduler, std::shared_ptr<state::Checkpoint> file)
     : file_(std::move(file)),
-      deliver_(std::move(deliver)),
       overdue_(scheduler, [this] { release(); }),
       on_saved_(file_->settled.subscribe([this] { release(); })) {}
 
@@ -27,15 +25,15 @@ void DiskCopy::save(const std::string& section, const std::string& text, state::
   file_->save(section, text.empty() ? "" : json::Writer().value(text).take(), when);
 }
 
-void DiskCopy::send(std::string message) {
-  if (waiting_.empty() && !file_->is_saving()) return deliver_(message);
+void DiskCopy::after_saves(std::function<void()> step) {
+  if (waiting_.empty() && !file_->is_saving()) return step();
   if (waiting_.empty()) overdue_.after(patience);
-  waiting_.push_back(std::move(message));
+  waiting_.push_back(std::move(step));
 }
 
 void DiskCopy::release() {
   overdue_.cancel();
-  for (const std::string& message : std::exchange(waiting_, {})) deliver_(message);
+  for (const auto& step : std::exchange(waiting_, {})) step();
 }
 
 }  // namespace pillion::link

@@ -12,28 +12,26 @@ namespace pillion::link {
 /// node. Call from the loop's thread.
 class DiskCopy {
  public:
-  /// A disk that hangs holds up a message for this long.
+  /// A disk that hangs holds up a step for this long at most.
   static constexpr Duration patience = 2s;
 
-  /// `deliver` is given each message that `send` is, in order.
-  DiskCopy(Scheduler& scheduler, std::shared_ptr<state::Checkpoint> file,
-           std::function<void(const std::string&)> deliver);
+  DiskCopy(Scheduler& scheduler, std::shared_ptr<state::Checkpoint> file);
 
   state::Sections recall() const;
   /// Passes over the sections that mean nothing without the shim's lines and ids.
   void save(const std::string& section, const std::string& text, state::Checkpoint::When when);
 
-  /// A message waits for the saves before it, so the shim starts no job and confirms nothing that the disk
-  /// lacks.
-  void send(std::string message);
-  void drop_unsent() { waiting_.clear(); }
+  const Result<>& outcome() const { return file_->outcome(); }
+
+  /// Takes the steps in order, each once the saves before it are over, and so perhaps before this returns.
+  void after_saves(std::function<void()> step);
+  void drop_steps() { waiting_.clear(); }
 
  private:
   void release();
 
   std::shared_ptr<state::Checkpoint> file_;
-  std::function<void(const std::string&)> deliver_;
-  std::vector<std::string> waiting_;
+  std::vector<std::function<void()>> waiting_;
   Timer overdue_;
   Subscription on_saved_;
 };

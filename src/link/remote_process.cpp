@@ -18,16 +18,14 @@ RemoteProcess::RemoteProcess(Scheduler& scheduler, logs::Store& store, const Hel
       store_(store),
       spec_(first.spec),
       lines_(*this, store.log(spec_.name)),
-      disk_(scheduler, std::move(file),
-            [this](const std::string& message) {
-              if (channel_) channel_->send(FrameKind::message, message);
-            }),
+      disk_(scheduler, std::move(file)),
       shim_id_(first.shim_id),
       offsets_(first.offsets),
       next_line_(first.first_line),
       overdue_(scheduler, [this] {
         is_silent_ = is_silent_ || is_attached();
-        channel_ ? channel_->close("it does not answer") : take_answers(unanswered_.size());
+        if (channel_) return channel_->close("it does not answer");
+        disk_.after_saves([this] { take_answers(unanswered_.size()); });
       }) {
   state::Sections recalled;
   for (const auto& [name, text] : first.checkpoint) recalled[name] = text;
@@ -81,6 +79,7 @@ void RemoteProcess::on_leaving() {
 }
 
 void RemoteProcess::attach(Channel& channel, const Hello& hello, Welcome welcome) {
+  disk_.drop_steps();
   take_answers(unanswered_.size());
   if (shim_id_ != hello.shim_id) {
     welcome.recalled = intent_to_save(spec_, status_, is_leaving_);
@@ -111,7 +110,7 @@ void RemoteProcess::attach(Channel& channel, const Hello& hello, Welcome welcome
 
 void RemoteProcess::detach(std::string_view reason) {
   channel_ = nullptr;
-  disk_.drop_unsent();
+  disk_.drop_steps();
   backlog_.reset();
   copies_.clear();
   schedule_.reset();
@@ -165,13 +164,14 @@ bool RemoteProcess::on_update(const Update& update) {
   const std::size_t count = update.answered - answered_;
   answered_ = update.answered;
   has_had_status_ = true;
+  const bool is_first = backlog_.has_value();
   const supervise::Status before = status_;
   status_ = translate(update.status);
   // An order that is still on its way stays the intent.
   const std::uint64_t orders = std::ranges::count(unanswered_ | std::views::drop(count), Question::order);
   if (orders > 0) {
     // A shim's first status shows the serials that it has used for its settings and for what it recalled.
-    const std::uint64_t serial = backlog_ ? status_.intent.serial + orders : before.intent.serial;
+    const std::uint64_t serial = is_first ? status_.intent.serial + orders : before.intent.serial;
     status_.intent = before.intent;
     status_.intent.serial = serial;
     status_.run.serial = std::min(status_.run.serial, before.intent.serial - 1);
@@ -187,7 +187,7 @@ bool RemoteProcess::on_update(const Update& update) {
   const bool have_copies_changed = copies_ != update.copies;
   copies_ = update.copies;
   schedule_ = update.schedule;
-  save_intent();
+  if (!is_first) save_intent();
   if (status_ != before || have_copies_changed) changed.notify();
   take_answers(count);
   return imported;
@@ -254,15 +254,18 @@ void RemoteProcess::take_answers(std::size_t count) {
   auto keeps = std::count(unanswered_.begin(), last, Question::keep);
   unanswered_.erase(unanswered_.begin(), last);
   overdue_.at(unanswered_.empty() ? std::nullopt : std::optional(scheduler_.now() + answer_timeout));
-  for (; keeps > 0; --keeps) checkpoint_.settle({});
+  for (; keeps > 0; --keeps) checkpoint_.settle(disk_.outcome());
 }
 
 void RemoteProcess::send(SidecarMessage message) {
   if (!channel_) return;
   // A lease's deadlines cannot wait for a disk.
   const bool is_urgent = std::holds_alternative<instances::Order>(message);
-  std::string text = encode(std::move(message));
-  is_urgent ? channel_->send(FrameKind::message, text) : disk_.send(std::move(text));
+  auto deliver = [this, text = encode(std::move(message))] {
+    if (channel_) channel_->send(FrameKind::message, text);
+  };
+  // Any other waits, so that the shim begins no job and confirms nothing that the disk has yet to take.
+  is_urgent ? deliver() : disk_.after_saves(std::move(deliver));
 }
 
 }  // namespace pillion::link

@@ -35,6 +35,10 @@ class RemoteProcess final : public supervise::Process, public instances::Host {
   bool is_leaving() const { return is_leaving_; }
   /// Until this is called, every line is kept for the Readers that are still to be opened.
   void leave_lines_to_readers() { lines_.holder.reset(); }
+  /// Call after a shim's first status, once Core's client has seen it: a job's end must not reach the disk
+  /// ahead of its ack.
+  void save_intent();
+  void bid_farewell() { send(Farewell{}); }
   void freeze() { is_frozen_ = true; }
 
   // From the shim. Each is false if it makes no sense.
@@ -95,7 +99,6 @@ class RemoteProcess final : public supervise::Process, public instances::Host {
   supervise::Status translate(supervise::Status status) const;
   void show_stop();
   void take_checkpoint(state::Sections sections);
-  void save_intent();
   void keep(const std::string& section, const std::string& text, state::Checkpoint::When when);
   void ask(SidecarMessage question);
   void take_answers(std::size_t count);

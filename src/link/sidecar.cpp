@@ -31,6 +31,7 @@ class Sidecar::Connection {
     const auto message = decode_from_shim(payload);
     if (!message || std::holds_alternative<Hello>(*message) == greeted) return false;
     if (const auto* update = std::get_if<Update>(&*message)) return on_update(*update);
+    if (greeted && !has_joined_) return false;
     const Overloaded handle{
         [this](const Hello& hello) { on_hello(hello); },
         [](const Update&) {},
@@ -39,7 +40,7 @@ class Sidecar::Connection {
         [this](const instances::Report& report) { process_->on_report(report); },
     };
     std::visit(handle, *message);
-    return !greeted || has_joined_;
+    return true;
   }
 
   void on_hello(const Hello& hello) {
@@ -70,13 +71,14 @@ class Sidecar::Connection {
     silence_.cancel();
     log::info("{} is linked", process_->spec().name);
     sidecar_.join(*process_);
+    process_->save_intent();
     return true;
   }
 
   /// Asks again until the shim gives up, which is within seconds.
   void bid_farewell() {
     if (!sidecar_.may_leave(*process_)) return farewell_.after(10ms);
-    channel_->send(FrameKind::message, encode(Farewell{}));
+    process_->bid_farewell();
   }
 
   void on_closed(const std::string& reason) {

@@ -147,6 +147,16 @@ def test_a_job_that_core_never_saw_acked_is_not_run_again_by_a_new_shim_and_side
     core.has_line(MARK if state == "running" else "that could not be kept for Core", run_id=run_id)
 
 
+def test_a_new_shim_and_sidecar_tell_otlp_of_no_loss_that_there_was_not(work: Workspace) -> None:
+    with Receiver() as receiver:
+        pod = Pod(work, {"PILLION_OTLP_URL": receiver.url}, "echo life $$", "--type=progressive")
+        assert pod.shim.wait() == 0 and pod.sidecar.stop() == 0
+        pod.boot()
+        assert pod.shim.wait() == 0 and pod.sidecar.stop() == 0
+        bodies = [record.body for record in receiver.records("app")]
+    assert [body[:4] for body in bodies] == ["life", "[pil"] * 2 and "dropped" not in "".join(bodies)
+
+
 def test_cores_orders_hold_for_a_new_shim_and_sidecar(work: Workspace, sandbox: Sandbox) -> None:
     core = sandbox.core
     pod = Pod(work, core.env(), "echo life $$; exec sleep 600")
