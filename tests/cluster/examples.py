@@ -45,13 +45,18 @@ class Pod:
     def restarted(self, name: str, times: int = 1) -> Object:
         """Waits until the container runs again, and gives how it had ended."""
 
-        def runs_again() -> Object | None:
-            container = self.container(name)
-            return (
-                container if container["restartCount"] == times and "running" in container["state"] else None
-            )
+        ended: Object = {}
 
-        return dict(until(runs_again, f"restart {times} of {name}")["lastState"]["terminated"])
+        def runs_again() -> bool:
+            container = self.container(name)
+            is_again = container["restartCount"] == times and "running" in container["state"]
+            # The kubelet shows the end in either place, and at times for a while in neither.
+            if is_again or container["restartCount"] < times:
+                ended.update(container["lastState" if is_again else "state"].get("terminated", {}))
+            return is_again and bool(ended)
+
+        until(runs_again, f"restart {times} of {name}")
+        return ended
 
     def memory_mib(self, name: str) -> float:
         """What the container holds that the kernel cannot take back."""

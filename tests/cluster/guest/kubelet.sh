@@ -34,5 +34,6 @@ YAML
 containerd </dev/null >/var/log/containerd.log 2>&1 &
 until [ -S /run/containerd/containerd.sock ]; do sleep 0.2; done
 for image in /data/*.tar; do ctr --namespace k8s.io images import "$image"; done
+# It keeps each dead container, so that a status can always say how that ended.
 kubelet --kubeconfig=/data/kubeconfig --config=/etc/kubelet.yaml --root-dir=/data/kubelet --node-ip=10.88.0.1 \
-  </dev/null >/var/log/kubelet.log 2>&1 &
+  --minimum-container-ttl-duration=1h </dev/null >/var/log/kubelet.log 2>&1 &
