@@ -65,6 +65,21 @@ Result<> Services::open(os::Loop& loop, config::Config& config, const Needs& nee
     file_repair = std::make_unique<state::FileRepair>(loop, *disk, config, claims);
 
   const std::shared_ptr<state::Directory> directory = needs.is_linked ? nullptr : claims.state_dir;
+  if (Result<> opened = open_logs(loop, config, needs, directory); !opened) return opened;
+
+  if (config.pinboard) {
+    if (Result<> opened = open_pinboard(loop, config); !opened) return opened;
+  }
+  if (config.core) open_core(loop, config);
+  if (config.otlp) open_otlp(loop, config);
+  if (directory) open_checkpoints(loop, directory, config.core ? config.core->worker_name : "");
+  if (directory && (core || otlp))
+    open_syncer(loop, core ? config.core->heartbeat_interval : logs::Syncer::period);
+  return {};
+}
+
+Result<> Services::open_logs(os::Loop& loop, const config::Config& config, const Needs& needs,
+                             const std::shared_ptr<state::Directory>& directory) {
   const bool has_children = needs.wraps_command || !needs.is_linked;
   auto hub = logs::Hub::open(
       loop, *disk,
@@ -77,15 +92,6 @@ Result<> Services::open(os::Loop& loop, config::Config& config, const Needs& nee
   if (!hub) return std::unexpected(hub.error());
   logs = std::move(*hub);
   for (const std::string& secret : config.secrets) logs->hide(secret);
-
-  if (config.pinboard) {
-    if (Result<> opened = open_pinboard(loop, config); !opened) return opened;
-  }
-  if (config.core) open_core(loop, config);
-  if (config.otlp) open_otlp(loop, config);
-  if (directory) open_checkpoints(loop, directory, config.core ? config.core->worker_name : "");
-  if (directory && (core || otlp))
-    open_syncer(loop, core ? config.core->heartbeat_interval : logs::Syncer::period);
   return {};
 }
 

@@ -54,6 +54,8 @@ struct Services {
   std::unique_ptr<pinboard::Client> pinboard;
 
  private:
+  Result<> open_logs(os::Loop& loop, const config::Config& config, const Needs& needs,
+                     const std::shared_ptr<state::Directory>& directory);
   Result<> open_pinboard(os::Loop& loop, const config::Config& config);
   void open_core(os::Loop& loop, const config::Config& config);
   void open_otlp(os::Loop& loop, const config::Config& config);
