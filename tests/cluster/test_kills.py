@@ -147,6 +147,7 @@ def test_through_a_power_cut_of_the_node_a_stop_holds_and_no_job_runs_twice(
     examples.apply("schedule")
     core.process("report")
     (report,) = (pod for pod in examples.pods() if pod.name.startswith("report"))
+    until(report.is_ready, "a ready pod")
     with core.fault(containing='"ackToken":1,"runId":1', drop=True):
         run_id = core.start("report")
         until(lambda: any(line.startswith("report at") for line in report.log("app")), "the job")
