@@ -141,6 +141,7 @@ def test_through_a_power_cut_of_the_node_a_stop_holds_and_no_job_runs_twice(
     examples: Examples, cluster: Cluster, node: Guest, sandbox: Sandbox
 ) -> None:
     core = sandbox.core
+    node.sh("sync")  # containerd does not, when it unpacks an image.
     web = examples.serve("sidecar")
     core.stop("web")
     web.in_core(state="idle", acked=True)
@@ -159,7 +160,9 @@ def test_through_a_power_cut_of_the_node_a_stop_holds_and_no_job_runs_twice(
     # The first call fails on a connection from before the cut.
     logs = ["logs", web.name, "--container=app"]
     until(lambda: "stays idle" in cluster.kubectl(*logs, check=False), "the recalled stop")
+    until(report.is_ready, "a ready pod")
     core.next_beats(2)
     assert not ticks(web.log("app")) and web.in_core().state == "idle"
-    assert not [line for line in core.messages("report", run_id) if line.startswith("report at")]
-    assert core.messages("report", run_id)
+    stored = until(lambda: core.messages("report", run_id), "the mark of the lost lines")
+    assert all(line.startswith("[pillion]") for line in stored)
+    assert not [line for line in report.log("app") if line.startswith("report at")]
