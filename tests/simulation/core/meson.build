@@ -37,6 +37,11 @@ core_simulation = executable(
 )
 test('core', core_simulation, suite: 'simulation', timeout: 600)
 
+# What follows tests the referee, with thousands of seeds. Under a sanitizer it would take minutes and show no more.
+if get_option('b_sanitize') != 'none'
+  subdir_done()
+endif
+
 planted_sources = custom_target(
   input: 'plant.py',
   output: 'planted_sources.hpp',
