@@ -120,7 +120,10 @@ Result<std::vector<Command>> read_reply(const http::Outcome& outcome) {
 }
 
 http::Request health_request(const config::Core& worker) {
-  return {.target = worker.url.target_with("/api/health"), .timeout = worker.request_timeout};
+  // It runs beside the first beat, whose reply may be large too.
+  return {.target = worker.url.target_with("/api/health"),
+          .timeout = worker.request_timeout,
+          .response_limit = std::size_t{1} << 20U};
 }
 
 Result<> read_health(const http::Outcome& outcome) {

@@ -187,7 +187,7 @@ def test_a_huge_reply_costs_about_its_size(work: Workspace, sandbox: Sandbox, sh
     with Canned(HUGE_REPLIES[shape]()) as core:
         env = sandbox.core.env() | {"SYNAPSYS_CORE_URL": core.url}
         pillion = work.spawn(["sh", "-c", 'ulimit -v 49152; exec "$0" run -- sleep 600', PILLION], env)
-        until(lambda: len(core.heads) >= 2)
+        until(lambda: sum(head.startswith("POST") for head in core.heads) >= 2, "the second beat")
         assert peak_memory_mib(pillion.pid) < 24
         assert "memory" not in pillion.err
 
