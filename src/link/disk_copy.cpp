@@ -7,7 +7,8 @@
 namespace pillion::link {
 
 DiskCopy::DiskCopy(Scheduler& scheduler, std::shared_ptr<state::Checkpoint> file)
-    : file_(std::move(file)),
+    : scheduler_(scheduler),
+      file_(std::move(file)),
       overdue_(scheduler, [this] { release(); }),
       on_saved_(file_->settled.subscribe([this] { release(); })) {}
 
@@ -25,9 +26,15 @@ void DiskCopy::save(const std::string& section, const std::string& text, state::
   file_->save(section, text.empty() ? "" : json::Writer().value(text).take(), when);
 }
 
-void DiskCopy::after_saves(std::function<void()> step) {
+std::string DiskCopy::why_unsaved() const {
+  if (file_->is_saving()) return "the link's volume does not answer";
+  return outcome() ? "" : outcome().error().message;
+}
+
+void DiskCopy::after_saves(std::function<void()> step, Duration longest_wait) {
   if (waiting_.empty() && !file_->is_saving()) return step();
-  if (waiting_.empty()) overdue_.after(patience);
+  if (waiting_.empty()) waiting_since_ = scheduler_.now();
+  if (waiting_.empty() || longest_wait > patience) overdue_.at(waiting_since_ + longest_wait);
   waiting_.push_back(std::move(step));
 }
 

@@ -70,7 +70,9 @@ void fields(auto& io, Update& it) {
 void fields(auto& io, Leaving&) { io.kind("leaving"); }
 void fields(auto& io, Goodbye&) { io.kind("goodbye"); }
 void fields(auto& io, Refusal& refusal) { io.kind("refusal")("reason", refusal.reason); }
-void fields(auto& io, Order& order) { io.kind("order")("want", order.want)("by", order.by); }
+void fields(auto& io, Order& order) {
+  io.kind("order")("want", order.want)("by", order.by).if_any("whyUnsaved", order.why_unsaved);
+}
 void fields(auto& io, Restart& restart) {
   io.kind("restart")("reason", restart.reason)("copy", restart.copy);
 }

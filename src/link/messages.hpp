@@ -12,7 +12,7 @@
 namespace pillion::link {
 
 /// Raise it whenever a frame or a message changes. `Hello::version` and `Refusal` must never change.
-inline constexpr std::uint64_t protocol_version = 4;
+inline constexpr std::uint64_t protocol_version = 5;
 
 /// The sidecar sees one process where a restarted container gives it several shims in a row, each counting
 /// from zero. These are added to a shim's numbers. The shim keeps them for the next sidecar.
@@ -76,6 +76,7 @@ struct Welcome {
 struct Order {
   supervise::Want want{};
   supervise::Origin by{};
+  std::string why_unsaved{};  ///< Empty if the sidecar's disk has this order.
 };
 
 struct Restart {

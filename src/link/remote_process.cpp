@@ -261,11 +261,15 @@ void RemoteProcess::send(SidecarMessage message) {
   if (!channel_) return;
   // A lease's deadlines cannot wait for a disk.
   const bool is_urgent = std::holds_alternative<instances::Order>(message);
-  auto deliver = [this, text = encode(std::move(message))] {
-    if (channel_) channel_->send(FrameKind::message, text);
+  const auto* order = std::get_if<Order>(&message);
+  const bool starts_job = order && order->want == Want::run && spec_.is_job();
+  auto deliver = [this, message = std::move(message)]() mutable {
+    if (auto* sent = std::get_if<Order>(&message)) sent->why_unsaved = disk_.why_unsaved();
+    if (channel_) channel_->send(FrameKind::message, encode(std::move(message)));
   };
+  if (is_urgent) return deliver();
   // Any other waits, so that the shim begins no job and confirms nothing that the disk has yet to take.
-  is_urgent ? deliver() : disk_.after_saves(std::move(deliver));
+  disk_.after_saves(std::move(deliver), starts_job ? DiskCopy::patience_of_a_job : DiskCopy::patience);
 }
 
 }  // namespace pillion::link

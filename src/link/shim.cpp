@@ -130,6 +130,8 @@ void Shim::obey(const SidecarMessage& message) {
       },
       [this](const Welcome& welcome) { on_welcome(welcome); },
       [this](const Order& order) {
+        unit_.checkpoint().take_outcome(order.why_unsaved.empty() ? Result<>()
+                                                                  : fail("{}", printable(order.why_unsaved)));
         if (order.want != supervise::Want::run || unit_.may_start()) unit_.order(order.want, order.by);
         answer();
       },

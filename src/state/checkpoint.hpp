@@ -52,6 +52,9 @@ class Checkpoint {
     if (--unsettled_ == 0) settled.notify();
   }
 
+  /// For a shim, whose sidecar does the saving.
+  void take_outcome(Result<> outcome) { outcome_ = std::move(outcome); }
+
   /// `is_saving` is over.
   Observers settled;
 

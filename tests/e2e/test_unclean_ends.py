@@ -1,8 +1,10 @@
 """What the next Pillion says of the last one's death. Emptying the journal stands in for a power cut."""
 
 import json
+import os
 import shutil
 import signal
+from collections.abc import Callable
 from pathlib import Path
 
 import pytest
@@ -145,6 +147,29 @@ def test_a_job_that_core_never_saw_acked_is_not_run_again_by_a_new_shim_and_side
     core.next_beats(2)
     assert (work.dir / "runs").read_text() == "began\n"
     core.has_line(MARK if state == "running" else "that could not be kept for Core", run_id=run_id)
+
+
+@pytest.mark.parametrize("spoil", [os.mkdir, os.mkfifo], ids=["fails", "hangs"])
+def test_a_shim_starts_no_job_that_the_links_volume_has_not_taken(
+    work: Workspace, sandbox: Sandbox, spoil: Callable[[Path], None]
+) -> None:
+    core = sandbox.core
+    pod = Pod(work, core.env(), "echo began >>runs", "--type=progressive", "--start=on-command")
+    core.process("app")
+    core.next_beats(2)
+    changes = work.dir / "link/state.json.changes"
+    changes.unlink(missing_ok=True)
+    spoil(changes)
+    run_id = core.start("app")
+    pod.shim.prints("not started, as it could be run twice")
+    assert not (work.dir / "runs").exists()
+
+    if changes.is_dir():
+        core.process("app", state="failed", acked=False)
+        core.has_line("not started, as it could be run twice", run_id=run_id)
+        changes.rmdir()
+        core.process("app", state="idle", acked=True)
+        assert work.read("runs") == "began\n"
 
 
 def test_a_new_shim_and_sidecar_tell_otlp_of_no_loss_that_there_was_not(work: Workspace) -> None:
