@@ -262,7 +262,7 @@ void RemoteProcess::send(SidecarMessage message) {
   // A lease's deadlines cannot wait for a disk.
   const bool is_urgent = std::holds_alternative<instances::Order>(message);
   const auto* order = std::get_if<Order>(&message);
-  const bool starts_job = order && order->want == Want::run && spec_.is_job();
+  const bool starts_job = order != nullptr && order->want == Want::run && spec_.is_job();
   auto deliver = [this, message = std::move(message)]() mutable {
     if (auto* sent = std::get_if<Order>(&message)) sent->why_unsaved = disk_.why_unsaved();
     if (channel_) channel_->send(FrameKind::message, encode(std::move(message)));
