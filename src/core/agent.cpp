@@ -6,11 +6,9 @@
 namespace pillion::core {
 
 std::shared_ptr<Agent> Agent::make(Context& context, supervise::Process& process) {
-  const std::string text = process.checkpoint().recall(Saved::section);
-  std::optional<Saved> saved = Saved::decode(text);
+  std::optional<Saved> saved = Saved::decode(process.checkpoint().recall(Saved::section));
   if (!saved) {
-    if (!text.empty())
-      log::warning("what was saved about {} and Core cannot be read; it begins afresh", process.spec().name);
+    process.checkpoint().set_aside(Saved::section, process.spec().name);
     const supervise::Run& run = process.status().run;
     const logs::LineNumber first = run.number == 0 ? process.lines().end() : run.first_line;
     saved = Saved{.spans = {{.first = first}}, .cursor = first};

@@ -4,7 +4,6 @@
 #include <ranges>
 
 #include "base/codec.hpp"
-#include "base/log.hpp"
 
 namespace pillion::guards {
 
@@ -48,11 +47,10 @@ Timetable::Timetable(Scheduler& scheduler, supervise::Unit& unit, state::Checkpo
         if (must_order_) look();
       })),
       timer_(scheduler, [this] { tick(); }) {
-  const std::string text = checkpoint.recall(section);
-  if (const auto saved = json::decode<SavedSchedule>(text)) {
+  if (const auto saved = json::decode<SavedSchedule>(checkpoint.recall(section))) {
     saved_ = *saved;
-  } else if (!text.empty()) {
-    log::warning("the saved schedule of {} cannot be read; it begins afresh", unit.spec().name);
+  } else {
+    checkpoint.set_aside(section, unit.spec().name);
   }
   const bool may_catch_up = unit.latest_spec().catch_up && saved_.schedule == schedule_of(unit.latest_spec());
   saved_.is_queued = saved_.is_queued && may_catch_up;

@@ -32,8 +32,9 @@ Source::Source(supervise::Process& process, Beginning beginning, std::string ins
     if (saved->boot == boot_) instance_ = printable(saved->instance);
     process.lines().skip_to(saved->cursor);
     next_ = std::min(saved->cursor, process.lines().end());
-  } else if (beginning == Beginning::next_line) {
-    next_ = process.lines().end();
+  } else {
+    process.checkpoint().set_aside(section, process.spec().name);
+    if (beginning == Beginning::next_line) next_ = process.lines().end();
   }
   reader_->release(next_);
   save(state::Checkpoint::When::soon);

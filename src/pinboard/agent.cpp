@@ -37,7 +37,7 @@ void Agent::attach(supervise::Process& process, instances::Host& host) {
   ids_.emplace(scheduler_, process, identity_.settings.capacity.value_or(usual_capacity), host,
                HeldIds::Events{changed, port_gone_, [this] { router_.cut_evicted(); }});
   if (!lease_.session()) {
-    const RememberedIds::Record recalled = RememberedIds::recall(process.checkpoint());
+    const RememberedIds::Record recalled = RememberedIds::recall(process.checkpoint(), process.spec().name);
     recalled_session_ = recalled.session;
     departed_.assign(recalled.ids.begin(), recalled.ids.end());
     lease_.abandon();  // So the first call lists them.

@@ -6,8 +6,10 @@ namespace pillion::pinboard {
 
 void fields(auto& io, RememberedIds::Record& record) { io("session", record.session)("ids", record.ids); }
 
-RememberedIds::Record RememberedIds::recall(const state::Checkpoint& checkpoint) {
-  return json::decode<Record>(checkpoint.recall(section)).value_or(Record{});
+RememberedIds::Record RememberedIds::recall(state::Checkpoint& checkpoint, std::string_view process) {
+  const auto record = json::decode<Record>(checkpoint.recall(section));
+  if (!record) checkpoint.set_aside(section, process);
+  return record.value_or(Record{});
 }
 
 RememberedIds::RememberedIds(Scheduler& scheduler, state::Checkpoint& checkpoint,

@@ -19,7 +19,7 @@ class RememberedIds {
   };
 
   /// Empty if there is none.
-  static Record recall(const state::Checkpoint& checkpoint);
+  static Record recall(state::Checkpoint& checkpoint, std::string_view process);
 
   RememberedIds(Scheduler& scheduler, state::Checkpoint& checkpoint, std::function<Record()> present);
 

@@ -42,6 +42,9 @@ class Checkpoint {
     sections_[section] = text;
   }
 
+  /// For a section that its owner cannot read: says so, and renames it. Does nothing if there is none.
+  void set_aside(const std::string& section, std::string_view process);
+
   bool is_kept() const { return keeper_ != nullptr; }
   bool is_saving() const { return unsettled_ > 0; }
   /// Whether what was saved last would survive a crash, once `is_saving` is over.

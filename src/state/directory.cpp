@@ -5,6 +5,7 @@
 #include "config/paths.hpp"
 #include "os/lock.hpp"
 #include "os/random.hpp"
+#include "state/damage.hpp"
 
 namespace pillion::state {
 namespace {
@@ -82,11 +83,13 @@ std::string Directory::name_of_lock(const std::string& identity) const {
 
 std::string Directory::client_id() {
   std::string id(trim(read_file(client_id_file(), small_file).value_or("")));
-  const bool is_new = id.empty();
+  const bool is_new = id.empty() || printable(id) != id;
+  if (is_new && file_exists(client_id_file()))
+    set_aside(client_id_file(), client_id_file() + " is damaged", "this worker has a new client id");
   if (is_new) id = os::random_hex(16);
   // An id that is not kept still serves this run.
   if (!is_new || replace_file(client_id_file(), id + '\n')) small_files_[client_id_file()] = id + '\n';
-  return printable(id);
+  return id;
 }
 
 bool Directory::is_held() const {

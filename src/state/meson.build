@@ -1,6 +1,8 @@
 sources = files(
+  'checkpoint.cpp',
   'checkpoint_file.cpp',
   'claims.cpp',
+  'damage.cpp',
   'directory.cpp',
   'file_repair.cpp',
   'move.cpp',

@@ -1,12 +1,12 @@
 #include "state/snapshot.hpp"
 
 #include <algorithm>
-#include <cstdio>
 
 #include "base/file.hpp"
 #include "base/json.hpp"
 #include "base/log.hpp"
 #include "base/text.hpp"
+#include "state/damage.hpp"
 
 namespace pillion::state {
 namespace {
@@ -63,14 +63,6 @@ bool apply_text(std::string_view text, bool is_whole, Snapshot& snapshot) {
       snapshot.apply(process, std::string(*json::as_string(section)), text_of(value));
   }
   return true;
-}
-
-/// Under a name that no earlier damaged file has.
-void set_aside(const std::string& path, std::string_view problem, std::string_view loss) {
-  std::string aside = path + ".damaged";
-  for (int count = 2; file_exists(aside); ++count) aside = format("{}.damaged.{}", path, count);
-  std::rename(path.c_str(), aside.c_str());
-  log::warning("{}; it is now {}, and {}", problem, aside, loss);
 }
 
 /// An error that passes must not get the file set aside.

@@ -38,7 +38,7 @@ Unit::Unit(Context& context, config::Process spec, logs::Output& output,
     lines().skip_to(saved->lines_end);
     recall(*saved);
   } else {
-    log::warning("the saved intent of {} cannot be read; it follows its settings", spec_->name);
+    checkpoint_->set_aside(SavedIntent::section, spec_->name);
     forget();
   }
 }

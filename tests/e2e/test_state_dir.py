@@ -1,6 +1,7 @@
 """A state directory of format 1, as a killed Pillion left it. Every later version must open it whole."""
 
 import json
+import re
 import shutil
 
 import pytest
@@ -93,3 +94,59 @@ def test_a_state_directory_of_format_1_opens_whole(
     assert {entry["message"] for beat in later for entry in beat.body["logs"]} == {"resumed"}
     assert not (work.dir / "ran").exists()
     assert work.read("state/format") == "2\n"
+
+
+def saved_text(work: Workspace) -> str:
+    return work.read("state/state.json") + work.read("state/state.json.changes")
+
+
+def test_a_damaged_entry_of_format_1_is_named_and_kept(work: Workspace, sandbox: Sandbox) -> None:
+    shutil.copytree(FIXTURE, work.dir / "state")
+    state = json.loads(work.read("state/state.json"))
+    cut = state["processes"]["nightly job"] = state["processes"]["nightly job"][:-1]
+    work.write("state/state.json", json.dumps(state))
+    for warnings in (1, 0):
+        listen = f"--listen=127.0.0.1:{free_port()}"
+        pillion = work.up(PROCESSES, "--worker-name=fixture", listen, env=sandbox.env())
+        pillion.prints("started web")
+        assert pillion.stop() == 0
+        assert pillion.err.count('"core" of nightly job in state.json cannot be read') == warnings
+        assert f'"core.damaged":{json.dumps(cut)}' in saved_text(work)
+
+
+@pytest.mark.parametrize("section", ["intent", "core", "otlp", "pinboard", "schedule"])
+def test_a_damaged_section_is_named_and_kept(work: Workspace, sandbox: Sandbox, section: str) -> None:
+    name = "job" if section == "schedule" else "web"
+    (work.dir / "state").mkdir()
+    work.write("state/format", "2\n")
+    state = {"worker": "w", "epoch": 1, "processes": {name: {section: "junk"}}}
+    work.write("state/state.json", json.dumps(state))
+    project = """
+        state_dir = "state"
+        shutdown_timeout = "2s"
+        [process.web]
+        command = "exec sleep 600"
+        namespaces = ["/web"]
+        ready = { exec = ["true"] }
+        [process.job]
+        command = "true"
+        schedule = "@yearly"
+    """
+    flags = [f"--listen=127.0.0.1:{free_port()}", f"--otlp-url=http://127.0.0.1:{free_port()}"]
+    pillion = work.up(project, "--worker-name=w", *flags, env=sandbox.env())
+    pillion.prints(f'"{section}" of {name} in state.json cannot be read')
+    assert pillion.stop() == 0
+    assert f'"{section}.damaged":"junk"' in saved_text(work)
+
+
+@pytest.mark.parametrize("junk", [b"", b"\0" * 33, b"\xff\xfe\x01"])
+def test_a_damaged_client_id_is_named_and_kept(work: Workspace, sandbox: Sandbox, junk: bytes) -> None:
+    shutil.copytree(FIXTURE, work.dir / "state")
+    (work.dir / "state/client-id").write_bytes(junk)
+    listen = f"--listen=127.0.0.1:{free_port()}"
+    pillion = work.up(PROCESSES, "--worker-name=fixture", listen, env=sandbox.env())
+    pillion.prints("client-id is damaged")
+    registered = sandbox.pinboard.session().client_id
+    assert re.fullmatch("[0-9a-f]{32}", registered)
+    assert work.read("state/client-id") == registered + "\n"
+    assert (work.dir / "state/client-id.damaged").read_bytes() == junk
