@@ -160,15 +160,17 @@ Result<> outcome_of(os::ExitStatus exit) {
   return fail("{}", os::describe(exit));
 }
 
+/// Its timeout counts from when its program has loaded: the wait for that is not the child's fault.
 class CommandCall final : public TimedCall {
  public:
   CommandCall(const CallTerms& terms, os::Reaper& reaper, Result<os::SpawnPlan> plan) : TimedCall(terms) {
-    auto tree = plan
-                    ? os::Tree::spawn(reaper, std::move(*plan), {},
-                                      {.exited = [this](os::ExitStatus exit) { conclude(outcome_of(exit)); }})
-                    : std::unexpected(plan.error());
+    auto tree = plan ? os::Tree::spawn(reaper, std::move(*plan), {},
+                                       {.exited = [this](os::ExitStatus exit) { conclude(outcome_of(exit)); },
+                                        .loaded = [this](const Result<>&) { restart_clock(); }})
+                     : std::unexpected(plan.error());
     if (tree) {
       tree_ = std::move(*tree);
+      restart_clock();
     } else {
       conclude(std::unexpected(tree.error()));
     }

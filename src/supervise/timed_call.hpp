@@ -47,6 +47,11 @@ class TimedCall : public Call {
   void make_up_for_lateness() {
     if (outcome_ || has_time_left() || clock_restarted_) return;
     clock_restarted_ = true;
+    restart_clock();
+  }
+
+  void restart_clock() {
+    if (outcome_) return;
     deadline_ = loop_.now() + timeout_;
     timer_.at(deadline_);
   }

@@ -38,6 +38,18 @@ def test_a_program_that_hangs_in_loading_holds_up_nothing_else(work: Workspace, 
     assert work.process("other", ready=True)["restarts"] == 0
 
 
+def test_a_probe_that_was_slow_to_load_has_its_whole_timeout(work: Workspace, sandbox: Sandbox) -> None:
+    probe = (
+        'exec = ["./sh", "-c", "sleep 1.5; touch passed"], interval = "10ms", timeout = "3s", failures = 1'
+    )
+    with hanging(Path(shutil.copy("/bin/sh", work.dir))):
+        work.up(f"{OTHER}live = {{ {probe} }}\n", env=sandbox.core.env(interval="100ms"))
+        work.process("other", ready=True)
+        sandbox.core.next_beats(20)
+    until((work.dir / "passed").exists)
+    assert work.process("other", ready=True)["restarts"] == 0
+
+
 def test_term_ends_a_run_whose_program_hangs_in_loading(work: Workspace) -> None:
     with hanging(Path(shutil.copy("/bin/sleep", work.dir))):
         pillion = work.start("run", "--socket", "control", "--", "./sleep", "600")
